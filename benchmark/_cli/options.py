@@ -1,0 +1,54 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def combine(*options: Decorator) -> Decorator:
+    def apply(command: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+def names(text: str | None) -> list[str]:
+    """The items of a comma-separated option."""
+    return [name.strip() for name in (text or "").split(",") if name.strip()]
+
+
+results_option = click.option(
+    "--results",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="results",
+    show_default=True,
+    help="The results folder.",
+)
+
+plugin_option = click.option(
+    "--plugin",
+    "plugins",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A Python file that registers methods. Repeatable.",
+)
+
+# These four are the fields of DataOptions.
+data_options = combine(
+    click.option(
+        "--data-dir",
+        envvar="BENCH_DATA_DIR",
+        show_envvar=True,
+        type=click.Path(file_okay=False, path_type=Path),
+        help="A folder of dataset files. It may be read-only.",
+    ),
+    click.option("--offline", envvar="BENCH_OFFLINE", show_envvar=True, is_flag=True, help="Never download."),
+    click.option("--impute", is_flag=True, help="Fill empty cells with the training rows' mean."),
+    click.option("--drop-incomplete", is_flag=True, help="Leave out samples that lack a view."),
+)

@@ -1,0 +1,47 @@
+"""A multi-view dataset in memory."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    """Where dataset files may come from, and what to do about gaps in them."""
+
+    data_dir: Path | None = None
+    offline: bool = False
+    impute: bool = False  # Empty cells stay NaN; the protocol fills them from the training rows.
+    drop_incomplete: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str  # Lower case for a built-in. It keys per-dataset settings, so a user's file never takes one's.
+    title: str  # As printed in tables.
+    views: tuple[np.ndarray, ...]  # Dense float64, each [samples, features].
+    labels: np.ndarray  # int64 [samples], indexing `class_names`.
+    class_names: tuple[str, ...]
+    view_names: tuple[str, ...]
+    feature_names: tuple[tuple[str, ...] | None, ...] | None = None  # Per view, where the files give them.
+    ids: np.ndarray | None = None  # Unicode [samples]: the user's sample IDs.
+    groups: np.ndarray | None = None  # int64 [samples]: a group never straddles a split.
+    given_test: np.ndarray | None = None  # bool [samples]: the test part of a stored split.
+    notes: tuple[str, ...] = ()  # What the user must be told on every load, such as dropped samples.
+
+    @property
+    def view_dims(self) -> tuple[int, ...]:
+        return tuple(view.shape[1] for view in self.views)
+
+    @cached_property
+    def content_hash(self) -> str:
+        """Covers all that a result depends on, and nothing of the file's name or layout."""
+        sha = hashlib.sha256()
+        for array in (*self.views, self.labels, self.groups, self.given_test):
+            sha.update(repr(None if array is None else array.shape).encode())
+            if array is not None:
+                sha.update(np.ascontiguousarray(array).data)
+        return sha.hexdigest()[:16]

@@ -1,0 +1,31 @@
+import os
+import tempfile
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+os.environ["BENCH_OFFLINE"] = "1"
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+if os.environ.get("BENCH_DATA_DIR"):
+    os.environ["BENCH_DATA_DIR"] = os.path.realpath(os.environ["BENCH_DATA_DIR"])
+_CACHE = tempfile.TemporaryDirectory(prefix="bench-cache-")
+os.environ["BENCH_CACHE_DIR"] = _CACHE.name
+
+pytest.register_assert_rewrite("support")
+
+
+@pytest.fixture
+def bench(capsys):
+    """Run a `bench` command in this process and return its exit code and output."""
+    from benchmark._cli.main import main
+    from support import Outcome
+
+    def run(*arguments):
+        capsys.readouterr()
+        code = main([str(argument) for argument in arguments])
+        return Outcome(code, *capsys.readouterr())
+
+    return run
