@@ -1,0 +1,1 @@
+"""What a method is made of. `benchmark` exports the public names."""

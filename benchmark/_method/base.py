@@ -1,0 +1,93 @@
+"""The interface that any method meets: fit on training rows, then predict."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from benchmark._method.config import Config
+from benchmark._method.prediction import Prediction
+from benchmark._protocol.splits import hold_out
+
+
+@dataclass(frozen=True)
+class DataShape:
+    """All that a method knows of the data when it is built."""
+
+    dims: tuple[int, ...]  # The width of each view.
+    classes: int
+    rows: int  # The number of training rows.
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRows:
+    """The rows that a method may learn from, already scaled as its config asks."""
+
+    views: tuple[np.ndarray, ...]  # Each [rows, features], float32 unless the run asks for float64.
+    labels: np.ndarray  # int64 [rows], counted from 0.
+    seed: int  # Seeds every random choice of the method's own.
+    device: str = "cpu"
+    groups: np.ndarray | None = None  # int64 [rows]: rows of one group stay together in `hold_out`.
+
+    def hold_out(self, fraction: float) -> tuple["TrainingRows", "TrainingRows"]:
+        """Split into (kept, held-out) rows, stratified. Every class keeps a row."""
+        kept, held = hold_out(self.labels, fraction, self.seed, self.groups)
+        return self._take(kept), self._take(held)
+
+    def _take(self, rows: np.ndarray) -> "TrainingRows":
+        return dataclasses.replace(
+            self,
+            views=tuple(view[rows] for view in self.views),
+            labels=self.labels[rows],
+            groups=None if self.groups is None else self.groups[rows],
+        )
+
+
+class Declarations:
+    """What both kinds of method declare about themselves."""
+
+    Config: ClassVar[Any] = Config
+    per_dataset: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # Dataset name -> settings that differ.
+    search_space: ClassVar[Mapping[str, Sequence[Any]]] = {}  # Setting -> the values that `bench tune` tries.
+    min_views: ClassVar[int] = 1
+    holds_training_rows: ClassVar[bool] = False  # True if a saved model would reveal training rows.
+
+    shape: DataShape
+    config: Any
+
+
+class Method(Declarations):
+    """A method that trains itself. One instance serves one seed."""
+
+    def __init__(self, shape: DataShape, config: Any) -> None:
+        self.shape = shape
+        self.config = config
+
+    def fit(self, rows: TrainingRows) -> Iterator[None] | None:
+        """Learn from `rows`.
+
+        A method with epochs may `yield` after each. The harness then calls `predict` and keeps a
+        `copy.deepcopy` of the method at its best epochs, for the `validation` and `oracle` rules.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define fit(rows)")
+
+    def predict(self, views: Sequence[np.ndarray]) -> Prediction:
+        """Predict for scaled `views`, each [rows, features]. No row may affect another's prediction."""
+        raise NotImplementedError(f"{type(self).__name__} must define predict(views)")
+
+    def state(self) -> dict[str, np.ndarray] | None:
+        """The numeric arrays that `load_state` needs.
+
+        With None, a saved model keeps the training rows instead, and is fitted again when loaded.
+        """
+        return None
+
+    def load_state(self, state: Mapping[str, np.ndarray]) -> None:
+        """Restore what `state` returned, on a newly built instance."""
+        raise NotImplementedError(f"{type(self).__name__} defines state(), so it needs load_state(state)")
+
+    def parameter_count(self) -> int | None:
+        """The number of fitted parameters, where that has a meaning."""
+        return None

@@ -1,0 +1,134 @@
+"""The interface of a method that the shared engine trains: a plain `nn.Module` for one seed."""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from benchmark._method.base import DataShape, Declarations, TrainingRows
+from benchmark._method.config import TrainConfig
+from benchmark._method.prediction import Prediction, joined
+
+Views = Sequence[Tensor]  # One [rows, features] tensor per view.
+
+PREDICTION_ROWS = 1024  # Rows per forward pass outside training, to bound memory.
+
+
+@dataclass(frozen=True)
+class Batch:
+    views: Views
+    labels: Tensor  # int64 [rows]
+    one_hot: Tensor  # [rows, classes], in the views' dtype
+    rows: Tensor  # int64 [rows]: positions among the training rows
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far the current stage is.
+
+    `epoch` is a tensor so that one traced step serves every epoch: use it in arithmetic, as in
+    `(progress.epoch <= 5) * term`. An `if` on it works too, but trains on the slow path.
+    """
+
+    epoch: Tensor  # A float scalar, counted from 1 in each stage.
+    epochs: int
+
+    def ramp(self, epochs: int) -> Tensor:
+        """min(1, epoch / epochs): the usual annealing weight."""
+        return (self.epoch / epochs).clamp(max=1)
+
+
+@dataclass(frozen=True)
+class Adam:
+    """Adam with the default β and ε. Weight decay is an L2 term unless `decoupled` (AdamW)."""
+
+    lr: float
+    weight_decay: float = 0.0
+    decoupled: bool = False
+
+
+@dataclass(frozen=True)
+class SGD:
+    lr: float
+    momentum: float = 0.0
+    weight_decay: float = 0.0
+
+
+Loss = Callable[[Batch, Progress], Mapping[str, Tensor]]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A stretch of training with a fresh optimiser. Rows are reshuffled for every epoch."""
+
+    epochs: int
+    optimiser: Adam | SGD
+    losses: Sequence[Loss] | None = None  # One optimiser step each per batch. Default: the method's `loss`.
+    parameters: Sequence[nn.Parameter] | None = None  # What the stage updates. Default: everything.
+    lr_factor: Callable[[int], float] | None = None  # Epoch, counted from 1 -> multiplier of the rate.
+    min_batch: int = 1  # A last batch with fewer rows is dropped, unless it is the only one.
+    train_mode: bool = True  # False freezes BatchNorm's statistics and turns dropout off.
+    after_batch: Callable[[Batch], object] | None = None  # Runs without gradient; may update buffers.
+    before_epoch: Callable[[Batch], object] | None = None  # The same, on all training rows, never traced.
+
+
+class NeuralMethod(nn.Module, Declarations):
+    """Define `__init__`, `forward` and `loss` for one seed. The engine stacks seeds and moves devices.
+
+    Keep whatever changes during training in parameters and buffers, and draw random numbers with torch.
+    """
+
+    Config: ClassVar[Any] = TrainConfig
+    search_space: ClassVar[Mapping[str, Sequence[Any]]] = {
+        "lr": (3e-4, 1e-3, 3e-3, 1e-2),
+        "weight_decay": (0.0, 1e-5, 1e-4, 1e-3),
+    }
+
+    def __init__(self, shape: DataShape, config: Any) -> None:
+        super().__init__()
+        self.shape = shape
+        self.config = config
+
+    def forward(self, views: Views) -> Prediction:
+        """Predict, in evaluation mode. No row may affect another's prediction."""
+        raise NotImplementedError(f"{type(self).__name__} must define forward(views)")
+
+    def loss(self, batch: Batch, progress: Progress) -> Mapping[str, Tensor]:
+        """Named scalar terms, already weighted. The engine minimises their sum."""
+        raise NotImplementedError(f"{type(self).__name__} must define loss(batch, progress)")
+
+    def stages(self) -> Sequence[Stage]:
+        """The course of training. By default, `loss` under Adam at a constant rate."""
+        return [Stage(self.config.epochs, Adam(self.config.lr, self.config.weight_decay))]
+
+    def prepare(self, rows: TrainingRows) -> None:
+        """Fill buffers from the training rows. Runs once before training, on the CPU, without gradient."""
+
+    def predict(self, views: Sequence[np.ndarray]) -> Prediction:
+        """`forward` on NumPy views, in chunks, in evaluation mode and without gradient."""
+        like = next(itertools.chain(self.parameters(), self.buffers()))
+        chunks = []
+        with evaluating(self):
+            for start in range(0, len(views[0]), PREDICTION_ROWS):
+                chunk = [view[start : start + PREDICTION_ROWS] for view in views]
+                chunks.append(self([torch.tensor(x, dtype=like.dtype, device=like.device) for x in chunk]))
+        return joined(chunks)
+
+    def parameter_count(self) -> int:
+        return sum(parameter.numel() for parameter in self.parameters())
+
+
+@contextmanager
+def evaluating(model: nn.Module) -> Iterator[None]:
+    was_training = model.training
+    model.eval()
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        model.train(was_training)

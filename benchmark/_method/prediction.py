@@ -1,0 +1,72 @@
+"""What a method says about a batch of rows."""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+Array = Any  # A tensor from `forward`, a NumPy array from `predict`.
+
+_ROW_AXIS = {"view_probabilities": 1, "view_uncertainty": 1}
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Class probabilities, and whatever else the method has. The harness applies no softmax of its own.
+
+    >>> Prediction.from_evidence(torch.tensor([[6.0, 0.0]])).uncertainty
+    tensor([0.2500])
+    """
+
+    probabilities: Array  # [rows, classes]
+    uncertainty: Array | None = None  # [rows], in [0, 1]
+    view_probabilities: Array | None = None  # [views, rows, classes]
+    view_uncertainty: Array | None = None  # [views, rows]
+    routing_weights: Array | None = None  # [rows, experts], the views' experts first
+    decision: Array | None = None  # [rows]: the class, where rounding or clamping can tie the probabilities
+    uncertainty_score: Array | None = None  # [rows]: ranks the rows, where the uncertainty rounds to 0 or 1
+    diagnostics: Mapping[str, Array] = field(default_factory=dict)  # Each [rows, ...]; stored as they are
+
+    @classmethod
+    def from_evidence(cls, evidence: Tensor, per_view: Tensor | None = None, **rest: Any) -> "Prediction":
+        """The Dirichlet opinion of `evidence` [rows, classes] and of `per_view` [views, rows, classes]."""
+        views = (None, None) if per_view is None else opinion(per_view)
+        return cls(*opinion(evidence), *views, **{"decision": evidence.argmax(-1), **rest})
+
+    @property
+    def classes(self) -> Array:
+        """The predicted class of each row."""
+        return self.probabilities.argmax(-1) if self.decision is None else self.decision
+
+
+def opinion(evidence: Tensor) -> tuple[Tensor, Tensor]:
+    """Probabilities α/S [..., classes] and uncertainty K/S [...], with α = evidence + 1 and S its sum."""
+    alpha = evidence + 1
+    strength = alpha.sum(-1)
+    return alpha / strength.unsqueeze(-1), alpha.shape[-1] / strength
+
+
+def arrays_of(prediction: Prediction) -> dict[str, Array]:
+    """The outputs that are present, by field name, diagnostics aside."""
+    values = {f.name: getattr(prediction, f.name) for f in dataclasses.fields(Prediction)}
+    return {name: value for name, value in values.items() if value is not None and name != "diagnostics"}
+
+
+def joined(parts: Sequence[Prediction]) -> Prediction:
+    """The predictions of consecutive chunks of rows as one, in NumPy arrays."""
+
+    def join(pick: Callable[[Prediction, str], Array], name: str, axis: int) -> np.ndarray:
+        return np.concatenate([_to_numpy(pick(part, name)) for part in parts], axis)
+
+    return Prediction(
+        **{name: join(getattr, name, _ROW_AXIS.get(name, 0)) for name in arrays_of(parts[0])},
+        diagnostics={name: join(lambda p, key: p.diagnostics[key], name, 0) for name in parts[0].diagnostics},
+    )
+
+
+def _to_numpy(array: Array) -> np.ndarray:
+    return array.detach().cpu().numpy() if torch.is_tensor(array) else np.asarray(array)

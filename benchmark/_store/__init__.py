@@ -1,0 +1,1 @@
+"""The results folder: plain files that appear whole or not at all."""
