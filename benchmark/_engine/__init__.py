@@ -1,0 +1,1 @@
+"""The one training engine. docs/speed.md explains its three paths."""

@@ -1,0 +1,83 @@
+"""Compiles a traced graph to a shared library with AOTInductor, and keeps it between runs.
+
+A library is found by a hash of the graph itself, so it can never be stale, and loading one needs neither
+Inductor nor a compiler's start-up.
+"""
+
+import functools
+import hashlib
+import logging
+import os
+import platform
+import shutil
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import torch
+from filelock import FileLock
+from torch import Tensor, fx
+
+from benchmark._files import atomic
+from benchmark._paths import cache_dir
+
+log = logging.getLogger("benchmark")
+
+_OPTIONS = {
+    "compile_threads": 1,
+    "cpp.dynamic_threads": False,
+    "aot_inductor.compile_wrapper_opt_level": "O0",  # The wrapper only calls kernels, and is long.
+}
+
+
+def has_compiler() -> bool:
+    default = "clang++" if sys.platform == "darwin" else "g++"
+    return sys.platform != "win32" and shutil.which(os.environ.get("CXX", default)) is not None
+
+
+def compiled(graph: fx.GraphModule, example: Sequence[Tensor]) -> Callable[..., Sequence[Tensor]]:
+    """`graph` as native code for contiguous inputs like `example`."""
+    library = cache_dir() / "compiled" / f"{_key(graph, example)}.so"
+    if not library.exists():
+        library.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(library.with_suffix(".lock")):
+            if not library.exists():
+                _build(graph, example, library)
+    device = example[0].device
+    if device.type == "cuda":
+        runner = torch._C._aoti.AOTIModelContainerRunnerCuda(str(library), 1, str(device))
+        return lambda *inputs: runner.run(list(inputs))
+    on_cpu = torch._C._aoti.AOTIModelContainerRunnerCpu(str(library), 1)
+    return lambda *inputs: on_cpu.run(list(inputs))
+
+
+def _build(graph: fx.GraphModule, example: Sequence[Tensor], library: Path) -> None:
+    import copy
+
+    from torch._inductor.compile_fx import compile_fx_aot
+
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"), torch.no_grad():
+        options = _OPTIONS | {"aot_inductor.output_path": f"{folder}/step.so"}
+        compile_fx_aot(copy.deepcopy(graph), list(example), config_patches=options)
+        with atomic(library) as scratch:
+            shutil.copy(f"{folder}/step.so", scratch)
+
+
+def _key(graph: fx.GraphModule, example: Sequence[Tensor]) -> str:
+    layouts = [(x.shape, x.stride(), x.dtype, x.device.type) for x in example]
+    setting = (torch.__version__, torch.get_num_threads(), _processor(), _OPTIONS)
+    sha = hashlib.sha256(repr((graph.code, layouts, setting)).encode())
+    for node in graph.graph.find_nodes(op="get_attr"):
+        constant = getattr(graph, node.target)
+        sha.update(repr((constant.dtype, constant.tolist())).encode())
+    return sha.hexdigest()[:32]
+
+
+@functools.cache
+def _processor() -> str:
+    """The instruction sets: the nodes of a cluster share a cache, but not always a kind of processor."""
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    return platform.machine() + next((line for line in lines if line.startswith(("flags", "Features"))), "")

@@ -1,0 +1,69 @@
+"""Moves a graph's random draws into a graph of their own, so that each seed can supply its own."""
+
+from typing import Any
+
+import torch
+from torch import fx
+
+aten = torch.ops.aten
+
+
+class Untraceable(Exception):
+    """A trace would not do what the method's code does. The message says why."""
+
+
+# These read only the shape of their first argument.
+_SHAPE_ONLY_PACKETS = {
+    *(aten.empty_like, aten.zeros_like, aten.ones_like, aten.full_like),
+    *(aten.new_empty, aten.new_zeros, aten.new_ones, aten.new_full),
+    *(aten.rand_like, aten.randn_like, aten.randint_like, aten.random, aten.uniform, aten.normal_functional),
+    *(aten.exponential, aten.cauchy, aten.geometric, aten.log_normal),
+}
+
+
+def extract_draws(module: fx.GraphModule) -> fx.GraphModule | None:
+    """Turn each draw of `module` into a trailing input, and return the graph that makes them, in order."""
+    graph, maker = module.graph, fx.Graph()
+    copies: dict[fx.Node, fx.Node] = {}
+
+    def copy(node: fx.Node) -> fx.Node:
+        if node.op == "placeholder":
+            raise Untraceable("it draws from a distribution that depends on the data or the model")
+        if node not in copies:
+            blank = {}
+            if _reads_only_shape(node):
+                like: Any = node.args[0]
+                value = like.meta["val"]
+                options = {"dtype": value.dtype, "device": value.device}
+                blank[like] = maker.call_function(aten.empty_strided.default, (value.shape, value.stride()), options)
+            copies[node] = maker.node_copy(node, lambda source: blank.get(source) or copy(source))
+        return copies[node]
+
+    draws = [_with_reinterpretation(node) for node in graph.nodes if _is_random(node)]
+    if not draws:
+        return None
+    maker.output([copy(node) for node in draws])
+    draw = fx.GraphModule(module, maker)
+    last_input = graph.find_nodes(op="placeholder")[-1]
+    for index, node in enumerate(draws):
+        with graph.inserting_after(last_input):
+            last_input = graph.placeholder(f"draw_{index}")
+        last_input.meta = node.meta
+        node.replace_all_uses_with(last_input)
+    graph.eliminate_dead_code(lambda node: node.op in ("placeholder", "output"))
+    module.recompile()
+    return draw
+
+
+def _is_random(node: fx.Node) -> bool:
+    return torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ())
+
+
+def _reads_only_shape(node: fx.Node) -> bool:
+    return node.target is aten.bernoulli.p or getattr(node.target, "overloadpacket", None) in _SHAPE_ONLY_PACKETS
+
+
+def _with_reinterpretation(node: fx.Node) -> fx.Node:
+    """Reading random words as another type belongs to the draw: neither `vmap` nor Inductor does it well."""
+    users = list(node.users)
+    return users[0] if len(users) == 1 and users[0].target is aten.view.dtype else node

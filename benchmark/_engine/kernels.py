@@ -1,0 +1,89 @@
+"""Faster stand-ins for two of PyTorch's operations, applied to a method's code without changing it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, fx
+from torch.nn import functional
+from torch.overrides import TorchFunctionMode
+
+aten = torch.ops.aten
+
+_WIDE_PRODUCT = 1_500_000  # Multiply-adds from which oneDNN's speed outweighs its set-up.
+_NARROWEST_SIDE = 32
+
+
+class TrainingKernels(TorchFunctionMode):
+    """Active around a loss on every path, so that all paths draw the same dropout masks."""
+
+    def __init__(self, bfloat16: bool) -> None:
+        super().__init__()
+        self.bfloat16 = bfloat16
+
+    def __torch_function__(self, func: Callable, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is functional.dropout:
+            func = _dropout
+        elif func is functional.linear and self.bfloat16:
+            func = _bfloat16_linear
+        return func(*args, **(kwargs or {}))
+
+
+class PredictionKernels(TorchFunctionMode):
+    """Sends wide linear layers through oneDNN. Only for use without gradient."""
+
+    def __torch_function__(self, func: Callable, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is functional.linear and len(args) == 3 and _suits_onednn(args[0], args[1]):
+            return torch.ops.mkldnn._linear_pointwise(*args, "none", [], "")
+        return func(*args, **(kwargs or {}))
+
+
+def use_onednn(module: fx.GraphModule) -> None:
+    """Send the graph's wide float32 products through oneDNN, which is up to twice as fast as MKL on AMD."""
+    graph = module.graph
+    for node in list(graph.nodes):
+        if node.target not in (aten.mm.default, aten.addmm.default) or node.kwargs:
+            continue
+        *bias, left, right = node.args
+        if not _suits_onednn(left.meta["val"], right.meta["val"].t()):
+            continue
+        if bias and bias[0].meta["val"].shape != right.meta["val"].shape[1:]:
+            continue
+        with graph.inserting_before(node):
+            weight = graph.call_function(aten.t.default, (right,))
+            arguments = (left, weight, bias[0] if bias else None, "none", [], "")
+            product = graph.call_function(torch.ops.mkldnn._linear_pointwise.default, arguments)
+        product.meta = node.meta
+        node.replace_all_uses_with(product)
+        graph.erase_node(node)
+    module.recompile()
+
+
+def _suits_onednn(x: Tensor, weight: Tensor) -> bool:
+    return (
+        x.is_cpu
+        and x.dtype == weight.dtype == torch.float32
+        and x.dim() >= 2
+        and weight.dim() == 2
+        and min(weight.shape) >= _NARROWEST_SIDE
+        and x.numel() * len(weight) >= _WIDE_PRODUCT
+        and torch.backends.mkldnn.is_available()
+    )
+
+
+def _dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    """Dropout with four 16-bit draws from each random word. `p` is rounded to a multiple of 2⁻¹⁶."""
+    dropped = round(p * 2**16)
+    if not training or not 0 < dropped < 2**16:
+        return functional.dropout(input, p, training, inplace)
+    count = input.numel()
+    words = torch.empty(-(-count // 4), dtype=torch.int64, device=input.device).random_(-(2**63), None)
+    draws = words.view(torch.int16)[:count].view(input.shape).to(input.dtype)
+    scale = 2**16 / (2**16 - dropped)
+    mask = (draws - (dropped - 2**15 - 1)).clamp(0, 1) * scale  # Arithmetic outruns a comparison and a cast.
+    return input.mul_(mask) if inplace else input * mask
+
+
+def _bfloat16_linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    product = functional.linear(input.bfloat16(), weight.bfloat16()).to(input.dtype)
+    return product if bias is None else product + bias

@@ -1,0 +1,65 @@
+"""Chooses how a cell is executed.
+
+Rounding depends on the plan, so the plan depends only on shapes, config, flags and whether there is a
+compiler: never on timing, free memory or a warm cache. The thresholds were measured on one CPU core.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from benchmark._engine.compiling import has_compiler
+from benchmark._method.base import DataShape
+from benchmark._method.neural import NeuralMethod, Stage
+
+_TRACE_FROM_STEPS = 1500  # Over all seeds. Below this, tracing takes longer than it saves.
+COMPILE_FROM_REPLAYS = 2500  # Of one graph, over all the stacks of a cell.
+_COMPILE_UP_TO_PARAMETERS = 8_000_000  # Above this, time goes to matrix products and the optimiser.
+_STACK_UP_TO_PRODUCTS = 40_000_000  # Parameters × batch rows. Above this, a stack only spills the CPU's cache.
+_STACK_BYTES = {"cpu": 2**30, "cuda": 2**33, "mps": 2**31}
+
+
+@dataclass(frozen=True)
+class Plan:
+    path: str  # eager, traced or compiled
+    stack: int = 1  # The most seeds that train as one model.
+    stacks: int = 1  # How many stacks share the cell's compiled code.
+    forced: bool = False  # Compile every graph, even those that are replayed too rarely to pay.
+    notice: str = ""  # Why a faster path is not taken.
+
+
+def batch_sizes(rows: int, batch_size: int, stage: Stage) -> list[int]:
+    full, rest = divmod(rows, batch_size)
+    return [batch_size] * full + [rest] * (rest > 0 and (rest >= stage.min_batch or not full))
+
+
+def count_steps(model: NeuralMethod, stages: Sequence[Stage]) -> int:
+    """Optimiser steps in one seed's training."""
+    return sum(
+        stage.epochs * len(stage.losses or [None]) * len(batch_sizes(model.shape.rows, model.config.batch_size, stage))
+        for stage in stages
+    )
+
+
+def seed_bytes(shape: DataShape, parameters: int) -> int:
+    """One seed's share of memory: its scaled rows twice, and weights, gradients, Adam and a best epoch."""
+    return 4 * (int(2.5 * shape.rows * sum(shape.dims)) + 6 * parameters)
+
+
+def choose_plan(model: NeuralMethod, seeds: int, device: str, path: str = "auto", stack: int | None = None) -> Plan:
+    """The plan for `seeds` models like `model`. `path` and `stack` are the user's flags."""
+    kind = device.partition(":")[0]
+    parameters, steps = model.parameter_count(), count_steps(model, model.stages())
+    if path == "eager" or (path == "auto" and stack is None and steps * seeds < _TRACE_FROM_STEPS):
+        return Plan("eager", stacks=seeds)
+    if stack is None:
+        wide = parameters * min(model.config.batch_size, model.shape.rows) > _STACK_UP_TO_PRODUCTS
+        fitting = _STACK_BYTES[kind] // seed_bytes(model.shape, parameters)
+        stack = 1 if wide and kind == "cpu" else max(1, fitting)
+    stack = min(stack, seeds)
+    stacks = -(-seeds // stack)
+    pays = kind == "cpu" and steps * stacks >= COMPILE_FROM_REPLAYS and parameters <= _COMPILE_UP_TO_PARAMETERS
+    if path == "compiled" or (path == "auto" and pays):
+        if has_compiler():
+            return Plan("compiled", stack, stacks, forced=path == "compiled")
+        return Plan("traced", stack, stacks, notice="no C++ compiler was found, so steps are traced but not compiled")
+    return Plan("traced", stack, stacks)
