@@ -31,6 +31,7 @@ class Dataset:
     groups: np.ndarray | None = None  # int64 [samples]: a group never straddles a split.
     given_test: np.ndarray | None = None  # bool [samples]: the test part of a stored split.
     notes: tuple[str, ...] = ()  # What the user must be told on every load, such as dropped samples.
+    reading: tuple[str, ...] = ()  # What was taken for views, labels and IDs; `inspect` prints it.
 
     @property
     def view_dims(self) -> tuple[int, ...]:
@@ -45,3 +46,12 @@ class Dataset:
             if array is not None:
                 sha.update(np.ascontiguousarray(array).data)
         return sha.hexdigest()[:16]
+
+
+@dataclass(frozen=True, eq=False)
+class Unlabelled:
+    """New samples for a saved model, with views and columns in the model's order."""
+
+    views: tuple[np.ndarray, ...]
+    ids: np.ndarray | None = None
+    notes: tuple[str, ...] = ()

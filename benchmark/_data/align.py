@@ -1,0 +1,156 @@
+"""Matching the rows of several files to the same samples, and their columns to the same features."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from benchmark._data import names
+from benchmark._data.draft import Account, Axis, Block
+from benchmark._data.labels import spelling
+from benchmark._errors import BenchError
+
+ABSENT = -1
+
+
+def match_rows(
+    place: str, samples: Axis, others: Sequence[tuple[str, Axis]], account: Account
+) -> tuple[list[np.ndarray], Axis]:
+    """For each of `others`, the row of every sample or `ABSENT`; and `samples` with the IDs to keep.
+
+    Rows are matched by ID where there are IDs, and otherwise by position. Position is trusted only if all
+    the files that do have IDs list them in one order.
+    """
+    everything = [(place, samples), *others]
+    if any(axis.names is not None and not axis.automatic for _, axis in everything):
+        everything = [(where, _without_counter(axis)) for where, axis in everything]
+    with_ids = [(where, axis) for where, axis in everything if axis.names is not None]
+    for where, axis in with_ids:
+        _check_ids(where, axis)
+    for where, axis in everything[1:]:
+        if (axis.names is None or everything[0][1].names is None) and len(axis) != len(samples):
+            hint = "; if a first line is a header or is data, say header = true or false in a card"
+            off_by_one = abs(len(axis) - len(samples)) == 1 and "line" in (axis.word, samples.word)
+            raise BenchError(
+                f"{where} has {len(axis)} {'columns' if axis.word == 'column' else 'rows'} but {place} has "
+                f"{len(samples)}; each needs one per sample{hint if off_by_one else ''}"
+            )
+    in_order = np.arange(len(samples))
+    if not with_ids:
+        return [in_order] * len(others), samples
+    first_place, first = with_ids[0]
+    rows = [in_order if axis.names is None else _rows_of(first, axis) for _, axis in everything]
+    for (where, axis), found in zip(everything, rows, strict=True):
+        if (found == ABSENT).all():
+            raise BenchError(
+                f"{where} and {first_place} share no ID ({axis.at(0)} against {first.at(0)}); "
+                "spell them alike, or match rows by position with id = false in a card"
+            )
+        if not np.array_equal(found, in_order) or len(axis) != len(samples):
+            if len(with_ids) < len(everything):
+                bare = next(where for where, axis in everything if axis.names is None)
+                raise BenchError(
+                    f"{first_place} and {where} list their IDs differently, and {bare} has none to match "
+                    "its rows by; add an ID column to it"
+                )
+            told = account.notes if axis.automatic or first.automatic else account.reading
+            told.append(
+                f"the rows of {where} were matched to {first_place} by {'index' if axis.automatic else 'ID'}"
+            )
+    return rows[1:], replace(samples, names=first.names, automatic=first.automatic)
+
+
+def counts_rows(axis: Axis) -> bool:
+    """Whether the names are just 0, 1, 2, ... or 1, 2, 3, ..."""
+    found = [] if axis.names is None else axis.names.tolist()
+    return any(found == [str(i + base) for i in range(len(found))] for base in (0, 1))
+
+
+def _without_counter(axis: Axis) -> Axis:
+    """An automatic 0, 1, 2, ... says nothing when other files have real IDs."""
+    return replace(axis, names=None) if axis.automatic and counts_rows(axis) else axis
+
+
+def _check_ids(place: str, axis: Axis) -> None:
+    assert axis.names is not None
+    seen: dict[str, int] = {}
+    for row, name in enumerate(axis.names.tolist()):
+        if not name:
+            raise BenchError(
+                f"{place}, {axis.at(row)}: the ID is empty; fill it in, or delete the {axis.word}"
+            )
+        if seen.setdefault(name, row) != row:
+            raise BenchError(
+                f"{place}: the ID {name!r} is in both {axis.word} {axis.numbers[seen[name]]} and {axis.word} "
+                f"{axis.numbers[row]}; give each sample its own. If the column is a patient or the like, name "
+                'it in a card with group = "..."; id = false matches rows by position'
+            )
+
+
+def _rows_of(samples: Axis, axis: Axis) -> np.ndarray:
+    assert samples.names is not None and axis.names is not None
+    wanted, held = samples.names.tolist(), axis.names.tolist()
+    if not set(wanted) <= set(held):  # `7.0` for `7`, or `S1` for `s1`, provided that merges no two IDs.
+        loose = [[names.fold(spelling(name)) for name in side] for side in (wanted, held)]
+        if all(len(set(side)) == len(side) for side in loose):
+            wanted, held = loose
+    row_of = {name: row for row, name in enumerate(held)}
+    return np.array([row_of.get(name, ABSENT) for name in wanted], dtype=np.int64)
+
+
+def with_gaps(view: Block, length: int) -> Block:
+    """Put back a table's rows of empty cells, if they turn out to be samples that lack this view."""
+    gaps = view.rows.gaps[: max(length - len(view.rows), 0)]
+    trailing = all(position == len(view.rows) for position, _ in view.rows.gaps[len(gaps) :])
+    if not gaps or not trailing or view.rows.names is not None or len(view.rows) + len(gaps) != length:
+        return view
+    positions, lines = np.array(gaps).T
+    order = np.insert(np.arange(len(view.rows)), positions, ABSENT)
+    values = view.values[order]
+    values[order == ABSENT] = ""
+    return replace(
+        view, values=values, rows=Axis(view.rows.word, np.insert(view.rows.numbers, positions, lines))
+    )
+
+
+def pick_columns(axis: Axis, patterns: Sequence[str], place: str) -> list[int]:
+    """The positions of the columns that a card lists by name, pattern or range."""
+    held = [] if axis.names is None else [names.fold(name) for name in axis.names.tolist()]
+    positions: list[int] = []
+    for pattern in patterns:
+        wanted = names.fold(pattern)
+        found = [i for i, name in enumerate(held) if name == wanted]
+        found = found or [i for i, name in enumerate(held) if fnmatchcase(name, wanted)]
+        if not found and (span := re.fullmatch(r"(\d+)(?::(\d+))?", wanted)):
+            first, last = int(span[1]), int(span[2] or span[1])
+            if 1 <= first <= last <= axis.numbers.max():
+                found = np.flatnonzero((axis.numbers >= first) & (axis.numbers <= last)).tolist()
+        if not found:
+            has = names.listing(held) if held else f"{len(axis)} unnamed ones"
+            raise BenchError(f"{place} has no column {pattern!r} (it has {has}); correct the card")
+        positions += found
+    return list(dict.fromkeys(positions))
+
+
+def feature_names(view: Block) -> tuple[str, ...] | None:
+    columns = view.columns
+    return None if columns.names is None or columns.automatic else tuple(columns.names.tolist())
+
+
+def column_order(held: Sequence[str], wanted: Sequence[str], place: str, reference: str) -> list[int]:
+    """Where each of the `wanted` columns is among those `held`."""
+    if list(held) == list(wanted):
+        return list(range(len(held)))
+    for normal in (str, names.fold, names.key):
+        position = {normal(name): i for i, name in enumerate(held)}
+        order = [position.get(normal(name), ABSENT) for name in wanted]
+        if ABSENT not in order and len(position) == len(held) and len(set(order)) == len(order):
+            return order
+    if lacking := [name for name, i in zip(wanted, order, strict=True) if i == ABSENT]:
+        raise BenchError(
+            f"{place} lacks the column {names.listing(lacking)} of {reference} "
+            f"(it has {names.listing(held)}); name the columns alike"
+        )
+    raise BenchError(f"{place} repeats a column name, so it cannot be matched to {reference}; rename one")

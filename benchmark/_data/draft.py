@@ -1,0 +1,95 @@
+"""A dataset as its files hold it: roles are assigned, but nothing is oriented, aligned or checked yet.
+
+Every piece remembers where it came from, so that a later check can name the place.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    word: str  # What a message calls a position on it: "line", "row" or "column".
+    numbers: np.ndarray  # The positions in the file, counted from 1.
+    names: np.ndarray | None = None  # Sample IDs or feature names.
+    automatic: bool = False  # The names are an index that pandas or R wrote, not ones that a person chose.
+    gaps: tuple[tuple[int, int], ...] = ()  # Rows of empty cells that were skipped: (position, line).
+
+    @classmethod
+    def plain(cls, word: str, length: int) -> "Axis":
+        return cls(word, np.arange(1, length + 1))
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def take(self, positions: Any) -> "Axis":
+        names = None if self.names is None else self.names[positions]
+        return replace(self, numbers=self.numbers[positions], names=names)
+
+    def at(self, position: int) -> str:
+        name = "" if self.names is None or self.automatic else str(self.names[position])[:60]
+        return f"{self.word} {self.numbers[position]}" + (f" ({name})" if name else "")
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """One view."""
+
+    name: str
+    place: str  # The variable or file.
+    values: Any  # Numbers, dense or sparse, or a table's cells as text.
+    rows: Axis
+    columns: Axis
+    samples_in: str | None = None  # Where it is known rather than to be worked out.
+    pick: tuple[str, ...] = ()  # A card's choice of columns.
+    decimal: str | None = None
+
+    def transposed(self) -> "Block":
+        return replace(self, values=self.values.T, rows=self.columns, columns=self.rows)
+
+    def take_columns(self, positions: Any) -> "Block":
+        values = self.values if isinstance(self.values, np.ndarray) else self.values.tocsc()
+        return replace(self, values=values[:, positions], columns=self.columns.take(positions))
+
+    def at(self, row: int, column: int) -> str:
+        places = [self.rows.at(row), self.columns.at(column)]
+        return ", ".join([self.place, *(places[::-1] if self.rows.word == "column" else places)])
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One value per sample: labels, IDs, groups or sides of a split."""
+
+    place: str
+    values: np.ndarray
+    rows: Axis
+
+    @classmethod
+    def plain(cls, place: str, values: np.ndarray) -> "Column":
+        return cls(place, values.ravel(), Axis.plain("row", values.size))
+
+    def at(self, row: int) -> str:
+        return f"{self.place}, {self.rows.at(row)}"
+
+
+@dataclass
+class Part:
+    """All the samples, or one side of a split that is stored as separate variables or files."""
+
+    name: str | None = None  # "train", "validation" or "test".
+    views: list[Block] = field(default_factory=list)
+    labels: Column | None = None
+    label_copies: list[Column] = field(default_factory=list)  # They must agree with `labels`.
+    ids: Column | None = None
+    groups: Column | None = None
+    split: Column | None = None
+
+
+@dataclass
+class Account:
+    """What was decided while reading."""
+
+    notes: list[str] = field(default_factory=list)  # Told on every load.
+    reading: list[str] = field(default_factory=list)  # Told by `inspect`.

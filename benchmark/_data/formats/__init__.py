@@ -1,0 +1,1 @@
+"""Readers of file formats. Each checks sizes before it allocates, and none unpickles."""

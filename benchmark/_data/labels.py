@@ -1,0 +1,123 @@
+"""Class labels, however they are stored: numbers from any base, words, or one-hot rows."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from benchmark._data.draft import Axis, Column
+from benchmark._data.names import fold, listing
+from benchmark._errors import BenchError
+
+_MISSING = {"", "nan", "na", "n/a", "#n/a", "<na>", "null", "?"}
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,3})?")
+
+
+def is_vector(values: Any) -> bool:
+    return sum(length > 1 for length in values.shape) <= 1 and math.prod(values.shape) > 0
+
+
+def one_hot_axis(values: np.ndarray) -> int | None:
+    """The axis along which the classes lie, if each sample has one 1 and otherwise 0 or -1."""
+    if values.ndim != 2 or values.dtype.kind not in "biuf":
+        return None
+    hot = values == 1
+    if not ((hot | (values == 0)).all() or (hot | (values == -1)).all()):
+        return None
+    return next((axis for axis in (1, 0) if (hot.sum(axis) == 1).all()), None)
+
+
+def label_column(place: str, values: np.ndarray) -> Column:
+    if is_vector(values):
+        return Column.plain(place, values)
+    axis = one_hot_axis(values)
+    if axis is not None:
+        return Column.plain(place, values.argmax(axis))
+    if values.ndim == 2 and values.size:
+        copies = values if values.shape[0] >= values.shape[1] else values.T
+        if (copies == copies[:, :1]).all():  # One copy for each view.
+            return Column.plain(place, copies[:, 0])
+        if values.dtype.kind in "biuf" and np.isin(values, (0, 1)).all():
+            counts = copies.sum(1)
+            row = int(np.argmax(counts != 1))
+            raise BenchError(
+                f"{place} is not one-hot: sample {row + 1} has {int(counts[row])} classes; give each exactly one"
+            )
+    raise BenchError(
+        f"{place} is {' x '.join(map(str, values.shape))}, neither one label per sample nor one-hot; "
+        "save the labels as a vector"
+    )
+
+
+def as_text(values: np.ndarray) -> np.ndarray:
+    """Each value in one spelling, so that `1`, `1.0` and `1e0` are equal. NaN becomes empty."""
+    distinct, inverse = np.unique(values, return_inverse=True)
+    return np.array([spelling(value) for value in distinct.tolist()], dtype=object)[inverse]
+
+
+def spelling(value: Any) -> str:
+    text = unicodedata.normalize("NFC", " ".join(str(value).split()))
+    if _NUMBER.fullmatch(text):
+        number = Decimal(text.replace(",", "."))
+        if number == number.to_integral_value():
+            return str(int(number))
+    return "" if isinstance(value, float) and math.isnan(value) else text
+
+
+def label_text(column: Column, rename: Mapping[str, str]) -> np.ndarray:
+    """The labels as text, after a card's renaming. A missing one is empty."""
+    text = as_text(column.values)
+    rename = {spelling(old): new for old, new in rename.items()}
+    names = {name: rename.get(name, "" if fold(name) in _MISSING else name) for name in set(text)}
+    for row, name in enumerate(text):
+        if name not in rename and _is_fraction(name):
+            raise BenchError(
+                f"{column.at(row)}: the label {name} is not a whole number or a word; "
+                "labels must be classes, not measurements"
+            )
+    return np.array([names[name] for name in text], dtype=object)
+
+
+def _is_fraction(name: str) -> bool:
+    return name in ("inf", "-inf") or (not name.lstrip("-").isdecimal() and bool(_NUMBER.fullmatch(name)))
+
+
+def encode(text: np.ndarray, place: str, rename: Mapping[str, str]) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Class numbers and class names, in numerical order if all are numbers and else alphabetical."""
+    names = sorted(set(text))
+    if all(re.fullmatch(r"-?\d+", name) for name in names):
+        names.sort(key=int)
+    seen: dict[str, str] = {}
+    for name in names:
+        other = seen.setdefault(fold(name).rstrip("."), name)
+        if other != name and len(name) > 1 and not {name, other} <= set(rename.values()):
+            raise BenchError(
+                f"{place} has both {other!r} and {name!r}; spell them alike, or say in a card what each means: "
+                f'rename_labels = {{ "{other}" = "{name}", "{name}" = "{name}" }}'
+            )
+    numbers = {name: number for number, name in enumerate(names)}
+    return np.array([numbers[name] for name in text], dtype=np.int64), tuple(names)
+
+
+def check_classes(labels: np.ndarray, names: tuple[str, ...], place: str, rows: Axis | None = None) -> None:
+    if len(names) < 2:
+        found = f"only the class {names[0]!r}" if names else "no samples"
+        raise BenchError(f"{place} has {found}; classification needs at least two classes")
+    lonely = np.flatnonzero(np.bincount(labels) < 2)
+    if len(lonely):
+        where = f", {rows.at(int(np.argmax(labels == lonely[0])))}" if rows else ""
+        others = f" (so have {listing(repr(names[i]) for i in lonely[1:])})" if len(lonely) > 1 else ""
+        raise BenchError(
+            f"{place}{where}: class {names[lonely[0]]!r} has only 1 sample{others}, too small to split; "
+            "correct the label, add samples, or leave the class out (keep_labels in a card)"
+        )
+
+
+def same_classes(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether two labellings divide the samples alike, whatever they call the classes."""
+    a, b = as_text(first), as_text(second)
+    return len(a) == len(b) and len(set(zip(a, b, strict=True))) == len(set(a)) == len(set(b))

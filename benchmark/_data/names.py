@@ -1,0 +1,109 @@
+"""What the names of variables, files and columns usually mean in this field."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_LABELS = re.compile(
+    r"(true|gt|class|all|data)?labels?(true|all|s?onehot)?|y(true|all|onehot|0)?|truey|g(nd|t)s?|gndtruth"
+    r"|(ground)?truth|targets?|class(es|ids?|idx)?|categor(y|ies)|lab|lbls?"
+)
+_LABEL_COLUMNS = re.compile(r"(true|class)?labels?|class|target")
+_IDS = re.compile(
+    r"(sample|row|record|case|subject|patient|participant|file|instance|obs)s?(ids?|names?|no|number)?"
+    r"|u?u?ids?|index|idx|names?|barcodes?|identifier"
+)
+_VIEWS = re.compile(r"xs?|v|views?|data(set)?|fea(t|ts|ture|tures|s)?|modalit(y|ies)|arr")
+_GRAPHS = re.compile(
+    r"[adgklsw]\d*|.*(adj|affinity|similarit|kernel|laplacian|graph|distance).*|(sim|dist)(s|mat|matrix)?"
+)
+_METADATA = re.compile(
+    r".*(feat(ure)?|class|view|column|col|var|label|gene)s?(names?|meaning)|readme.*|licen[cs]e.*"
+)
+_PARTS = {
+    "train": ("training", "train", "trn", "tr"),
+    "test": ("testing", "test", "tst", "te", "ts"),
+    "validation": ("validation", "valid", "val", "dev"),
+}
+_PART_OF = {spelling: part for part, spellings in _PARTS.items() for spelling in spellings}
+_ANY_PART = "|".join(_PART_OF)
+
+
+def fold(name: str) -> str:
+    """The name without regard to letter case, Unicode form or runs of spaces."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def key(name: str) -> str:
+    """The name without regard to separators either: `Sample ID` and `sample_id` are one."""
+    return re.sub(r"[\s_.\-/]+", "", fold(name))
+
+
+def is_label(name: str) -> bool:
+    return bool(_LABELS.fullmatch(key(name)))
+
+
+def is_label_column(name: str) -> bool:
+    """Stricter than `is_label`, because among features `y` is often a coordinate."""
+    return bool(_LABEL_COLUMNS.fullmatch(key(name)))
+
+
+def is_id(name: str) -> bool:
+    return bool(_IDS.fullmatch(key(name)) or re.search(r"[\s_.\-](?i:id)$|[a-z]I[Dd]$", name))
+
+
+def is_row_counter(name: str) -> bool:
+    """The header that pandas or R gives an index."""
+    return bool(re.fullmatch(r"|unnamed:\d+|level0", key(name)))
+
+
+def is_split(name: str) -> bool:
+    return key(name) in {"split", "set", "subset", "partition", "istest", "istrain"}
+
+
+def is_group(name: str) -> bool:
+    return key(name) in {"group", "groups", "speaker", "speakers", "fold", "folds"}
+
+
+def is_generic_view(name: str) -> bool:
+    """True for `X`, `view2` or `1`, which say nothing of what a view holds."""
+    stem = key(name).rstrip("0123456789")
+    return not stem or bool(_VIEWS.fullmatch(stem))
+
+
+def is_graph(name: str) -> bool:
+    return bool(_GRAPHS.fullmatch(key(name)))
+
+
+def is_metadata(name: str) -> bool:
+    return bool(_METADATA.fullmatch(key(name).rstrip("0123456789")))
+
+
+def part_named(word: str) -> str | None:
+    """`train`, `test` or `validation`, for any of their usual spellings."""
+    return _PART_OF.get(fold(word))
+
+
+def split_part(name: str) -> tuple[str, str | None]:
+    """`x1_train` and `trainX1` -> (`x1`, `train`). The caller checks that the other part exists."""
+    for pattern in (
+        rf"(?P<a>.*?)(?:^|[\s_.\-/])(?P<part>{_ANY_PART})(?:$|(?P<gap>[\s_.\-/]))(?P<b>.*)",
+        rf"(?P<a>.+?)(?P<part>{_ANY_PART})(?P<gap>)(?P<b>\d*)",
+        rf"(?P<a>)(?P<part>{_ANY_PART})(?P<gap>)(?P<b>.+)",
+    ):
+        if match := re.fullmatch(pattern, name, re.IGNORECASE):
+            gap = match["gap"] if match["a"] and match["b"] else ""
+            return match["a"] + gap + match["b"], part_named(match["part"])
+    return name, None
+
+
+def natural(name: str) -> list[str | int]:
+    """A sort key that puts `x2` before `x10`."""
+    return [int(piece) if i % 2 else piece for i, piece in enumerate(re.split(r"(\d+)", fold(name)))]
+
+
+def listing(items: Iterable[object], limit: int = 8) -> str:
+    """The first few items, for a message."""
+    shown = [str(item)[:60] for item in items]
+    more = f" and {len(shown) - limit} more" if len(shown) > limit else ""
+    return ", ".join(shown[:limit]) + more

@@ -1,0 +1,148 @@
+"""From what a user types after `--datasets` to datasets."""
+
+import logging
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from benchmark._data import builtin
+from benchmark._data.cards import Card, cards, read_card
+from benchmark._data.dataset import DataOptions, Dataset, Unlabelled
+from benchmark._data.files import SUFFIXES, read_dataset, read_unlabelled
+from benchmark._data.layout import Expected, Layout
+from benchmark._data.prediction import from_dataset
+from benchmark._errors import BenchError, unknown
+
+log = logging.getLogger("benchmark")
+
+
+def select(
+    names: Sequence[str], options: DataOptions, *, skip_missing: bool = False, fetch: bool = True
+) -> list[str]:
+    """The sources (built-in names and absolute paths) that `load` will find, fetching what is missing.
+
+    A built-in that cannot be had is skipped with a notice under `all` or `skip_missing`, and is otherwise
+    an error. With `fetch=False`, one that would have to be downloaded is skipped too.
+    """
+    known = cards()
+    required: dict[str, bool] = {}
+    for name in names:
+        if name.strip().lower() == "all":
+            for card in known.values():
+                if card.in_all:
+                    required.setdefault(card.name, False)
+        else:
+            required[_resolve(name)] = not skip_missing
+    _check_names_differ([source for source in required if source not in known])
+    sources = []
+    for source in required:
+        if source in known:
+            card = known[source]
+            try:
+                builtin.check_available(card, options, fetch)
+            except BenchError as error:
+                deferred = not (fetch or options.offline or builtin.locate(card, options)) and card.downloads
+                if required[source] and not deferred:
+                    raise
+                log.warning("skipping %s: %s", source, str(error).removeprefix(f"{source}: "))
+                continue
+        sources.append(source)
+    return sources
+
+
+def load(source: str, options: DataOptions) -> Dataset:
+    """Read a built-in dataset, or a user's file, folder or card."""
+    source = _resolve(source)
+    if source in cards():
+        return builtin.load_card(cards()[source], options)
+    path = Path(source)
+    card = _card_at(path)
+    name = _own_name(path, card)
+    if card is None:
+        return replace(read_dataset(path, Layout(), options), name=name, title=name)
+    if card.scikit_learn:
+        dataset = builtin.load_card(card, options)
+    else:
+        dataset = builtin.read_as(card, _data_of(card, path, options), options)
+    return replace(dataset, name=name, title=name if is_taken(card.title) else card.title)
+
+
+def load_for_prediction(
+    source: str,
+    options: DataOptions,
+    *,
+    view_dims: Sequence[int],
+    view_names: Sequence[str] | None = None,
+    feature_names: Sequence[Sequence[str] | None] | None = None,
+) -> Unlabelled:
+    """Read new samples for a model that was trained on these views. Labels are optional, and ignored."""
+    expected = Expected(
+        tuple(view_dims),
+        tuple(view_names or (f"view{i + 1}" for i in range(len(view_dims)))),
+        tuple(tuple(names) if names else None for names in feature_names or [None] * len(view_dims)),
+    )
+    source = _resolve(source)
+    card = None if source in cards() else _card_at(Path(source))
+    if source in cards() or (card and card.scikit_learn):
+        return from_dataset(load(source, options), expected)
+    if card is None:
+        return read_unlabelled(Path(source), Layout(), options, expected)
+    path = _data_of(card, Path(source), options)
+    return read_unlabelled(path, builtin.reading_layout(card), options, expected)
+
+
+def _resolve(name: str) -> str:
+    """A built-in's name wins over a file of that name, which `./name` reaches."""
+    if name.strip().lower() in cards():
+        return name.strip().lower()
+    path = os.path.expanduser(name)  # noqa: PTH111 (pathlib raises on an unknown user)
+    if os.path.exists(path):  # noqa: PTH110 (pathlib raises on a name that is too long)
+        return os.path.abspath(path)  # noqa: PTH100 (a link keeps its own name)
+    if "/" in name or os.sep in name or Path(name).suffix.lower() in (*SUFFIXES, ".toml"):
+        raise BenchError(f"{name}: no such file or folder")
+    raise unknown("dataset", name, [*cards(), "all"])
+
+
+def _card_at(path: Path) -> Card | None:
+    """The card that `path` is, or the one inside a folder that describes that folder."""
+    if not path.is_dir():
+        return read_card(path) if path.suffix.lower() == ".toml" else None
+    found = [file for file in sorted(path.glob("[!.]*.toml")) if file.name != "pyproject.toml"]
+    if len(found) > 1:
+        raise BenchError(
+            f"{path} holds several cards ({', '.join(f.name for f in found)}); give the path of one"
+        )
+    return read_card(found[0]) if found else None
+
+
+def _data_of(card: Card, source: Path, options: DataOptions) -> Path:
+    path = card.folder / Path(card.path or ".").expanduser()
+    if path.exists():
+        return path
+    if card.downloads:
+        return builtin.obtain(replace(card, name=_own_name(source, card)), options)
+    raise BenchError(f"{source}: its data, {path}, does not exist; path is relative to the card")
+
+
+def _own_name(path: Path, card: Card | None) -> str:
+    name = card.name if card else path.name if path.is_dir() else path.stem
+    if not is_taken(name):
+        return name
+    return f"{name}{path.suffix}" if path.is_file() and path.suffix else f"{name} (own)"
+
+
+def is_taken(name: str) -> bool:
+    taken = {"all", *cards(), *(card.title.lower() for card in cards().values())}
+    return name.strip().lower() in taken
+
+
+def _check_names_differ(sources: list[str]) -> None:
+    seen: dict[str, str] = {}
+    for source in sources:
+        name = _own_name(Path(source), _card_at(Path(source)))
+        other = seen.setdefault(name.lower(), source)
+        if other != source:
+            raise BenchError(
+                f"{other} and {source} would both be called {name!r} in the results; rename one of them"
+            )
