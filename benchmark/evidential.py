@@ -19,6 +19,8 @@ __all__ = [
     "dirichlet_fit",
     "dirichlet_kl",
     "dirichlet_loss",
+    "dirichlet_squared_error",
+    "kl_part",
     "opinion",
     "trigamma",
     "view_pairs",
@@ -32,6 +34,17 @@ def dirichlet_fit(alpha: Tensor, one_hot: Tensor) -> Tensor:
     tensor([1.0000])
     """
     return digamma(alpha.sum(-1)) - digamma((alpha * one_hot).sum(-1))
+
+
+def dirichlet_squared_error(alpha: Tensor, one_hot: Tensor) -> Tensor:
+    """Σ (y − p)² + p (1 − p)/(S + 1): the expected squared error under Dir(α).
+
+    >>> dirichlet_squared_error(torch.tensor([[1.0, 1.0]]), torch.tensor([[1.0, 0.0]]))
+    tensor([0.6667])
+    """
+    strength = alpha.sum(-1, keepdim=True)
+    p = alpha / strength
+    return ((one_hot - p).square() + p * (1 - p) / (strength + 1)).sum(-1)
 
 
 def dirichlet_kl(alpha: Tensor, one_hot: Tensor) -> Tensor:
@@ -71,6 +84,6 @@ def conflict(probabilities: Tensor, uncertainty: Tensor) -> Tensor:
 
     It is the views' total-variation distance times both certainties, summed over ordered pairs, over V − 1.
     """
-    distance = (probabilities[:, None] - probabilities[None]).abs().sum(-1) / 2
-    certainty = 1 - uncertainty
-    return (distance * certainty[:, None] * certainty[None]).sum((0, 1)) / (len(certainty) - 1)
+    first, second = view_pairs(probabilities)
+    certainty, other_certainty = view_pairs(1 - uncertainty)
+    return ((first - second).abs().sum(-1) * certainty * other_certainty).sum(0) / (len(uncertainty) - 1)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-__all__ = ["ViewHeads", "mlp"]
+__all__ = ["PerView", "ViewHeads", "mlp"]
 
 
 def mlp(widths: Sequence[int], dropout: float = 0.0) -> nn.Sequential:
@@ -15,6 +15,18 @@ def mlp(widths: Sequence[int], dropout: float = 0.0) -> nn.Sequential:
     for before, after in itertools.pairwise(widths):
         layers += [nn.Linear(before, after), nn.ReLU(), nn.Dropout(dropout)]
     return nn.Sequential(*layers[:-2])
+
+
+class PerView(nn.ModuleList):
+    """Apply each of the given networks to its own view, and stack the results.
+
+    >>> PerView([nn.Linear(3, 4), nn.Linear(5, 4)])([torch.zeros(8, 3), torch.zeros(8, 5)]).shape
+    torch.Size([2, 8, 4])
+    """
+
+    def forward(self, views: Sequence[Tensor]) -> Tensor:
+        """[views, rows, outputs]"""
+        return torch.stack([network(x) for network, x in zip(self, views, strict=True)])
 
 
 class ViewHeads(nn.Module):

@@ -1,0 +1,51 @@
+"""A reference: one MLP on the concatenated views."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from benchmark import (
+    Batch,
+    DataShape,
+    NeuralMethod,
+    Prediction,
+    Progress,
+    TrainConfig,
+    Views,
+    register,
+    setting,
+)
+from benchmark.layers import mlp
+
+
+@register(
+    "mlp",
+    title="MLP",
+    group="reference",
+    fidelity="paper",
+    citation="A multilayer perceptron on the concatenated views.",
+)
+class MLP(NeuralMethod):
+    @dataclass(frozen=True)
+    class Config(TrainConfig):
+        scaling: Literal["minmax", "standard", "none"] = "standard"
+        weight_decay: float = 1e-5
+        hidden: int = setting(256, at_least=1)
+        depth: int = setting(1, at_least=1)
+        dropout: float = setting(0.2, at_least=0, below=1)
+
+    def __init__(self, shape: DataShape, config: Config) -> None:
+        super().__init__(shape, config)
+        self.network = mlp([sum(shape.dims), *[config.hidden] * config.depth, shape.classes], config.dropout)
+
+    def logits(self, views: Views) -> Tensor:
+        return self.network(torch.cat(list(views), -1))
+
+    def forward(self, views: Views) -> Prediction:
+        return Prediction(self.logits(views).softmax(-1))
+
+    def loss(self, batch: Batch, progress: Progress) -> dict[str, Tensor]:
+        return {"cross_entropy": cross_entropy(self.logits(batch.views), batch.one_hot)}
