@@ -4,7 +4,8 @@
     cards        the TOML cards; `builtin` and `download` find a card's file
     formats/     bytes -> named arrays and tables, with no idea of what they mean
     variables    which arrays are views and labels; `folders` and `columns` decide it for files and tables
-    assemble     orient, align, check and join that draft
+    assemble     that draft -> a Dataset, by way of `orient`, `align` and `samples`
+    prediction   that draft -> the views that a saved model expects
 
 Importing this package loads NumPy and nothing heavier.
 """

@@ -24,8 +24,10 @@ def match_rows(
     the files that do have IDs list them in one order.
     """
     everything = [(place, samples), *others]
-    if any(axis.names is not None and not axis.automatic for _, axis in everything):
-        everything = [(where, _without_counter(axis)) for where, axis in everything]
+    if chosen := [
+        (where, axis) for where, axis in everything if axis.names is not None and not axis.automatic
+    ]:
+        everything = [(where, _without_index(where, axis, *chosen[0])) for where, axis in everything]
     with_ids = [(where, axis) for where, axis in everything if axis.names is not None]
     for where, axis in with_ids:
         _check_ids(where, axis)
@@ -68,9 +70,17 @@ def counts_rows(axis: Axis) -> bool:
     return any(found == [str(i + base) for i in range(len(found))] for base in (0, 1))
 
 
-def _without_counter(axis: Axis) -> Axis:
-    """An automatic 0, 1, 2, ... says nothing when other files have real IDs."""
-    return replace(axis, names=None) if axis.automatic and counts_rows(axis) else axis
+def _without_index(place: str, axis: Axis, ids_place: str, ids: Axis) -> Axis:
+    """An automatic 0, 1, 2, ... says nothing when other files have real IDs, unless it may be those IDs."""
+    if not (axis.automatic and counts_rows(axis)):
+        return axis
+    assert axis.names is not None and ids.names is not None
+    if set(ids.names.tolist()) == set(axis.names.tolist()) and not counts_rows(ids):
+        raise BenchError(
+            f"the unnamed index of {place} holds the IDs of {ids_place} in another order, so rows could be "
+            "matched by either; head it id, or match by position with id = false in a card"
+        )
+    return replace(axis, names=None)
 
 
 def _check_ids(place: str, axis: Axis) -> None:
@@ -84,7 +94,8 @@ def _check_ids(place: str, axis: Axis) -> None:
         if seen.setdefault(name, row) != row:
             raise BenchError(
                 f"{place}: the ID {name!r} is in both {axis.word} {axis.numbers[seen[name]]} and {axis.word} "
-                f"{axis.numbers[row]}; give each sample its own. If the column is a patient or the like, name "
+                f"{axis.numbers[row]}; give each sample its own. If the column is a patient or the like, "
+                "name "
                 'it in a card with group = "..."; id = false matches rows by position'
             )
 
@@ -136,7 +147,9 @@ def pick_columns(axis: Axis, patterns: Sequence[str], place: str) -> list[int]:
 
 def feature_names(view: Block) -> tuple[str, ...] | None:
     columns = view.columns
-    return None if columns.names is None or columns.automatic else tuple(columns.names.tolist())
+    if columns.names is not None and not columns.automatic:
+        return tuple(columns.names.tolist())
+    return view.listed_features if len(view.listed_features) == len(columns) else None
 
 
 def column_order(held: Sequence[str], wanted: Sequence[str], place: str, reference: str) -> list[int]:

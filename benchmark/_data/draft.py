@@ -45,13 +45,22 @@ class Block:
     samples_in: str | None = None  # Where it is known rather than to be worked out.
     pick: tuple[str, ...] = ()  # A card's choice of columns.
     decimal: str | None = None
+    listed_features: tuple[str, ...] = ()  # Names from a separate file.
 
     def transposed(self) -> "Block":
         return replace(self, values=self.values.T, rows=self.columns, columns=self.rows)
 
+    def take_rows(self, positions: np.ndarray) -> "Block":
+        if np.array_equal(positions, np.arange(len(self.rows))):
+            return self
+        return replace(self, values=self.values[positions], rows=self.rows.take(positions))
+
     def take_columns(self, positions: Any) -> "Block":
         values = self.values if isinstance(self.values, np.ndarray) else self.values.tocsc()
-        return replace(self, values=values[:, positions], columns=self.columns.take(positions))
+        columns = self.columns
+        if columns.names is None and len(self.listed_features) == len(columns):
+            columns = replace(columns, names=np.array(self.listed_features))
+        return replace(self, values=values[:, positions], columns=columns.take(positions), listed_features=())
 
     def at(self, row: int, column: int) -> str:
         places = [self.rows.at(row), self.columns.at(column)]
@@ -69,6 +78,9 @@ class Column:
     @classmethod
     def plain(cls, place: str, values: np.ndarray) -> "Column":
         return cls(place, values.ravel(), Axis.plain("row", values.size))
+
+    def take(self, positions: np.ndarray) -> "Column":
+        return Column(self.place, self.values[positions], self.rows.take(positions))
 
     def at(self, row: int) -> str:
         return f"{self.place}, {self.rows.at(row)}"

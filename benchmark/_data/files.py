@@ -7,6 +7,7 @@ from pathlib import Path
 from benchmark._data.assemble import assemble
 from benchmark._data.dataset import DataOptions, Dataset, Unlabelled
 from benchmark._data.draft import Account, Part
+from benchmark._data.formats import TABLE_SUFFIXES
 from benchmark._data.formats.npy import read_npy, read_npz
 from benchmark._data.layout import Expected, Layout
 from benchmark._data.limits import Budget
@@ -14,7 +15,6 @@ from benchmark._data.prediction import assemble_unlabelled
 from benchmark._data.variables import parts_from_variables
 from benchmark._errors import BenchError
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
 SUFFIXES = (".mat", ".npz", ".npy", *TABLE_SUFFIXES)
 
 
@@ -60,7 +60,7 @@ def _parts(path: Path, layout: Layout, account: Account, expected: Expected | No
         from benchmark._data.columns import part_from_table
         from benchmark._data.formats.table import read_table
 
-        table = read_table(path, path.name, layout, budget)
+        table = read_table(path, path.name, layout.text_format(path.name), budget)
         return [part_from_table(table, layout, account, expected)]
     if suffix == ".mat":
         from benchmark._data.formats.mat import read_mat

@@ -62,7 +62,8 @@ def _constants(dataset: Dataset) -> list[str]:
         constant = np.flatnonzero(np.fmin.reduce(view) == np.fmax.reduce(view))
         if len(constant):
             warnings.append(
-                f"constant columns: {len(constant)} in view {dataset.view_names[i]} ({_features(dataset, i, constant)})"
+                f"constant columns: {len(constant)} in view {dataset.view_names[i]} "
+                f"({_features(dataset, i, constant)})"
             )
     return warnings
 
@@ -73,13 +74,14 @@ def _giveaways(dataset: Dataset) -> list[str]:
         found = [j for j in range(view.shape[1]) if _gives_away(view[:, j], dataset.labels)]
         if found:
             warnings.append(
-                f"a feature gives the label away: in view {dataset.view_names[i]}, {_features(dataset, i, found)} "
-                "alone tells the classes apart; remove it if it was derived from the label or the row order"
+                f"a feature gives the label away: in view {dataset.view_names[i]}, "
+                f"{_features(dataset, i, found)} alone tells the classes apart; "
+                "remove it if it was derived from the label or the row order"
             )
         elif view.shape[1] > 2 and (codes := _indicators(view, dataset.labels)):
             warnings.append(
-                f"features give the label away: in view {dataset.view_names[i]}, {_features(dataset, i, codes)} "
-                "are a one-hot code of the classes; remove them"
+                f"features give the label away: in view {dataset.view_names[i]}, "
+                f"{_features(dataset, i, codes)} are a one-hot code of the classes; remove them"
             )
     return warnings
 

@@ -45,7 +45,8 @@ def label_column(place: str, values: np.ndarray) -> Column:
             counts = copies.sum(1)
             row = int(np.argmax(counts != 1))
             raise BenchError(
-                f"{place} is not one-hot: sample {row + 1} has {int(counts[row])} classes; give each exactly one"
+                f"{place} is not one-hot: sample {row + 1} has {int(counts[row])} classes; "
+                "give each exactly one"
             )
     raise BenchError(
         f"{place} is {' x '.join(map(str, values.shape))}, neither one label per sample nor one-hot; "
@@ -96,7 +97,8 @@ def encode(text: np.ndarray, place: str, rename: Mapping[str, str]) -> tuple[np.
         other = seen.setdefault(fold(name).rstrip("."), name)
         if other != name and len(name) > 1 and not {name, other} <= set(rename.values()):
             raise BenchError(
-                f"{place} has both {other!r} and {name!r}; spell them alike, or say in a card what each means: "
+                f"{place} has both {other!r} and {name!r}; spell them alike, "
+                "or say in a card what each means: "
                 f'rename_labels = {{ "{other}" = "{name}", "{name}" = "{name}" }}'
             )
     numbers = {name: number for number, name in enumerate(names)}

@@ -8,10 +8,10 @@ import numpy as np
 
 from benchmark._data import labels as label_rules
 from benchmark._data.align import feature_names
-from benchmark._data.assemble import gather, join_views
 from benchmark._data.dataset import DataOptions, Dataset
 from benchmark._data.draft import Account, Axis, Block, Column
 from benchmark._data.limits import Budget
+from benchmark._data.samples import gather, join_views
 from benchmark._data.sources import is_taken
 from benchmark._data.variables import array_block, array_labels
 from benchmark._errors import BenchError
@@ -49,10 +49,7 @@ def from_arrays(
     if column.values.dtype.kind == "U":  # In memory, "NA" is a class like any other.
         text = column.values.astype(object)
     columns = {"labels": replace(column, values=text), "raw": column}
-    everything = np.ones(len(text), dtype=bool)
-    piece = gather(
-        "labels", column.rows, blocks, columns, everything, options or DataOptions(), account, Budget()
-    )
+    piece = gather("labels", column.rows, blocks, columns, options or DataOptions(), account, Budget())
     blocks = join_views([piece], account)
     _, first, classes = np.unique(piece.columns["raw"].values, return_index=True, return_inverse=True)
     class_names = tuple(piece.columns["labels"].values[first])
@@ -107,7 +104,7 @@ def _block(name: str, value: Any) -> Block:
         except (TypeError, ValueError):
             value = value.to_numpy(object, na_value=np.nan)
     elif np.ma.isMaskedArray(value):
-        value = value.astype(np.float64).filled(np.nan)
+        value = np.ma.filled(value.astype(np.float64), np.nan)
     elif not hasattr(value, "toarray"):
         try:
             value = np.asarray(value)

@@ -57,6 +57,11 @@ def is_row_counter(name: str) -> bool:
     return bool(re.fullmatch(r"|unnamed:\d+|level0", key(name)))
 
 
+def is_feature_heading(name: str) -> bool:
+    """The heading over feature names, in a table with samples in columns."""
+    return bool(re.fullmatch(r"(gene|feature|probe|protein|marker|variable)s?(id|name|symbol)?", key(name)))
+
+
 def is_split(name: str) -> bool:
     return key(name) in {"split", "set", "subset", "partition", "istest", "istrain"}
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from benchmark._data.align import counts_rows
 from benchmark._data.draft import Account, Axis, Block
 from benchmark._errors import BenchError
 
@@ -20,7 +21,8 @@ def orient(views: list[Block], evidence: Callable[[int, Block], str | None], acc
     for view, side in zip(views, sides, strict=True):
         if side is None and len(known) != 1 and not _is_symmetric(view):
             raise BenchError(
-                f"{view.place} is {' x '.join(map(str, view.values.shape))}, so its samples could be in rows or "
+                f"{view.place} is {' x '.join(map(str, view.values.shape))}, "
+                "so its samples could be in rows or "
                 'in columns; say which in a card: samples_in = "rows" or "columns"'
             )
         side = side or max(known, default="rows")
@@ -34,7 +36,7 @@ def side_by_count(view: Block, samples: Axis) -> str | None:
     if samples.names is not None and not samples.automatic:
         ids = set(samples.names.tolist())
         in_rows, in_columns = (
-            0 if axis.names is None or axis.automatic else len(ids.intersection(axis.names.tolist()))
+            0 if axis.names is None or counts_rows(axis) else len(ids.intersection(axis.names.tolist()))
             for axis in (view.rows, view.columns)
         )
         if in_rows != in_columns and max(in_rows, in_columns) > len(ids) / 2:

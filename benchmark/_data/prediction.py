@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from benchmark._data import align, names
-from benchmark._data.assemble import Samples, gather, join_ids, join_views, named_rows
 from benchmark._data.dataset import DataOptions, Dataset, Unlabelled
 from benchmark._data.draft import Account, Axis, Block, Part
 from benchmark._data.layout import Expected
 from benchmark._data.limits import Budget
 from benchmark._data.orient import orient
+from benchmark._data.samples import Samples, gather, join_ids, join_views, named_rows
 from benchmark._errors import BenchError
 
 
@@ -42,7 +42,7 @@ def _samples(
     part: Part, expected: Expected, options: DataOptions, account: Account, budget: Budget
 ) -> Samples:
     views = part.views
-    if len({view.rows.gaps and tuple(position for position, _ in view.rows.gaps) for view in views}) > 1:
+    if len({tuple(position for position, _ in view.rows.gaps) for view in views}) > 1:
         # Empty rows in different places are samples that lack a view, if counting them evens the lengths.
         lengths = {len(view.rows) + len(view.rows.gaps) for view in views}
         views = [align.with_gaps(view, max(lengths)) for view in views] if len(lengths) == 1 else views
@@ -53,7 +53,7 @@ def _samples(
         views = _oriented(views, expected, account)
     views = [_model_columns(view, i, expected, account) for i, view in enumerate(views)]
     samples = named_rows(views[0].rows, part.ids, views[0].place)
-    return gather(views[0].place, samples, views, {}, np.ones(len(samples), bool), options, account, budget)
+    return gather(views[0].place, samples, views, {}, options, account, budget)
 
 
 def _in_model_order(views: list[Block], expected: Expected, account: Account) -> list[Block]:
@@ -97,8 +97,8 @@ def _cut(whole: Block, expected: Expected, account: Account) -> list[Block]:
     (whole,) = orient([whole], lambda _, view: _side_by_width(view, sum(expected.dims)), account)
     if len(whole.columns) != sum(expected.dims):
         raise BenchError(
-            f"the model needs the views {names.listing(expected.names, 20)} with {list(expected.dims)} features, "
-            f"but found only {whole.place}, with {len(whole.columns)}; give every view"
+            f"the model needs the views {names.listing(expected.names, 20)} with {list(expected.dims)} "
+            f"features, but found only {whole.place}, with {len(whole.columns)}; give every view"
         )
     account.notes.append(f"cut {whole.place} into views of {list(expected.dims)} columns, in that order")
     ends = np.cumsum(expected.dims)
@@ -118,7 +118,7 @@ def _model_columns(view: Block, i: int, expected: Expected, account: Account) ->
         view = view.take_columns(order)
     if len(view.columns) != expected.dims[i]:
         raise BenchError(
-            f"{view.place} has {len(view.columns)} features, but the model's view {name} has {expected.dims[i]}; "
-            "give the features that it was trained on"
+            f"{view.place} has {len(view.columns)} features, "
+            f"but the model's view {name} has {expected.dims[i]}; give the features that it was trained on"
         )
     return replace(view, name=name)

@@ -78,7 +78,9 @@ def test_rows(column: Column, layout: Layout, account: Account) -> np.ndarray | 
     return np.isin(text, test)
 
 
-def _no_split(problem: str, layout: Layout, account: Account) -> None:
+def _no_split(problem: str, layout: Layout, account: Account) -> np.ndarray | None:
+    """A column that a card names must work; one that only has a likely name need not."""
     if layout.split:
         raise BenchError(problem)
     account.notes.append(f"no stored split is used: {problem}")
+    return None

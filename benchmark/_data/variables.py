@@ -12,7 +12,7 @@ from benchmark._data import labels, names
 from benchmark._data.draft import Account, Axis, Block, Column, Part
 from benchmark._data.formats.npy import PICKLED
 from benchmark._data.formats.values import Cell, Unreadable
-from benchmark._data.layout import Expected, Layout
+from benchmark._data.layout import Expected, Layout, ViewSpec
 from benchmark._data.stored_split import group_by_part
 from benchmark._errors import BenchError
 
@@ -138,8 +138,8 @@ class _Roles:
     def contents(self) -> str:
         return names.listing(self.all, 12) or "no variables"
 
-    def views_on_card(self) -> list[tuple[_Variable, Any]]:
-        chosen = []
+    def views_on_card(self) -> list[tuple[_Variable, ViewSpec | None]]:
+        chosen: list[tuple[_Variable, ViewSpec | None]] = []
         for view in self.layout.views:
             matrices = [v.name for v in self.all if _holds_matrices(v.value) and not self.could_be_labels(v)]
             sole = matrices[0] if view.columns and len(matrices) == 1 else None
@@ -175,7 +175,8 @@ class _Roles:
             )
         if rivals:
             self.account.notes.append(
-                f'took {best.place} for the labels, not {names.listing(rivals)}; labels = "..." in a card chooses'
+                f"took {best.place} for the labels, not {names.listing(rivals)}; "
+                'labels = "..." in a card chooses'
             )
         self.rest = [variable for variable in self.rest if variable not in columns]
         return fitting[best]
@@ -245,7 +246,8 @@ class _Roles:
             return []
         if len(cells) > 1:
             raise BenchError(
-                f'{names.listing(cells)} could each hold the views; choose in a card: views = ["{cells[0].name}"]'
+                f"{names.listing(cells)} could each hold the views; choose in a card: "
+                f'views = ["{cells[0].name}"]'
             )
         if sum(length > 1 for length in cells[0].value.shape) > 1:
             raise BenchError(
@@ -281,15 +283,7 @@ class _Roles:
             for v in self.rest
             if (_is_matrix(v.value) and self.fits(v.value) and not self.is_graph(v.short, v.value))
             or (_is_numeric(v.value) and names.key(v.short) in known)
-            or (
-                self.expected
-                and _is_vector(v.value)
-                and v.value.size > 1
-                and v.value.shape[-1] in self.expected.dims
-                and v.value.ndim == 2
-                and v.value.shape[0] == 1
-                and _is_numeric(v.value)
-            )
+            or self.is_one_sample(v.value)
         ]
         widths = {length for view in views for length in view.value.shape}
         for variable in self.rest:
@@ -317,10 +311,14 @@ class _Roles:
             raise BenchError(f"found no views {wanted} among {self.contents()}; {_NAME_THE_VIEWS}")
         if len(views) == 1 and views[0].value.ndim > 2:
             raise BenchError(
-                f"{views[0]} has more than two axes, and any could count the views; save each view as its own matrix"
+                f"{views[0]} has more than two axes, and any could count the views; "
+                "save each view as its own matrix"
             )
         self.rest = [variable for variable in self.rest if variable not in views]
         return views
+
+    def is_one_sample(self, value: Any) -> bool:
+        return bool(self.expected) and _is_vector(value) and value.size > 1 and self.fits(value)
 
     def is_graph(self, name: str, value: Any) -> bool:
         return names.is_graph(name) and _is_matrix(value) and _is_square(value, self.n or value.shape[0])

@@ -1,0 +1,146 @@
+"""Telling a table's title, header and data apart."""
+
+import re
+from collections.abc import Sequence, Set
+from itertools import pairwise
+from statistics import median_high
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmark._data import names
+from benchmark._data.formats.numbers import is_number
+from benchmark._data.layout import TextFormat
+
+_TOP = 30  # A header is looked for in this many rows.
+_LEFT = 200  # This many columns are enough to tell text from numbers.
+
+
+class Record(NamedTuple):
+    """One row of a file."""
+
+    line: int
+    cells: np.ndarray
+    filled: int  # How many cells are not empty.
+    end: int  # The length without trailing empty cells.
+
+    @classmethod
+    def of(cls, line: int, cells: np.ndarray) -> "Record":
+        filled = np.flatnonzero(cells != "")
+        return cls(line, cells, len(filled), int(filled.max(initial=-1)) + 1)
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+    def starts_with_text(self) -> bool:
+        return not is_number(next(cell for cell in self.cells.tolist() if cell))
+
+
+def find_header(records: list[Record], form: TextFormat, ids: Set[str]) -> tuple[Record | None, list[Record]]:
+    """The header, if there is one, and the rows of data. Titles above them are dropped."""
+    sample = records[len(records) // 2 :][-_TOP:]
+    width = median_high(record.filled for record in sample)
+    numeric = [j for j in range(min(width, _LEFT)) if _mostly_numbers([record.cell(j) for record in sample])]
+    start = 0
+    if form.skip_lines is None:
+        if form.header is not False and (named := _named_header(records, width)) is not None:
+            return records[named], records[named + 1 :]
+        while start < min(_TOP, len(records) - 1) and _is_title(
+            records[start], records[start + 1], width, numeric
+        ):
+            start += 1
+    first, rest = records[start], records[start + 1 :]
+    has_header = form.header
+    if has_header is None:
+        has_header = _named_header(records[start:], width) == 0 or _is_header(first, rest, numeric, ids)
+    return (first, rest) if has_header else (None, [first, *rest])
+
+
+def is_counting(cells: Sequence[str], base: int) -> bool:
+    return bool(cells) and all(cell == str(i) for i, cell in enumerate(cells, base))
+
+
+def _mostly_numbers(cells: list[str]) -> bool:
+    return sum(map(is_number, cells)) > len(cells) / 2
+
+
+def _named_header(records: list[Record], width: int) -> int | None:
+    """The fullest row near the top that has a heading such as `id` or `label`."""
+    best = None
+    for i, record in enumerate(records[:_TOP]):
+        cells = [cell for cell in record.cells.tolist() if cell]
+        later = records[i + 1 : i + 500]
+        headings = [
+            j
+            for j in {*range(min(record.end, _LEFT)), record.end - 1}
+            if not is_number(cell := record.cells[j])
+            and (names.is_id(cell) or names.is_label(cell))
+            and all(other.cell(j) != cell for other in (*records[:i], *later))  # `case` may be a class.
+        ]
+        # In a table with samples in columns, `label` starts a row of repeating values.
+        varied = len(set(cells)) > 0.9 * len(cells) or (i == 0 and not _mostly_numbers(cells))
+        if headings and varied and record.filled >= width - 1 and (later or i == 0):
+            if best is None or (record.filled >= records[best].filled and not any(map(is_number, cells))):
+                best = i
+        elif record.filled > 2 and record.filled >= width and _mostly_numbers(cells):
+            break  # The data has begun.
+    # Only text may be passed over to reach it.
+    return best if best is not None and all(record.starts_with_text() for record in records[:best]) else None
+
+
+def _is_title(record: Record, following: Record, width: int, numeric: list[int]) -> bool:
+    if not record.starts_with_text() or (
+        not record.cell(0) and record.end >= width and record.filled >= width - 1
+    ):
+        return False
+    if record.filled < width - 1 and (record.filled <= width / 2 or len(record.cells) < width - 1):
+        return True
+    if record.filled == 1 < width:
+        return True
+    return _has_text_over(following, numeric) and (
+        record.filled < following.filled or record.cell(0).startswith("#") or width == 1
+    )
+
+
+def _has_text_over(record: Record, numeric: list[int]) -> bool:
+    cells = [cell for j in numeric if (cell := record.cell(j))]
+    return sum(not is_number(cell) for cell in cells) > len(cells) / 2
+
+
+def _is_header(first: Record, rest: list[Record], numeric: list[int], ids: Set[str]) -> bool:
+    cells = first.cells[: first.end].tolist()
+    if not rest:
+        return not any(map(is_number, cells))
+    if _has_text_over(first, numeric):
+        return True
+    if len(set(cells)) < len(cells):
+        return False
+    if len(ids & set(cells)) > max(len(cells) / 2, 2) and len(cells) > len(ids) / 2:
+        return True
+    left = [record.cell(0) for record in rest]
+    has_index = len(set(left)) == len(left) and all(cell.isdecimal() or not is_number(cell) for cell in left)
+    if has_index and (
+        not cells[0] or names.is_feature_heading(cells[0]) or (len(cells) > 4 and is_counting(cells[1:], 0))
+    ):
+        return True
+    if _is_numbering(cells if is_number(cells[0]) else cells[1:], rest):
+        return True
+    # Among words, a heading is one that its column never repeats although the others repeat.
+    for j in set(range(min(first.end, _LEFT))) - set(numeric):
+        below = [record.cell(j) for record in rest]
+        if cells[j] not in below and len(set(below)) <= len(below) / 2:
+            return True
+    return False
+
+
+def _is_numbering(cells: list[str], rest: list[Record]) -> bool:
+    """Whether whole numbers number the columns, as pandas' 0, 1, 2 or a spectrum's wavelengths do."""
+    if not cells or not all(re.fullmatch(r"[0-9]{1,18}", cell) for cell in cells):
+        return False
+    below = [
+        cell for record in rest[:_TOP] for cell in record.cells[:_LEFT].tolist() if cell and is_number(cell)
+    ]
+    fractions = sum(not cell.lstrip("-").isdecimal() for cell in below) > 0.8 * len(below)
+    if is_counting(cells, 0) or (len(cells) > 2 and is_counting(cells, 1)):
+        return fractions or len(cells) > 4
+    return fractions and len(cells) > 4 and all(int(a) < int(b) for a, b in pairwise(cells))
