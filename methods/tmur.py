@@ -9,7 +9,7 @@ from typing import Literal
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize, softplus
+from torch.nn.functional import softplus
 
 from benchmark import (
     Adam,
@@ -83,9 +83,10 @@ def balance_loss(weights: Tensor, rho: float) -> Tensor:
 def diversity_loss(hidden: Tensor) -> Tensor:
     """Equation 23, for `hidden` [rows, views, width]. It is 0 with one view."""
     views = hidden.shape[1]
-    unit = normalize(hidden, dim=-1)
-    squared_cosines = (unit @ unit.mT).square().mean(0)
-    return squared_cosines.triu(1).sum() / max(1, math.comb(views, 2))
+    products = hidden @ hidden.mT  # [rows, views, views]
+    squared_norms = products.diagonal(dim1=1, dim2=2).clamp(min=1e-12)
+    squared_cosines = products.square() / squared_norms[:, :, None] / squared_norms[:, None]
+    return squared_cosines.mean(0).triu(1).sum() / max(1, math.comb(views, 2))
 
 
 @register(

@@ -1,10 +1,12 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
+
+from benchmark._errors import BenchError
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -52,3 +54,27 @@ data_options = combine(
     click.option("--impute", is_flag=True, help="Fill empty cells with the training rows' mean."),
     click.option("--drop-incomplete", is_flag=True, help="Leave out samples that lack a view."),
 )
+
+device_option = click.option(
+    "--device", default="auto", show_default=True, help="auto, cpu, cuda, cuda:N or mps."
+)
+
+epochs_option = click.option(
+    "--epochs", type=click.IntRange(min=1), help="Train for this many epochs, not each method's own number."
+)
+
+set_option = click.option(
+    "--set", "settings", multiple=True, metavar="METHOD.KEY=VALUE", help="Change a setting. Repeatable."
+)
+
+
+def assignments(flag: str, items: Sequence[str]) -> dict[str, str]:
+    """The KEY=VALUE items of a repeatable option."""
+    pairs = {}
+    for item in items:
+        key, equals, value = (part.strip() for part in item.partition("="))
+        if not (key and equals and value):
+            raise BenchError(f"{flag} {item} is not of the form METHOD.KEY=VALUE")
+        if pairs.setdefault(key.lower(), value) != value:
+            raise BenchError(f"{flag} gives {key} twice: give it once, or list the values with --sweep")
+    return pairs

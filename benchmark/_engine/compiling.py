@@ -6,7 +6,6 @@ Inductor nor a compiler's start-up.
 
 import functools
 import hashlib
-import logging
 import os
 import platform
 import shutil
@@ -20,13 +19,13 @@ import torch
 from filelock import FileLock
 from torch import Tensor, fx
 
+from benchmark._engine.kernels import spell_out_tiny_products
 from benchmark._files import atomic
 from benchmark._paths import cache_dir
 
-log = logging.getLogger("benchmark")
-
 _OPTIONS = {
     "compile_threads": 1,
+    "pattern_matcher": False,  # Its oneDNN fusions assume constant weights.
     "cpp.dynamic_threads": False,
     "aot_inductor.compile_wrapper_opt_level": "O0",  # The wrapper only calls kernels, and is long.
 }
@@ -39,6 +38,8 @@ def has_compiler() -> bool:
 
 def compiled(graph: fx.GraphModule, example: Sequence[Tensor]) -> Callable[..., Sequence[Tensor]]:
     """`graph` as native code for contiguous inputs like `example`."""
+    graph = fx.GraphModule(graph, _copy(graph.graph))
+    spell_out_tiny_products(graph)
     library = cache_dir() / "compiled" / f"{_key(graph, example)}.so"
     if not library.exists():
         library.parent.mkdir(parents=True, exist_ok=True)
@@ -53,16 +54,33 @@ def compiled(graph: fx.GraphModule, example: Sequence[Tensor]) -> Callable[..., 
     return lambda *inputs: on_cpu.run(list(inputs))
 
 
-def _build(graph: fx.GraphModule, example: Sequence[Tensor], library: Path) -> None:
-    import copy
+def _copy(graph: fx.Graph) -> fx.Graph:
+    duplicate = fx.Graph()
+    duplicate.output(duplicate.graph_copy(graph, {}))
+    return duplicate
 
+
+def _build(graph: fx.GraphModule, example: Sequence[Tensor], library: Path) -> None:
     from torch._inductor.compile_fx import compile_fx_aot
 
+    _allow_changing_onednn_weights()
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"), torch.no_grad():
         options = _OPTIONS | {"aot_inductor.output_path": f"{folder}/step.so"}
-        compile_fx_aot(copy.deepcopy(graph), list(example), config_patches=options)
+        compile_fx_aot(graph, list(example), config_patches=options)
         with atomic(library) as scratch:
             shutil.copy(f"{folder}/step.so", scratch)
+
+
+@functools.cache
+def _allow_changing_onednn_weights() -> None:
+    """Inductor's own rule for oneDNN's linear layer is made for inference, and takes only constant weights."""
+    if not torch.backends.mkldnn.is_available():
+        return
+    from torch._inductor import ir, lowering, mkldnn_ir
+
+    lowering.lowerings[torch.ops.mkldnn._linear_pointwise.default] = lambda *arguments: ir.TensorBox.create(
+        mkldnn_ir.LinearUnary.create(*arguments)
+    )
 
 
 def _key(graph: fx.GraphModule, example: Sequence[Tensor]) -> str:

@@ -11,6 +11,10 @@ aten = torch.ops.aten
 class Untraceable(Exception):
     """A trace would not do what the method's code does. The message says why."""
 
+    def __init__(self, reason: str, only_stacking: bool = False) -> None:
+        super().__init__(reason)
+        self.only_stacking = only_stacking  # Each seed could still have a trace of its own.
+
 
 # These read only the shape of their first argument.
 _SHAPE_ONLY_PACKETS = {
@@ -35,7 +39,9 @@ def extract_draws(module: fx.GraphModule) -> fx.GraphModule | None:
                 like: Any = node.args[0]
                 value = like.meta["val"]
                 options = {"dtype": value.dtype, "device": value.device}
-                blank[like] = maker.call_function(aten.empty_strided.default, (value.shape, value.stride()), options)
+                blank[like] = maker.call_function(
+                    aten.empty_strided.default, (value.shape, value.stride()), options
+                )
             copies[node] = maker.node_copy(node, lambda source: blank.get(source) or copy(source))
         return copies[node]
 
@@ -60,10 +66,14 @@ def _is_random(node: fx.Node) -> bool:
 
 
 def _reads_only_shape(node: fx.Node) -> bool:
-    return node.target is aten.bernoulli.p or getattr(node.target, "overloadpacket", None) in _SHAPE_ONLY_PACKETS
+    return (
+        node.target is aten.bernoulli.p or getattr(node.target, "overloadpacket", None) in _SHAPE_ONLY_PACKETS
+    )
 
 
 def _with_reinterpretation(node: fx.Node) -> fx.Node:
-    """Reading random words as another type belongs to the draw: neither `vmap` nor Inductor does it well."""
+    """Reading random words as another type belongs to the draw: Inductor cannot vectorise 16-bit integers."""
     users = list(node.users)
-    return users[0] if len(users) == 1 and users[0].target is aten.view.dtype else node
+    if len(users) == 1 and users[0].target in (aten.view.dtype, aten._to_copy.default):
+        return _with_reinterpretation(users[0])
+    return node

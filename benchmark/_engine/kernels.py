@@ -1,10 +1,11 @@
-"""Faster stand-ins for two of PyTorch's operations, applied to a method's code without changing it."""
+"""Faster stand-ins for a few of PyTorch's operations, applied to a method's code without changing it."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
-from torch import Tensor, fx
+from torch import Tensor, fx, nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
@@ -12,6 +13,8 @@ aten = torch.ops.aten
 
 _WIDE_PRODUCT = 1_500_000  # Multiply-adds from which oneDNN's speed outweighs its set-up.
 _NARROWEST_SIDE = 32
+_TINY_SIDE = 8
+_WIDE_LAYER = 2**15  # Weights.
 
 
 class TrainingKernels(TorchFunctionMode):
@@ -29,9 +32,13 @@ class TrainingKernels(TorchFunctionMode):
         return func(*args, **(kwargs or {}))
 
 
-class PredictionKernels(TorchFunctionMode):
-    """Sends wide linear layers through oneDNN. Only for use without gradient."""
+def prediction_kernels(model: nn.Module) -> AbstractContextManager:
+    """Sends a wide model's linear layers through oneDNN. Only for use without gradient."""
+    wide = any(isinstance(x, nn.Linear) and x.weight.numel() >= _WIDE_LAYER for x in model.modules())
+    return _PredictionKernels() if wide else nullcontext()
 
+
+class _PredictionKernels(TorchFunctionMode):
     def __torch_function__(self, func: Callable, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func is functional.linear and len(args) == 3 and _suits_onednn(args[0], args[1]):
             return torch.ops.mkldnn._linear_pointwise(*args, "none", [], "")
@@ -59,6 +66,26 @@ def use_onednn(module: fx.GraphModule) -> None:
     module.recompile()
 
 
+def spell_out_tiny_products(module: fx.GraphModule) -> None:
+    """Write batches of tiny matrix products, as in attention across views, as sums that a compiler fuses."""
+    graph = module.graph
+    for node in graph.find_nodes(op="call_function", target=aten.bmm.default):
+        left, right = node.args
+        sides = sorted([*left.meta["val"].shape[1:], right.meta["val"].shape[2]])
+        if sides[1] <= _TINY_SIDE:
+            with graph.inserting_before(node):
+                left = graph.call_function(aten.unsqueeze.default, (left, 3))
+                right = graph.call_function(aten.unsqueeze.default, (right, 1))
+                products = graph.call_function(aten.mul.Tensor, (left, right))
+                total = graph.call_function(aten.sum.dim_IntList, (products, [2]))
+                dense = graph.call_function(
+                    aten.clone.default, (total,), {"memory_format": torch.contiguous_format}
+                )
+            node.replace_all_uses_with(dense)
+            graph.erase_node(node)
+    module.recompile()
+
+
 def _suits_onednn(x: Tensor, weight: Tensor) -> bool:
     return (
         x.is_cpu
@@ -77,10 +104,10 @@ def _dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool
     if not training or not 0 < dropped < 2**16:
         return functional.dropout(input, p, training, inplace)
     count = input.numel()
-    words = torch.empty(-(-count // 4), dtype=torch.int64, device=input.device).random_(-(2**63), None)
-    draws = words.view(torch.int16)[:count].view(input.shape).to(input.dtype)
+    words = torch.randint(-(2**63), 2**63 - 1, (-(-count // 4),), device=input.device)
+    draws = words.view(torch.int16).float()[:count].view(input.shape)
     scale = 2**16 / (2**16 - dropped)
-    mask = (draws - (dropped - 2**15 - 1)).clamp(0, 1) * scale  # Arithmetic outruns a comparison and a cast.
+    mask = (draws - (dropped - 2**15 - 1)).clamp(0, 1).to(input.dtype) * scale  # Faster than a comparison.
     return input.mul_(mask) if inplace else input * mask
 
 

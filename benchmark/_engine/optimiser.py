@@ -16,8 +16,12 @@ class Optimiser:
         self._rule = rule
         self._parameters = parameters
         slots = ("first", "second") if isinstance(rule, Adam) else ("first",) if rule.momentum else ()
-        self.state = {f"{slot}/{name}": torch.zeros_like(p) for slot in slots for name, p in parameters.items()}
-        self.state |= {f"steps/{name}": p.new_zeros((), dtype=torch.float32) for name, p in parameters.items()}
+        self.state = {
+            f"{slot}/{name}": torch.zeros_like(p) for slot in slots for name, p in parameters.items()
+        }
+        self.state |= {
+            f"steps/{name}": p.new_zeros((), dtype=torch.float32) for name, p in parameters.items()
+        }
 
     def step(self, gradients: Mapping[str, Tensor], lr_factor: float) -> None:
         """Update the parameters that have a gradient. As in `torch.optim`, the others do not decay."""

@@ -14,13 +14,15 @@ from benchmark._method.neural import NeuralMethod, Stage
 _TRACE_FROM_STEPS = 1500  # Over all seeds. Below this, tracing takes longer than it saves.
 COMPILE_FROM_REPLAYS = 2500  # Of one graph, over all the stacks of a cell.
 _COMPILE_UP_TO_PARAMETERS = 8_000_000  # Above this, time goes to matrix products and the optimiser.
-_STACK_UP_TO_PRODUCTS = 40_000_000  # Parameters × batch rows. Above this, a stack only spills the CPU's cache.
+_STACK_UP_TO_PRODUCTS = (
+    40_000_000  # Parameters × batch rows. Above this, a stack only spills the CPU's cache.
+)
 _STACK_BYTES = {"cpu": 2**30, "cuda": 2**33, "mps": 2**31}
 
 
 @dataclass(frozen=True)
 class Plan:
-    path: str  # eager, traced or compiled
+    path: str  # eager, traced or compiled; "own" for a method that trains itself
     stack: int = 1  # The most seeds that train as one model.
     stacks: int = 1  # How many stacks share the cell's compiled code.
     forced: bool = False  # Compile every graph, even those that are replayed too rarely to pay.
@@ -35,7 +37,9 @@ def batch_sizes(rows: int, batch_size: int, stage: Stage) -> list[int]:
 def count_steps(model: NeuralMethod, stages: Sequence[Stage]) -> int:
     """Optimiser steps in one seed's training."""
     return sum(
-        stage.epochs * len(stage.losses or [None]) * len(batch_sizes(model.shape.rows, model.config.batch_size, stage))
+        stage.epochs
+        * len(stage.losses or [None])
+        * len(batch_sizes(model.shape.rows, model.config.batch_size, stage))
         for stage in stages
     )
 
@@ -45,7 +49,9 @@ def seed_bytes(shape: DataShape, parameters: int) -> int:
     return 4 * (int(2.5 * shape.rows * sum(shape.dims)) + 6 * parameters)
 
 
-def choose_plan(model: NeuralMethod, seeds: int, device: str, path: str = "auto", stack: int | None = None) -> Plan:
+def choose_plan(
+    model: NeuralMethod, seeds: int, device: str, path: str = "auto", stack: int | None = None
+) -> Plan:
     """The plan for `seeds` models like `model`. `path` and `stack` are the user's flags."""
     kind = device.partition(":")[0]
     parameters, steps = model.parameter_count(), count_steps(model, model.stages())
@@ -57,9 +63,13 @@ def choose_plan(model: NeuralMethod, seeds: int, device: str, path: str = "auto"
         stack = 1 if wide and kind == "cpu" else max(1, fitting)
     stack = min(stack, seeds)
     stacks = -(-seeds // stack)
-    pays = kind == "cpu" and steps * stacks >= COMPILE_FROM_REPLAYS and parameters <= _COMPILE_UP_TO_PARAMETERS
+    pays = (
+        kind == "cpu" and steps * stacks >= COMPILE_FROM_REPLAYS and parameters <= _COMPILE_UP_TO_PARAMETERS
+    )
     if path == "compiled" or (path == "auto" and pays):
         if has_compiler():
             return Plan("compiled", stack, stacks, forced=path == "compiled")
-        return Plan("traced", stack, stacks, notice="no C++ compiler was found, so steps are traced but not compiled")
+        return Plan(
+            "traced", stack, stacks, notice="no C++ compiler was found, so steps are traced but not compiled"
+        )
     return Plan("traced", stack, stacks)

@@ -41,7 +41,9 @@ def reachable_state(model: nn.Module) -> dict[str, Any]:
             home = sys.modules.get(cls.__module__)
             for owner in (cls, home) if home else (cls,):
                 values = vars(owner).items()
-                state |= {f"{owner.__name__}.{k}": _fingerprint(v, 3) for k, v in values if k[:1] + k[-1:] != "__"}
+                state |= {
+                    f"{owner.__name__}.{k}": _fingerprint(v, 3) for k, v in values if k[:1] + k[-1:] != "__"
+                }
     return state
 
 

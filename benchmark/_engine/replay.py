@@ -64,7 +64,9 @@ class Replay:
         return Outcome(layout.terms, terms, gradients), dict(zip(layout.updated, results, strict=True))
 
     def _of_seed(self, inputs: Inputs, index: int) -> Inputs:
-        *views, labels, rows = (self._stack.part(x, index) for x in (*inputs.views, inputs.labels, inputs.rows))
+        *views, labels, rows = (
+            self._stack.part(x, index) for x in (*inputs.views, inputs.labels, inputs.rows)
+        )
         return Inputs(views, labels, rows, inputs.epoch)
 
     def _verify(self, inputs: Inputs) -> None:

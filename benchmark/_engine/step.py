@@ -61,7 +61,9 @@ class Step:
             if not terms.requires_grad:
                 raise ValueError("no loss term depends on a parameter: is everything detached?")
             slopes = torch.autograd.grad(terms.sum(), [tensors[n] for n in self.trained], allow_unused=True)
-        gradients = {name: slope for name, slope in zip(self.trained, slopes, strict=True) if slope is not None}
+        gradients = {
+            name: slope for name, slope in zip(self.trained, slopes, strict=True) if slope is not None
+        }
         return Outcome(tuple(named), terms.detach(), gradients)
 
 

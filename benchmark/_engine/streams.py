@@ -3,7 +3,7 @@ and a seed's draws cannot depend on its companions in a stack."""
 
 import random
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 import torch
@@ -23,8 +23,12 @@ def seed_for_building(seed: int, device: torch.device) -> None:
     seed_everything(int(np.random.SeedSequence([seed, _BUILD]).generate_state(1)[0]), device)
 
 
-def seed_for_predicting(seed: int, device: torch.device) -> None:
-    seed_torch((seed + _PREDICT) % 2**32, device)
+@contextmanager
+def predicting(seed: int, device: torch.device, protect: bool = False) -> Iterator[None]:
+    """Seed a prediction that draws at random. With `protect`, training's generators go on as if it had not."""
+    with borrowed_generators(device) if protect else nullcontext():
+        seed_everything((seed + _PREDICT) % 2**32, device)
+        yield
 
 
 def seed_torch(value: int, device: torch.device) -> None:
@@ -44,12 +48,12 @@ def seed_everything(value: int, device: torch.device) -> None:
 
 
 @contextmanager
-def borrowed_generators() -> Iterator[None]:
-    """Leave the calling program's CPU generators as they were."""
-    states = torch.get_rng_state(), random.getstate(), np.random.get_state()  # noqa: NPY002
+def borrowed_generators(device: torch.device) -> Iterator[None]:
+    """Leave the global generators as they were."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
     try:
-        yield
+        with torch.random.fork_rng([device] if device.type == "cuda" else []):
+            yield
     finally:
-        torch.set_rng_state(states[0])
-        random.setstate(states[1])
-        np.random.set_state(states[2])  # noqa: NPY002
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)  # noqa: NPY002

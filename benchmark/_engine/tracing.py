@@ -109,7 +109,9 @@ def _record(function: Callable[..., Any], example: Sequence[Tensor]) -> fx.Graph
     from torch.fx.experimental.proxy_tensor import make_fx
 
     # BatchNorm's kernel updates its statistics without declaring it, so it is spelt out.
-    table: dict[Any, Any] = dict(get_decompositions([aten.native_batch_norm, aten.native_batch_norm_backward]))
+    table: dict[Any, Any] = dict(
+        get_decompositions([aten.native_batch_norm, aten.native_batch_norm_backward])
+    )
     table[aten.copy.default] = lambda old, new, *_: new.to(old.dtype).expand(old.shape).clone()
 
     def flat(tensors: list[Tensor]) -> Any:
@@ -177,7 +179,9 @@ def _keep_changed_buffers(module: fx.GraphModule, names: list[str], buffers: lis
     output = module.graph.output_node()
     results = list(output.args[0])  # type: ignore[arg-type]
     split = len(results) - len(buffers)
-    changed = {name: node for name, node in zip(buffers, results[split:], strict=True) if node is not given[name]}
+    changed = {
+        name: node for name, node in zip(buffers, results[split:], strict=True) if node is not given[name]
+    }
     with module.graph.inserting_before(output):  # One buffer's new value may be another's old one.
         fresh = [module.graph.call_function(aten.clone.default, (node,)) for node in changed.values()]
     output.args = ([*results[:split], *fresh],)

@@ -5,17 +5,9 @@ from collections.abc import Iterator
 
 from benchmark._engine.draws import Untraceable
 from benchmark._engine.plan import Plan, choose_plan
-from benchmark._engine.tensors import restore, snapshot
-from benchmark._engine.training import Training
+from benchmark._engine.training import Diverged, Training
 from benchmark._method.base import TrainingRows
 from benchmark._method.neural import NeuralMethod
-
-
-class Diverged(ArithmeticError):
-    """A loss term is not finite."""
-
-    def __init__(self, epoch: int, term: str) -> None:
-        super().__init__(f"loss term {term!r} is not finite in epoch {epoch}")
 
 
 class Trainer:
@@ -29,13 +21,13 @@ class Trainer:
         model.shape = dataclasses.replace(model.shape, rows=len(rows.labels))
         plan = Plan("eager")
         # A caller may stop early, so compiling is never sure to pay; and a hook could outdate a trace midway.
-        if choose_plan(model, 1, rows.device).path != "eager" and not any(s.before_epoch for s in model.stages()):
+        if choose_plan(model, 1, rows.device).path != "eager" and not any(
+            s.before_epoch for s in model.stages()
+        ):
             plan = Plan("traced")
-        start = snapshot(model)
         try:
             self._training = Training([model], [rows], plan)
         except Untraceable:
-            restore(model, start)
             self._training = Training([model], [rows], Plan("eager"))
 
     def epochs(self) -> Iterator[int]:

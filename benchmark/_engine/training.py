@@ -22,6 +22,13 @@ from benchmark._method.base import TrainingRows
 from benchmark._method.neural import NeuralMethod, Stage
 
 
+class Diverged(ArithmeticError):
+    """A loss term is not finite."""
+
+    def __init__(self, epoch: int, term: str) -> None:
+        super().__init__(f"loss term {term!r} is not finite in epoch {epoch}")
+
+
 @dataclass(frozen=True)
 class Epoch:
     number: int  # Counted from 1 across all stages.
@@ -95,7 +102,7 @@ class Training:
 
         for other in self.models[1:]:
             if name := difference(outline(self.models[0]), outline(other)):
-                raise Untraceable(f"its seeds differ in {name}")
+                raise Untraceable(f"its seeds differ in {name}", only_stacking=True)
 
     def _sizes(self, stage: Stage) -> list[int]:
         return batch_sizes(self._count, self.models[0].config.batch_size, stage)
@@ -126,14 +133,18 @@ class Training:
                 raise
             except Exception as error:
                 reason = str(error).strip().partition("\n")[0][:120]
-                self.plan = dataclasses.replace(self.plan, notice=f"compiling failed ({reason}), so steps are traced")
+                self.plan = dataclasses.replace(
+                    self.plan, notice=f"compiling failed ({reason}), so steps are traced"
+                )
                 return
             self.plan = dataclasses.replace(self.plan, path="compiled")
 
     def _start_optimiser(self, index: int, fresh: bool) -> None:
         trained = self._steps[index][0][0].trained or ()
         self._optimiser = None  # Free the last stage's state first.
-        self._optimiser = Optimiser(self._stages[0][index].optimiser, {n: self._stack.tensors[n] for n in trained})
+        self._optimiser = Optimiser(
+            self._stages[0][index].optimiser, {n: self._stack.tensors[n] for n in trained}
+        )
         for name, value in () if fresh else self._resumed.items():
             self._optimiser.state[name].copy_(value)
         self._resumed = {}
@@ -148,7 +159,9 @@ class Training:
         if rows.dim() == 2:
             flat = (rows + self._count * torch.arange(len(rows), device=self._device)[:, None]).view(-1)
         views = [view.index_select(0, flat).view(*rows.shape, -1) for view in self._views]
-        return Inputs(views, self._labels.index_select(0, flat).view(rows.shape), rows, views[0].new_full((), epoch))
+        return Inputs(
+            views, self._labels.index_select(0, flat).view(rows.shape), rows, views[0].new_full((), epoch)
+        )
 
     def _train_epoch(self, index: int, epoch: int) -> Epoch:
         stage, number = self._stages[0][index], self.finished + 1

@@ -14,6 +14,10 @@ Array = Any  # A tensor from `forward`, a NumPy array from `predict`.
 _ROW_AXIS = {"view_probabilities": 1, "view_uncertainty": 1}
 
 
+class BadOutput(ValueError):
+    """A method's prediction breaks the interface."""
+
+
 @dataclass(frozen=True)
 class Prediction:
     """Class probabilities, and whatever else the method has. The harness applies no softmax of its own.
@@ -58,9 +62,15 @@ def arrays_of(prediction: Prediction) -> dict[str, Array]:
 
 def joined(parts: Sequence[Prediction]) -> Prediction:
     """The predictions of consecutive chunks of rows as one, in NumPy arrays."""
+    for part in parts:
+        if not isinstance(part, Prediction):
+            raise BadOutput(
+                f"it returned a {type(part).__name__}: return benchmark.Prediction(probabilities)"
+            )
 
     def join(pick: Callable[[Prediction, str], Array], name: str, axis: int) -> np.ndarray:
-        return np.concatenate([_to_numpy(pick(part, name)) for part in parts], axis)
+        arrays = [_to_numpy(pick(part, name)) for part in parts]
+        return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis)
 
     return Prediction(
         **{name: join(getattr, name, _ROW_AXIS.get(name, 0)) for name in arrays_of(parts[0])},

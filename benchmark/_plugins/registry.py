@@ -1,5 +1,6 @@
 """The one door through which every method enters."""
 
+import importlib.util
 import inspect
 import re
 from collections.abc import Callable, Mapping
@@ -99,6 +100,9 @@ def _check(entry: Entry) -> None:
         holder and holder.cls.__module__ != entry.cls.__module__
     ):  # One module may register again, in a notebook.
         raise TypeError(f"the name is taken by {holder.cls.__module__}.{holder.cls.__name__}")
+    builtin = f"benchmark.methods.{entry.name.replace('-', '_')}"
+    if entry.cls.__module__ != builtin and importlib.util.find_spec(builtin):  # It may not be imported yet.
+        raise TypeError(f"the name is taken by {builtin}")
     configs.check_declaration(entry.cls.Config)
     if entry.neural and not issubclass(entry.cls.Config, configs.TrainConfig):
         raise TypeError("the Config of a neural method must subclass benchmark.TrainConfig")

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 
+from benchmark._errors import BenchError, unknown
+
 SEEDS = (3407, 7, 601, 101, 503)
 TEST_FRACTION = 0.2
 HELD_OUT_FRACTION = 0.2  # Of the training rows, for tuning and calibration, unless --validation is given.
 RULES = ("last", "validation", "oracle")
+SPLITS = ("random", "given", "kfold")
+PRECISIONS = ("float32", "float64", "bfloat16")
 
 # Raise this whenever a change to the harness changes results. Stored runs are then repeated.
 NUMERICS = 1
@@ -20,3 +24,36 @@ class Protocol:
     trials: int = 0  # Above 0, settings were tuned for each seed with this many trials...
     tuning_fraction: float = 0.0  # ...on this share of its training rows.
     precision: str = "float32"  # float32, float64 or bfloat16 (matrix products only)
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        split: str,
+        folds: int | None,
+        validation: float | None,
+        calibrate: bool,
+        precision: str,
+        trials: int,
+        holdout: float,
+    ) -> "Protocol":
+        """The checked protocol for a user's options, in one spelling, so that equal wishes share runs."""
+        for kind, value, known in (("split", split, SPLITS), ("precision", precision, PRECISIONS)):
+            if value not in known:
+                raise unknown(kind, value, known)
+        if folds is not None and (split != "kfold" or folds < 2):
+            raise BenchError("folds must be 2 or more, and need the kfold split")
+        if not (0 <= (validation or 0) < 1 and 0 < holdout < 1):
+            raise BenchError("a held-out share must lie between 0 and 1")
+        if trials < 0:
+            raise BenchError("the number of trials cannot be negative")
+        folds = folds or (5 if split == "kfold" else 1)
+        return cls(
+            split,
+            folds,
+            float(validation or 0),
+            bool(calibrate),
+            trials,
+            holdout if trials else 0.0,
+            precision,
+        )

@@ -26,6 +26,7 @@ class ResultsFolder:
 
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.work = root / "work"  # Queues, checkpoints and logs: nothing that a report needs.
 
     def path(self, record: Record, suffix: str = ".json") -> Path:
         folder = self.root / ("trials" if record.trial else "runs")
@@ -40,6 +41,13 @@ class ResultsFolder:
         except (DamagedRecord, OSError):
             return None
         return stored if whole else None
+
+    def failure(self, record: Record) -> Record | None:
+        """The stored failure with `record`'s key."""
+        try:
+            return _read(Record, self.path(record, ".failed.json"))
+        except DamagedRecord:
+            return None
 
     def save(self, record: Record, arrays: Mapping[str, Any]) -> None:
         """Store a finished run. The JSON file comes last, and is what makes the run exist."""

@@ -1,0 +1,229 @@
+"""`bench run`, `bench tune` and `bench reproduce`."""
+
+import dataclasses
+import gc
+import os
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from benchmark._cli.options import (
+    assignments,
+    combine,
+    data_options,
+    device_option,
+    epochs_option,
+    names,
+    plugin_option,
+    results_option,
+    set_option,
+)
+from benchmark._errors import BenchError
+from benchmark._protocol.protocol import HELD_OUT_FRACTION, PRECISIONS, SEEDS, SPLITS, Protocol
+
+if TYPE_CHECKING:
+    from benchmark._runner.commands import Grid
+    from benchmark._runner.options import Execution
+    from benchmark._runner.session import Summary
+
+_FRACTION = click.FloatRange(0, 1, min_open=True, max_open=True)
+_COUNT = click.IntRange(min=1)
+
+
+def _choice(*values: str) -> dict[str, Any]:
+    return {"type": click.Choice(values, case_sensitive=False), "default": values[0], "show_default": True}
+
+
+def _grid_options(required: bool) -> Callable[..., Any]:
+    return combine(
+        click.option("--methods", required=required, help="Names with commas between, `paper` or `all`."),
+        click.option("--datasets", required=required, help="Names or paths with commas between, or `all`."),
+        click.option("--seeds", default=",".join(map(str, SEEDS)), show_default=True),
+        epochs_option,
+    )
+
+
+_protocol_options = combine(
+    set_option,
+    click.option(
+        "--validation", type=_FRACTION, help="Hold out this share of the training rows to pick an epoch."
+    ),
+    click.option("--calibrate", is_flag=True, help="Calibrate on held-out training rows, as a separate row."),
+    click.option("--split", **_choice(*SPLITS), help="`given` keeps a file's own split."),
+    click.option("--folds", type=click.IntRange(min=2), help="With --split kfold.  [default: 5]"),
+    click.option("--precision", **_choice(*PRECISIONS)),
+)
+
+_execution_options = combine(
+    results_option,
+    plugin_option,
+    data_options,
+    device_option,
+    click.option("--jobs", type=_COUNT, help="Worker processes.  [default: one per core or GPU]"),
+    click.option("--threads", type=_COUNT, default=1, show_default=True, help="Threads per worker."),
+    click.option(
+        "--engine", **_choice("auto", "eager", "traced", "compiled"), help="How steps are executed."
+    ),
+    click.option("--stack", type=_COUNT, help="The most seeds to train as one model.  [default: by size]"),
+    click.option("--shard", metavar="I/N", help="Do only share I of N, as in 2/4."),
+    click.option("--executor", **_choice("local", "slurm")),
+    click.option("--slurm", multiple=True, metavar="OPTION=VALUE", help="Any sbatch option. Repeatable."),
+    click.option(
+        "--slurm-setup", multiple=True, metavar="LINE", help="A shell line to run first. Repeatable."
+    ),
+    click.option("--detach", is_flag=True, help="Return as soon as Slurm has the jobs."),
+    click.option("--dry-run", is_flag=True, help="List what would run, and change nothing."),
+)
+
+
+@click.command()
+@_grid_options(required=True)
+@click.option(
+    "--sweep", multiple=True, metavar="METHOD.KEY=A,B", help="Try each value. Repeatable, as a grid."
+)
+@_protocol_options
+@_execution_options
+def run(**options: Any) -> int:
+    """Train and score methods on datasets. Finished runs are reused."""
+    return _carry_out(options)
+
+
+@click.command()
+@_grid_options(required=True)
+@click.option("--trials", type=_COUNT, default=8, show_default=True, help="Settings tried per method.")
+@click.option(
+    "--holdout",
+    type=_FRACTION,
+    default=HELD_OUT_FRACTION,
+    show_default=True,
+    help="The share of the training rows that judges the trials.",
+)
+@_protocol_options
+@_execution_options
+def tune(**options: Any) -> int:
+    """Choose settings on held-out training rows, then retrain with them."""
+    return _carry_out(options)
+
+
+@click.command()
+@click.argument("items", nargs=-1, required=True)
+@_grid_options(required=False)
+@click.option("--out", type=click.Path(file_okay=False), help="Where to write.  [default: RESULTS/report]")
+@click.option("--selection", **_choice("last", "oracle"), help="The selection rule of the tables.")
+@_execution_options
+def reproduce(items: tuple[str, ...], **options: Any) -> int:
+    """Run what the paper's ITEMS lack (table1, figure3, ... or all), then write them."""
+
+    from benchmark._report import ReportOptions, write_report
+
+    code = _carry_out(options, items)
+    if not (options["dry_run"] or options["detach"] or options["shard"]):
+        grid = _grid(options)
+        report = ReportOptions(
+            results=options["results"],
+            out=Path(options["out"]) if options["out"] else None,
+            latex=True,
+            selection=options["selection"],
+            methods=tuple(grid.methods),
+            datasets=tuple(grid.datasets),
+            seeds=tuple(map(int, grid.seeds)),
+            epochs=grid.epochs,
+            items=items,
+            data=_execution(options).data,
+        )
+        click.echo(write_report(report))
+    return code
+
+
+def _carry_out(options: dict[str, Any], items: Sequence[str] = ()) -> int:
+    from benchmark._runner.process import Workers
+
+    execution = _execution(options)
+    with Workers(execution.threads) as workers:
+        if execution.executor == "local" and not execution.dry_run and _spare_core():
+            workers.warm_up()
+        gc.disable()  # Importing torch is a third faster without the collector.
+        try:
+            from benchmark._runner import commands
+            from benchmark._runner.execute import CannotStore
+        finally:
+            gc.freeze()
+            gc.enable()
+        try:
+            if items:
+                return _conclude(
+                    commands.run_paper_items(items, _grid(options), execution, workers), execution
+                )
+            return _conclude(commands.run_grid(_grid(options), execution, workers), execution)
+        except CannotStore as error:
+            click.echo(
+                f"error: {error}. Finished runs are intact, and the same command does the rest.", err=True
+            )
+            return 1
+
+
+def _spare_core() -> bool:
+    return (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1) > 1
+
+
+def _grid(options: dict[str, Any]) -> "Grid":
+    from benchmark._runner.commands import Grid
+
+    protocol = Protocol.of(
+        split=options.get("split", "random"),
+        folds=options.get("folds"),
+        validation=options.get("validation"),
+        calibrate=options.get("calibrate", False),
+        precision=options.get("precision", "float32"),
+        trials=options.get("trials", 0),
+        holdout=options.get("holdout", HELD_OUT_FRACTION),
+    )
+    sweep = {key: names(values) for key, values in assignments("--sweep", options.get("sweep", ())).items()}
+    settings = assignments("--set", options.get("settings", ()))
+    lists = [names(options[key]) for key in ("methods", "datasets", "seeds")]
+    return Grid(lists[0], lists[1], lists[2], options["epochs"], settings, sweep, protocol)
+
+
+def _execution(options: dict[str, Any]) -> "Execution":
+    from benchmark._data import DataOptions
+    from benchmark._runner.options import Execution
+
+    shard = None
+    if options["shard"] is not None:
+        match = re.fullmatch(r"(\d+)/(\d+)", options["shard"].strip())
+        if not match or not 1 <= int(match[1]) <= int(match[2]):
+            raise BenchError(
+                f"--shard {options['shard']} is not a share: give I/N with I from 1 to N, as in 2/4"
+            )
+        shard = int(match[1]), int(match[2])
+    if options["executor"] != "slurm" and (options["slurm"] or options["slurm_setup"] or options["detach"]):
+        raise BenchError("--slurm, --slurm-setup and --detach need --executor slurm")
+    pairs = (option.lstrip("-").partition("=") for option in options["slurm"])
+    parsed = {
+        "data": DataOptions(*(options[key] for key in ("data_dir", "offline", "impute", "drop_incomplete"))),
+        "slurm": {key.replace("_", "-"): value if given else True for key, given, value in pairs},
+        "shard": shard,
+    }
+    return Execution(**{f.name: (options | parsed)[f.name] for f in dataclasses.fields(Execution)})
+
+
+def _conclude(summary: "Summary", execution: "Execution") -> int:
+    from benchmark._runner.job import seed_label
+
+    if execution.dry_run:
+        for job in summary.left:
+            path = job.plan["path"]
+            click.echo(f"{job.label}, seeds {','.join(map(seed_label, job.records))} ({path})")
+        click.echo(f"{summary.left_runs} runs to do, {summary.reused} already finished")
+    elif execution.detach:
+        click.echo(f"{summary.left_runs} runs queued, {summary.reused} already finished: see bench status")
+    else:
+        click.echo(
+            f"{summary.finished} runs finished, {summary.reused} reused, {len(summary.failures)} failed"
+        )
+    if summary.lost:
+        click.echo(f"not run, because of a broken plugin: {', '.join(summary.lost)}", err=True)
+    return 1 if summary.failures or summary.lost else 0

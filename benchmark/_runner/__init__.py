@@ -1,0 +1,1 @@
+"""Plans a grid of runs and dispatches it to workers."""

@@ -1,0 +1,114 @@
+"""What commands have promised to run, kept in the results folder so that `bench status` can see it."""
+
+import contextlib
+import dataclasses
+import json
+import socket
+import subprocess
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import psutil
+
+from benchmark._errors import BenchError
+from benchmark._files import write_json
+from benchmark._runner.job import Job, run_label, seed_label
+from benchmark._store.folder import ResultsFolder
+from benchmark._store.record import from_json
+
+_HEARTBEAT = 30  # Seconds. A command on another machine is alive while it keeps rewriting its file.
+_SILENT_FOR = 10 * _HEARTBEAT
+
+
+@dataclass(frozen=True)
+class Promise:
+    job: str
+    label: str
+    seeds: dict[str, str]  # By run key.
+    running: bool = False
+    slurm: str | None = None  # The array task.
+
+
+@dataclass(frozen=True)
+class Queue:
+    host: str
+    pid: int
+    started: float  # Tells the process from a later one with its number.
+    promises: list[Promise]
+
+
+class Ticket:
+    """One command's file. A command that is killed leaves it behind, and its runs show as interrupted."""
+
+    def __init__(self, folder: ResultsFolder, jobs: Sequence[Job], slurm: Sequence[str] = ()) -> None:
+        self._path = folder.work / "queues" / f"{uuid.uuid4().hex}.json"
+        self._promises = [
+            Promise(
+                job.id, run_label(job.records[0]), {r.key: seed_label(r) for r in job.records}, slurm=task
+            )
+            for job, task in zip(jobs, slurm or [None] * len(jobs), strict=True)
+        ]
+        self._running: set[str] = set()
+        self._write()
+
+    def update(self, running: Sequence[Job]) -> None:
+        ids = {job.id for job in running}
+        if ids != self._running or time.monotonic() - self._written > _HEARTBEAT:
+            self._running = ids
+            with contextlib.suppress(OSError):  # A full disk is reported where a result is at stake.
+                self._write()
+
+    def close(self) -> None:
+        self._path.unlink(missing_ok=True)
+
+    def _write(self) -> None:
+        self._written, process = time.monotonic(), psutil.Process()
+        promises = [dataclasses.replace(p, running=p.job in self._running) for p in self._promises]
+        write_json(
+            self._path,
+            dataclasses.asdict(Queue(socket.gethostname(), process.pid, process.create_time(), promises)),
+        )
+
+
+def promises(folder: ResultsFolder) -> Iterator[tuple[Promise, str]]:
+    """Each promised job with its state: running, queued or interrupted. Some may have finished since."""
+    tasks = None
+    for path in sorted(folder.work.glob("queues/*.json")):
+        try:
+            queue, age = from_json(Queue, json.loads(path.read_bytes())), time.time() - path.stat().st_mtime
+        except (OSError, ValueError):
+            continue
+        alive = _is_alive(queue) if queue.host == socket.gethostname() else age < _SILENT_FOR
+        for promise in queue.promises:
+            if promise.slurm:
+                tasks = slurm_tasks() if tasks is None else tasks
+                yield promise, tasks.get(promise.slurm, "interrupted")
+            else:
+                yield promise, "interrupted" if not alive else "running" if promise.running else "queued"
+
+
+def slurm_tasks() -> dict[str, str]:
+    """The state of each task in Slurm's queue. It asks `squeue`, since many clusters have no `sacct`."""
+    command = ["squeue", "--noheader", "--array", "--format=%i %T"]
+    try:
+        listing = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+    except FileNotFoundError:
+        return {}  # The folder was copied off the cluster.
+    except subprocess.SubprocessError as error:
+        raise BenchError(
+            f"squeue failed: {' '.join(str(getattr(error, 'stderr', None) or error).split())}"
+        ) from None
+    states = dict(line.split()[:2] for line in listing.splitlines() if line.strip())
+    return {
+        task: "running" if state in ("RUNNING", "COMPLETING") else "queued" for task, state in states.items()
+    }
+
+
+def _is_alive(queue: Queue) -> bool:
+    try:
+        process = psutil.Process(queue.pid)
+        return abs(process.create_time() - queue.started) < 2 and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
