@@ -1,0 +1,56 @@
+"""The commands that fill in what a report lacks, quoted for a shell."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from benchmark._data import cards
+from benchmark._report.scope import Scope
+from benchmark._results.rows import STANDARD, Row, value_text
+
+
+def reproduce(scope: Scope, items: Sequence[str]) -> str:
+    """The command that runs what `items` lack, narrowed as this report is."""
+    options = scope.options
+    words = ["bench", "reproduce", *items]
+    narrowing = {"--methods": scope.named_methods, "--datasets": options.datasets, "--seeds": options.seeds}
+    for flag, values in narrowing.items():
+        words += [flag, ",".join(dict.fromkeys(map(str, values)))] if values else []
+    words += ["--epochs", str(options.epochs)] if options.epochs else []
+    words += ["--validation", "0.125"] if scope.rule == "validation" else []
+    words += ["--results", str(options.results)] if Path(options.results) != Path("results") else []
+    return shlex.join(words)
+
+
+def fill_in(gaps: Iterable[tuple[Row, str]]) -> list[str]:
+    """Few commands that run these cells. They leave out a user's own data, whose path is not stored."""
+    datasets_of = defaultdict(list)
+    for row, dataset in gaps:
+        if dataset in cards():
+            datasets_of[row].append(dataset)
+    methods_of = defaultdict(list)
+    for row, datasets in datasets_of.items():
+        methods_of["tune" if row.protocol.trials else "run", tuple(datasets), _flags(row)].append(row.method)
+    return [
+        shlex.join(["bench", verb, "--methods", ",".join(methods), "--datasets", ",".join(datasets), *flags])
+        for (verb, datasets, flags), methods in methods_of.items()
+    ]
+
+
+def _flags(row: Row) -> tuple[str, ...]:
+    protocol, words = row.protocol, []
+    for name, value in row.settings:
+        words += (
+            ["--epochs", str(value)]
+            if name == "epochs"
+            else ["--set", f"{row.method}.{name}={value_text(value)}"]
+        )
+    for name in ("trials", "split", "folds", "validation", "precision"):
+        if getattr(protocol, name) != getattr(STANDARD, name):
+            words += [f"--{name}", str(getattr(protocol, name))]
+    return (*words, *["--calibrate"] * protocol.calibrated)
+
+
+def reproduce_on(item: str, datasets: Sequence[str]) -> str:
+    return shlex.join(["bench", "reproduce", item, "--datasets", ",".join(datasets)])

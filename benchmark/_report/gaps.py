@@ -1,0 +1,55 @@
+"""What a report lacks, in sentences that name the command for it."""
+
+from collections.abc import Sequence
+
+from benchmark._report import commands, paper, planning
+from benchmark._report.model import Section
+from benchmark._report.scope import Scope
+from benchmark._report.sheet import counted, listed
+
+
+def remarks(scope: Scope, sections: Sequence[Section]) -> list[str]:
+    found = []
+    failed = {
+        run
+        for row in scope.rows
+        for name in scope.datasets
+        for run in scope.cell(row, name).runs
+        if run.failed
+    }
+    if failed:
+        found.append(f"{counted(len(failed), 'run')} failed: `bench status` gives the causes.")
+    admitted = [row for row in scope.results.rows if scope.loaded.admits(row)]
+    if ruled_out := [row.name for row in admitted if not scope.present([row], scope.datasets)]:
+        found.append(f"Left out for lack of the selection rule {scope.rule}: {listed(ruled_out)}.")
+    of_paper = [section for section in sections if section.item in paper.PAPER_ITEMS]
+    absent = [
+        section.item for section in of_paper if not section.outputs and _can_be_run(scope, section.item)
+    ]
+    partial = [section.item for section in of_paper if section.outputs and _lacks_runs(scope, section.item)]
+    if absent:
+        found.append(f"Not made, for lack of runs: `{commands.reproduce(scope, absent)}`")
+    if partial:
+        found.append(f"Made from part of the paper's runs: `{commands.reproduce(scope, partial)}`")
+    return found
+
+
+def _needs(scope: Scope, item: str) -> list[planning.Need]:
+    datasets = planning.datasets_of(item, scope.loaded.filters.datasets, scope.items)
+    return planning.needs([item], scope.named_methods, datasets) if datasets else []
+
+
+def _can_be_run(scope: Scope, item: str) -> bool:
+    return bool(_needs(scope, item))
+
+
+def _lacks_runs(scope: Scope, item: str) -> bool:
+    for need in _needs(scope, item):
+        if need.sweep:
+            sweeps = [s for s in scope.sweeps if s.base.method == need.method and {*s.names} == {*need.sweep}]
+            done = {dataset for sweep in sweeps for dataset in scope.swept_datasets(sweep)}
+        else:
+            done = {*scope.present(scope.family(need.method, [need.settings], need.datasets), need.datasets)}
+        if not done.issuperset(need.datasets):
+            return True
+    return False

@@ -1,0 +1,120 @@
+"""Tables and figures, apart from any output format. All text in them is plain, and renderers escape it."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count, product
+from string import ascii_lowercase
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+BLANK = "–"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Text, or a number with an optional spread."""
+
+    text: str = ""
+    value: float | None = None
+    spread: float | None = None
+    digits: int = 2
+    signed: bool = False
+    marks: tuple[str, ...] = ()  # Footnotes, in full.
+    place: int = 0  # 1 for the best, 2 for the second best.
+    comparable: bool = True  # Whether it may be given a place.
+    seeds: frozenset[int] | None = None  # Those behind a measured value.
+
+    @property
+    def number(self) -> str:
+        """The value as printed."""
+        text = f"{self.value:{'+' if self.signed else ''}.{self.digits}f}"
+        return text.lstrip("+-") if float(text) == 0 else text
+
+    def shown(self, separator: str = " ± ") -> str:
+        if self.value is None:
+            return self.text
+        return self.number + ("" if self.spread is None else f"{separator}{self.spread:.{self.digits}f}")
+
+    def marked(self, *marks: str) -> "Entry":
+        return replace(self, marks=tuple(dict.fromkeys([*self.marks, *marks])))
+
+
+Line = list[Entry]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # The stem of its files.
+    title: str
+    caption: str
+    header: Line
+    lines: Sequence[Line]
+    stub: int = 1  # How many leading columns label a line. They repeat when a wide table is split.
+    breaks: Collection[int] = ()  # The lines that start a group.
+    notes: Sequence[str] = ()
+    rule: str = ""  # The selection rule, if it has just one.
+    prose: Collection[int] = ()  # The columns of running text.
+
+    @property
+    def letters(self) -> dict[str, str]:
+        """Footnote -> its letter, in reading order."""
+        marks = dict.fromkeys(m for line in (self.header, *self.lines) for entry in line for m in entry.marks)
+        return dict(zip(marks, _letters(), strict=False))
+
+    def is_text(self, column: int) -> bool:
+        return column < self.stub or column in self.prose
+
+    def column_groups(self, widths: Sequence[int], limit: int) -> list[list[int]]:
+        """The columns of each part of the table, in as few and as even parts as fit in `limit`."""
+        stub, rest = list(range(self.stub)), list(range(self.stub, len(self.header)))
+        groups = [stub + rest]
+        for parts in range(1, len(rest) + 1):
+            size = -(-len(rest) // parts)
+            groups = [stub + rest[start : start + size] for start in range(0, len(rest), size)]
+            if self.prose or all(sum(widths[column] for column in group) <= limit for group in groups):
+                break
+        return groups
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    title: str
+    caption: str
+    draw: Callable[[], "Figure"]
+
+
+Output = Table | Chart
+
+
+@dataclass(frozen=True)
+class Section:
+    item: str
+    title: str
+    outputs: Sequence[Output]
+
+
+def with_places(entries: Sequence[Entry], better: int) -> Line:
+    """Mark the best and, among three or more, the second best. Values that print alike are tied."""
+    printed = {i: float(e.number) for i, e in enumerate(entries) if e.value is not None and e.comparable}
+    if not better or len(printed) < 2:
+        return list(entries)
+    leaders = sorted(set(printed.values()), reverse=better > 0)[: 2 if len(printed) > 2 else 1]
+    return [
+        replace(entry, place=leaders.index(printed[i]) + 1) if printed.get(i) in leaders else entry
+        for i, entry in enumerate(entries)
+    ]
+
+
+def with_places_by_column(lines: Sequence[Line], better: Sequence[int]) -> list[Line]:
+    columns = [
+        with_places(column, way) for column, way in zip(zip(*lines, strict=True), better, strict=False)
+    ]
+    return [list(line) for line in zip(*columns, strict=True)]
+
+
+def _letters() -> Iterator[str]:
+    for length in count(1):
+        yield from map("".join, product(ascii_lowercase, repeat=length))

@@ -1,0 +1,152 @@
+"""What the paper's tables and figures hold. No other module of the reporter names a method or a dataset."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from benchmark._protocol import perturbations
+from benchmark._results import published
+
+METHOD = "tmur"
+METHODS = published.methods()
+DATASETS = [*published.datasets(1), *published.datasets(7)]
+NON_TRUSTED = ("nlc", "mamc", "bcm")
+VENUES = {
+    "tmc": "ICLR'21",
+    "tmdlo": "AAAI'22",
+    "etmc": "PAMI'23",
+    "rcml": "AAAI'24",
+    "etf": "ICML'25",
+    "fuml": "ICML'25",
+    "tmcek": "ICML'25",
+    "tuned": "AAAI'25",
+    "tef": "ICLR'25",
+    "saeml": "MM'25",
+    "rtmc": "WWW'25",
+    "rcmcl": "PAMI'26",
+    "nlc": "AAAI'25",
+    "mamc": "ICLR'25",
+    "bcm": "MM'25",
+    "tmur": "arXiv'26",
+}
+LINEAR_METHODS = ("tmc", "etmc", "rcml", "tmcek")  # Their released networks have no hidden layer.
+
+NOISE = {f"noise-{level}": f"σ = {level}" for level in perturbations.NOISE_LEVELS}
+STRENGTH = {f"strength-{bound}": f"ρ = {bound}" for bound in perturbations.STRENGTH_RANGES}
+
+
+@dataclass(frozen=True)
+class Variant:
+    title: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    published_as: str | None = None  # Its method in published.csv.
+    part: str = ""  # What it removes.
+
+
+FULL = Variant("Full method", {}, METHOD)
+UNIFORM = Variant("Uniform routing", {"routing": "uniform"}, part="The learned router")
+ABLATIONS = (
+    Variant("w/o balance loss", {"beta": 0.0}, "tmur w/o balance", "The balance loss"),
+    Variant("w/o diversity loss", {"gamma": 0.0}, "tmur w/o diversity", "The diversity loss"),
+    Variant("w/o cross-attention", {"attention": False}, "tmur w/o attention", "Cross-view attention"),
+    UNIFORM,
+    Variant("w/o collaborative expert", {"collaborative": False}, part="The collaborative expert"),
+)
+DEPTHS = (
+    Variant("1 layer"),
+    Variant("2 layers", {"hidden": 256}),
+    Variant("3 layers", {"hidden": 256, "depth": 2}),
+)
+# The paper does not print its grid. This one spans the values of its Table 6.
+SENSITIVITY = {"beta": [0.0, 0.05, 0.2], "gamma": [0.0, 0.05, 0.2]}
+SYMBOLS = {"beta": "β", "gamma": "γ"}
+
+
+@dataclass(frozen=True)
+class Item:
+    """Something that `bench reproduce` can make, and the runs that it takes."""
+
+    methods: Sequence[str] = ()
+    datasets: Sequence[str] = ()
+    # Which other methods it can show when they are named: any, those that are not in the paper, or none.
+    guests: Literal["any", "new", "none"] = "any"
+    variants: Sequence[Variant] = (FULL,)
+    sweep: Mapping[str, list[float]] = field(default_factory=dict)
+    continued_in: str | None = None  # The item that holds the rest of the datasets.
+    continues: str | None = None
+    parts: Sequence[str] = ()  # Items whose runs it uses.
+
+
+_SURFACES = ("handwritten", "scene", "pie", "landuse", "nus", "animal")
+_EXAMPLES = ("handwritten", "scene", "landuse", "pie")  # The paper does not name those of its Figure 3.
+_EVERYTHING = Item(METHODS, DATASETS)
+
+PAPER_ITEMS = {
+    "table1": Item(METHODS, published.datasets(1), continued_in="table7"),
+    "table2": Item(published.methods(2), published.datasets(2)),
+    "table3": Item(published.methods(3), published.datasets(3)),
+    "table4": Item([METHOD], published.datasets(4), "none", (*ABLATIONS, FULL)),
+    "table5": Item((), DATASETS, "none"),
+    "table6": Item((), DATASETS, "none"),
+    "table7": Item(METHODS, published.datasets(7), continues="table1"),
+    "table8": Item([METHOD], published.datasets(8), "new"),
+    "figure1b": Item(["tmc"], ["handwritten"], "none", DEPTHS),
+    # The paper's dataset has to be downloaded by hand, so a second one stands by.
+    "figure1c": Item(["tmc", "rcml"], ["caltech", "handwritten"], "new"),
+    "figure3": Item([METHOD], _EXAMPLES, "new"),
+    "figure4": Item([METHOD], _SURFACES, "none", sweep=SENSITIVITY, continued_in="figure5"),
+    "figure5": Item(
+        [METHOD], [d for d in DATASETS if d not in _SURFACES], "none", sweep=SENSITIVITY, continues="figure4"
+    ),
+    "figure6": Item(["tmc", "rcml"], ["handwritten", "uci", "nus", "caltech-6v"], "new"),
+}
+ITEMS = {
+    "accuracy": _EVERYTHING,
+    "u-ece": _EVERYTHING,
+    **PAPER_ITEMS,
+    "claims": Item(parts=("table1", "table7", "table2", "table3", "table4", "figure3", "figure4")),
+    "lead": Item([*LINEAR_METHODS, METHOD], DATASETS, "none"),
+    "published": Item(parts=("table1", "table7", "table2", "table3", "table4", "table8")),
+    "oracle": _EVERYTHING,
+    "statistics": _EVERYTHING,
+    "robustness": _EVERYTHING,
+    "routing": Item([METHOD], _EXAMPLES, "new"),
+    "metrics": _EVERYTHING,
+    "sweeps": Item(),
+}
+
+BASELINE_SETTINGS = (
+    "The paper gives no settings for its baselines, and the released ones cannot produce some of its rows, "
+    "such as RCML on LandUse."
+)
+PER_DATASET_SETTINGS = (
+    "In the paper TMUR alone has settings per dataset, chosen on rows that it does not name."
+)
+_TMUR_ACCURACY = (
+    "The paper's tables disagree about TMUR's accuracy: Animal has 87.53 (Table 7), 87.83 (Table 4) and "
+    "87.81 (Table 8), and LandUse 80.48 (Tables 1 and 4) and 79.14 (Table 8). It attributes Table 8 to "
+    "separate runs."
+)
+_WEBKB_ECE = "The paper gives TMUR's U-ECE on WebKB as both 12.01 (Table 2) and 14.01 (Table 8)."
+FOOTNOTES = {
+    1: (_TMUR_ACCURACY, BASELINE_SETTINGS, PER_DATASET_SETTINGS),
+    2: (_WEBKB_ECE, "The paper gives no formula for U-ECE; ours agrees with its Table 8.", BASELINE_SETTINGS),
+    3: (
+        "The paper leaves R1 and R2 undefined, so they do not correspond to our ranges and no difference is "
+        "given. Compare the order of the methods.",
+        "The published values look like means of three runs rather than five.",
+    ),
+    4: (
+        _TMUR_ACCURACY,
+        "The paper's Table 6 already has γ = 0 on HandWritten and β = 0 on Scene, but its Table 4 shows "
+        "losses of 0.10 and 0.25 from removing those terms. Here removing them changes nothing.",
+    ),
+    7: (
+        _TMUR_ACCURACY,
+        "The paper's Section 5.2 counts six of these seven datasets on which TMUR is best or tied; its "
+        "published values make that three (Caltech, CUB and MSRCV1).",
+        BASELINE_SETTINGS,
+        PER_DATASET_SETTINGS,
+    ),
+    8: (_TMUR_ACCURACY, _WEBKB_ECE),
+}

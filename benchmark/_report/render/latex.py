@@ -1,0 +1,203 @@
+"""Booktabs tables that need only the packages booktabs and graphicx, and a document of all of them."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+
+from benchmark._report.model import Chart, Entry, Line, Section, Table
+from benchmark._report.render.text import one_line, places_note
+
+_PAGE_CHARACTERS = 130  # What fits across two columns in a small font, after slight shrinking.
+_COLUMN_CHARACTERS = 58
+_PAGE_LINES = 48
+_PROSE_LINES = 12
+
+_SPECIAL = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    **{character: "{" + character + "}" for character in "[]*"},  # After \\ they would be its arguments.
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "`": r"\texttt{\char18}",
+    "–": "--",
+    "—": "---",
+    "−": "$-$",
+    "±": r"$\pm$",
+    "×": r"$\times$",
+    "²": "$^2$",
+    "°": r"$^\circ$",
+    "‘": "`",
+    "’": "'",
+    "“": "``",
+    "”": "''",
+    "\xa0": "~",
+    "µ": r"$\mu$",
+    **dict(
+        zip(
+            "ßæÆœŒøØłŁı",
+            (rf"\{n}{{}}" for n in ("ss", "ae", "AE", "oe", "OE", "o", "O", "l", "L", "i")),
+            strict=True,
+        )
+    ),
+    **{
+        letter: "$\\" + unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda") + "$"
+        for letter in "αβγδεζηθικλμνξπρστυφχψω"
+    },
+    **{
+        letter: "$\\" + unicodedata.name(letter).split()[-1].title().replace("Lamda", "Lambda") + "$"
+        for letter in "ΓΔΘΛΞΠΣΦΨΩ"
+    },
+}
+_ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
+        "`'^~=u.\"rHvc",
+        strict=True,
+    )
+)
+
+
+def escaped(text: str) -> str:
+    """ASCII that pdflatex prints as `text`. A character that its fonts lack appears as its code point."""
+    text = unicodedata.normalize("NFC", one_line(text))
+    return "".join(
+        "-{}" if text[i : i + 2] == "--" else _character(character) for i, character in enumerate(text)
+    )
+
+
+def _character(character: str) -> str:
+    if character in _SPECIAL or character.isascii():
+        return _SPECIAL.get(character, character)
+    parts = unicodedata.normalize("NFD", character)
+    base, accent = parts[0], parts[1:]
+    if base.isascii() and base.isalpha() and accent in _ACCENTS:
+        return f"\\{_ACCENTS[accent]}{{{base}}}"
+    return f"(U+{ord(character):04X})"
+
+
+def table(source: Table) -> str:
+    """One float, or several if the table is too wide or too long for a page."""
+    grid = [source.header, *source.lines]
+    widths = [max(len(e.shown("±")) + len(e.marks) for e in column) + 2 for column in zip(*grid, strict=True)]
+    groups = source.column_groups(widths, _PAGE_CHARACTERS)
+    is_wide = (
+        bool(source.prose) or max(sum(widths[c] for c in group) for group in groups) > _COLUMN_CHARACTERS
+    )
+    parts = [(columns, lines) for columns in groups for lines in _line_groups(source)]
+    floats = []
+    for number, (columns, lines) in enumerate(parts, 1):
+        part = f" (part {number} of {len(parts)})" if len(parts) > 1 else ""
+        caption = f"{source.title}{part}. {source.caption} {places_note(source)}".strip()
+        environment = "table*" if is_wide else "table"
+        floats += [
+            rf"\begin{{{environment}}}[tp]",
+            r"\centering",
+            rf"\caption{{{escaped(caption)}}}",
+            rf"\label{{tab:{source.name}{f'-{number}' if number > 1 else ''}}}",
+            r"\footnotesize\setlength{\tabcolsep}{4pt}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            *_tabular(source, columns, lines),
+            "}",
+            *_notes(source, columns, lines),
+            rf"\end{{{environment}}}",
+            "",
+        ]
+    return "\n".join([r"% Needs \usepackage{booktabs,graphicx}.", *floats])
+
+
+def _line_groups(source: Table) -> list[range]:
+    """Even runs of lines that fit on a page. They end at a break where one is near."""
+    total, most = len(source.lines), _PROSE_LINES if len(source.prose) > 1 else _PAGE_LINES
+    groups, start = [], 0
+    while total - start > most:
+        even = -(-(total - start) // -(-(total - start) // most))
+        near = [i for i in source.breaks if start + most // 3 <= i <= start + most]
+        end = min(near, key=lambda i: abs(i - start - even), default=start + even)
+        groups.append(range(start, end))
+        start = end
+    return [*groups, range(start, total)]
+
+
+def _tabular(source: Table, columns: Sequence[int], lines: range) -> list[str]:
+    letters = source.letters
+    lengths = {c: max(len(line[c].text) for line in source.lines) ** 0.5 + 1 for c in source.prose}
+
+    def kind(column: int) -> str:
+        if column in source.prose:
+            return rf"p{{{0.68 * lengths[column] / sum(lengths.values()):.2f}\linewidth}}"
+        return "l" if column < source.stub else "c"
+
+    def text(line: Line) -> str:
+        cells = [r"\raggedright " * (c in source.prose) + _entry(line[c], letters) for c in columns]
+        return " & ".join(cells) + (r" \tabularnewline" if source.prose else r" \\")
+
+    body = []
+    for i in lines:
+        body += [r"\midrule"] * (i == lines[0] or i in source.breaks) + [text(source.lines[i])]
+    begin = rf"\begin{{tabular}}{{{''.join(map(kind, columns))}}}"
+    return [begin, r"\toprule", text(source.header), *body, r"\bottomrule", r"\end{tabular}%"]
+
+
+def _entry(entry: Entry, letters: Mapping[str, str]) -> str:
+    text = escaped(entry.text if entry.value is None else entry.shown("±").replace("-", "−"))
+    if text.startswith("("):  # After \midrule, booktabs would take it for an argument.
+        text = "{}" + text
+    text = {1: rf"\textbf{{{text}}}", 2: rf"\underline{{{text}}}"}.get(entry.place, text)
+    return text + (rf"\textsuperscript{{{','.join(letters[m] for m in entry.marks)}}}" if entry.marks else "")
+
+
+def _notes(source: Table, columns: Sequence[int], lines: range) -> list[str]:
+    used = {
+        m
+        for line in (source.header, *(source.lines[i] for i in lines))
+        for c in columns
+        for m in line[c].marks
+    }
+    notes = [
+        rf"\textsuperscript{{{letter}}}\,{escaped(m)}" for m, letter in source.letters.items() if m in used
+    ]
+    notes += [
+        escaped(note).replace(",", r",\allowbreak{}") if "bench " in note else escaped(note)
+        for note in source.notes
+    ]
+    if not notes:
+        return []
+    return [r"\par\smallskip", r"\parbox{\linewidth}{\scriptsize\raggedright", "\\par\n".join(notes) + "}"]
+
+
+def figure(chart: Chart) -> str:
+    lines = [
+        r"\begin{figure*}[tp]",
+        r"\centering",
+        rf"\resizebox{{\ifdim\width>\linewidth\linewidth\else\width\fi}}{{!}}{{\includegraphics{{{chart.name}.pdf}}}}",
+        rf"\caption{{{escaped(f'{chart.title}. {chart.caption}')}}}",
+        rf"\label{{fig:{chart.name}}}",
+        r"\end{figure*}",
+    ]
+    return "\n".join([r"% Needs \usepackage{graphicx}.", *lines, ""])
+
+
+def document(sections: Sequence[Section]) -> str:
+    """It reads the other files from its own folder."""
+    lines = [
+        r"\documentclass[a4paper]{article}",
+        r"\usepackage[margin=18mm]{geometry}",
+        r"\usepackage{booktabs,graphicx}",
+        r"\setlength{\belowcaptionskip}{6pt}",
+        r"% Floats stay where they are, in order, under their headings.",
+        r"\makeatletter",
+        r"\newcommand{\inplace}[1]{\par\addvspace{14pt}\noindent\minipage{\linewidth}\def\@captype{#1}}",
+        r"\renewenvironment{table}[1][]{\inplace{table}}{\endminipage\par}",
+        r"\renewenvironment{table*}[1][]{\inplace{table}}{\endminipage\par}",
+        r"\renewenvironment{figure*}[1][]{\inplace{figure}}{\endminipage\par}",
+        r"\makeatother",
+        r"\raggedbottom",
+        r"\begin{document}",
+    ]
+    for section in sections:
+        lines += [rf"\section*{{{escaped(section.title)}}}"]
+        lines += [rf"\input{{{output.name}.tex}}" for output in section.outputs]
+    return "\n".join([*lines, *[r"No results."] * (not sections), r"\end{document}", ""])

@@ -1,0 +1,260 @@
+"""Which rows and datasets a report covers, in what order and under what titles."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from benchmark._data import cards
+from benchmark._errors import BenchError, unknown
+from benchmark._report import paper, planning
+from benchmark._report.options import ReportOptions
+from benchmark._results.cells import Cell
+from benchmark._results.loading import Loaded, resolve_dataset, resolve_row
+from benchmark._results.rows import STANDARD, Row, protocol_tags, splitting
+from benchmark._results.sweeps import Sweep, sweeps_of
+
+_GROUPS = ("trusted", "non-trusted", "reference", "ours")
+
+
+class Scope:
+    def __init__(self, loaded: Loaded, options: ReportOptions) -> None:
+        self.loaded, self.options = loaded, options
+        self.results, self.rule = loaded.results, options.selection
+        self.items = planning.item_names(options.items)
+        self.ours = resolve_row(options.ours, self.results) if options.ours else None
+        self.baseline = resolve_row(options.baseline, self.results) if options.baseline else None
+        self.named_methods = [name.partition("[")[0] for name in loaded.filters.methods]
+        self._method_titles: dict[str, str] = {}
+        self._dataset_titles: dict[str, str] = {}
+        for name, title in options.rename.items():
+            self._rename(name, title)
+
+    # Titles
+
+    def _rename(self, name: str, title: str) -> None:
+        try:
+            self._method_titles[resolve_row(name, self.results, [*paper.METHODS, *self.loaded.stored])] = (
+                title
+            )
+        except BenchError:
+            try:
+                self._dataset_titles[resolve_dataset(name, self.results)] = title
+            except BenchError:
+                raise unknown(
+                    "name in --rename", name, [*self.results.methods, *self.results.datasets]
+                ) from None
+
+    def method_title(self, method: str) -> str:
+        methods = self.results.methods
+        title = (
+            methods[method].title
+            if method in methods
+            else method.upper()
+            if method in paper.METHODS
+            else method
+        )
+        is_shared = sum(info.title == title for info in methods.values()) > 1
+        return self._method_titles.get(method, f"{title} ({method})" if is_shared else title)
+
+    def title(self, row: Row) -> str:
+        if row.tags and row.name in self._method_titles:
+            return self._method_titles[row.name]
+        return self.method_title(row.method) + (f" [{', '.join(row.tags)}]" if row.tags else "")
+
+    def dataset_title(self, dataset: str) -> str:
+        described = self.results.datasets.get(dataset) or cards().get(dataset)
+        return self._dataset_titles.get(dataset, described.title if described else dataset)
+
+    # Datasets
+
+    @cached_property
+    def datasets(self) -> list[str]:
+        """Those with a run: the built-in ones in their order, then the user's own."""
+        return [name for name in cards() if name in self.results.datasets] + sorted(
+            self.results.datasets.keys() - cards().keys()
+        )
+
+    def columns(self, rows: Iterable[Row], wanted: Sequence[str] | None = None) -> list[str]:
+        """The datasets of a table of `rows`. Those without any run stay if named, or beside shipped runs."""
+        named = self.loaded.filters.datasets
+        if wanted is None:
+            usual = [name for name, card in cards().items() if card.in_all or name in self.datasets]
+            wanted = named or list(dict.fromkeys([*usual, *self.datasets]))
+        if named or self.shows_gaps:
+            return list(wanted)
+        return self.present(rows, wanted)
+
+    @cached_property
+    def shows_gaps(self) -> bool:
+        return any(run.shipped for run in self.results.runs)
+
+    def present(self, rows: Iterable[Row], datasets: Iterable[str]) -> list[str]:
+        rows = list(rows)
+        return [dataset for dataset in datasets if any(self.has(row, dataset) for row in rows)]
+
+    def item_datasets(self, item: str, rows: Iterable[Row]) -> list[str]:
+        """The item's datasets. If `rows` have none of them, those that they do have stand in."""
+        rows, named = list(rows), self.loaded.filters.datasets
+        wanted = planning.datasets_of(item, named, self.items)
+        return wanted if self.present(rows, wanted) else self.present(rows, self.datasets)
+
+    # Rows
+
+    def has(self, row: Row, dataset: str) -> bool:
+        """Whether the row was run there, for the report's selection rule."""
+        could = self.rule != "validation" or row.protocol.validation > 0
+        return any(
+            could if run.failed else self.rule in run.record.epochs for run in self.cell(row, dataset).runs
+        )
+
+    def cell(self, row: Row, dataset: str) -> Cell:
+        return self.results.cell(row, dataset)
+
+    def group(self, method: str) -> int:
+        if self.ours and method == self.ours.partition("[")[0]:
+            return len(_GROUPS)
+        if method in self.results.methods:
+            group = self.results.methods[method].group
+        else:
+            group = "non-trusted" if method in paper.NON_TRUSTED else "ours"
+            group = "trusted" if group == "ours" and method in paper.METHODS[:-1] else group
+        return _GROUPS.index(group if group in _GROUPS else "ours")
+
+    def ordered(self, rows: Iterable[Row]) -> list[Row]:
+        """By group, then as in the paper, then the plain method before its variants."""
+
+        def position(row: Row) -> tuple[Any, ...]:
+            rank = paper.METHODS.index(row.method) if row.method in paper.METHODS else len(paper.METHODS)
+            settings = [(name, isinstance(value, str), value) for name, value in row.settings]
+            variant = (bool(row.changes), settings, protocol_tags(row.protocol))
+            return self.group(row.method), rank, row.method, row.name == self.ours, variant
+
+        return sorted(set(rows), key=position)
+
+    def is_named(self, row: Row) -> bool:
+        return row.name in (*self.loaded.filters.methods, self.ours, self.baseline)
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """The rows of the main tables. Shipped ablations and sweeps are left to their own tables."""
+
+        def is_own(row: Row) -> bool:
+            return any(not run.shipped for name in self.datasets for run in self.cell(row, name).runs)
+
+        stored = [row for row, _, _ in self.results.distinct_cells() if self.is_named(row)]
+        return self.ordered(
+            row
+            for row in (*self.results.rows, *stored)
+            if self.loaded.admits(row)
+            and self.present([row], self.datasets)
+            and (not row.changes or self.is_named(row) or is_own(row))
+        )
+
+    @cached_property
+    def sweeps(self) -> list[Sweep]:
+        return [sweep for sweep in sweeps_of(self.results.requests) if self.swept_datasets(sweep)]
+
+    def swept_datasets(self, sweep: Sweep) -> list[str]:
+        """The datasets with at least half of the points. Fewer are ordinary runs that lie on its grid."""
+        enough = max(min(2, len(sweep.rows)), len(sweep.rows) / 2)
+        return [name for name in self.datasets if sum(self.has(row, name) for row in sweep.rows) >= enough]
+
+    @cached_property
+    def unswept_rows(self) -> list[Row]:
+        """The rows of the further tables, which would drown in the points of sweeps."""
+        points = {row for sweep in self.sweeps for row in sweep.rows if row.changes} - {*self.principal_rows}
+        return [row for row in self.rows if row not in points or self.is_named(row)]
+
+    @cached_property
+    def principal_rows(self) -> list[Row]:
+        """One row for each method, and any that the user named. All have the same test rows."""
+        alike = [row for row in self.rows if splitting(row.protocol) == self._splitting]
+        best: dict[str, Row] = {}
+        for row in sorted(alike, key=lambda row: self._merit(row, self.datasets)):
+            best[row.method] = row
+        return self.ordered([*best.values(), *(row for row in alike if row.tags and self.is_named(row))])
+
+    def row_for(self, name: str | None) -> Row | None:
+        """The principal row of a method, or the row of that exact name."""
+        found = [row for row in self.principal_rows if name in (row.name, row.method)]
+        return min(found, key=lambda row: row.name != name, default=None)
+
+    def plain(self, method: str, datasets: Sequence[str] | None = None, tuned: bool = False) -> Row | None:
+        """The method with its default settings: at full length if it was so run, or else shortened."""
+        rows = self.family(method, [{}], datasets, tuned)
+        return rows[0] if rows else None
+
+    def family(
+        self,
+        method: str,
+        variants: Sequence[Mapping[str, Any]],
+        datasets: Sequence[str] | None = None,
+        tuned: bool = False,
+    ) -> list[Row]:
+        """A row for each variant, all of one length and protocol. Empty unless there is a comparison."""
+        names = self.datasets if datasets is None else datasets
+        bases = {
+            Row.of(method, {k: v for k, v in row.settings if k == "epochs"}, row.protocol)
+            for row in self.results.rows
+            if row.method == method
+            and splitting(row.protocol) == self._splitting
+            and not row.protocol.calibrated
+            and bool(row.protocol.trials) == tuned
+        }
+
+        def is_comparison(base: Row) -> bool:
+            rows = [base.with_settings(settings) for settings in variants]
+            configs = [
+                {self.cell(row, name).runs[0] for row in rows if self.has(row, name)} for name in names
+            ]
+            return any(len(found) >= min(2, len(variants)) for found in configs)
+
+        usable = [base for base in bases if self.loaded.admits(base) and is_comparison(base)]
+        if not usable:
+            return []
+        best = max(usable, key=lambda base: self._merit(base, names))
+        return [best.with_settings(settings) for settings in variants]
+
+    def item_rows(self, item: str, newcomers: bool = False) -> list[Row]:
+        """A row for each of the item's methods that was run, on its datasets if possible.
+
+        `newcomers` adds every method that is neither in the paper nor a mere point of reference.
+        """
+        named = self.named_methods or ["paper"]
+        extra = [self.ours.partition("[")[0]] if self.ours else []
+        if newcomers:
+            extra += [
+                m
+                for m, info in self.results.methods.items()
+                if m not in paper.METHODS and info.group != "reference"
+            ]
+        datasets = planning.datasets_of(item, self.loaded.filters.datasets, self.items)
+        rows = []
+        for method in planning.methods_of(item, [*named, *extra]):
+            row = self.plain(method, datasets) or self.plain(method)
+            if row is None and (method not in paper.METHODS or method in named):
+                row = self.row_for(method)
+            rows += [row] if row else []
+        return self.ordered(rows)
+
+    def is_shortened(self, row: Row) -> bool:
+        return any(run.record.shortened for name in self.datasets for run in self.cell(row, name).runs[:1])
+
+    def _merit(self, row: Row, datasets: Sequence[str]) -> tuple[Any, ...]:
+        """Prefers default settings, then full length, the standard protocol and more datasets."""
+        epochs = dict(row.settings).get("epochs", 0)
+        plainness = (
+            not row.changes,
+            not self.is_shortened(row),
+            not epochs,
+            -len(protocol_tags(row.protocol)),
+        )
+        return *plainness, len(self.present([row], datasets)), epochs, row.name
+
+    @cached_property
+    def _splitting(self) -> tuple[str, int]:
+        """The kind of split that methods are compared on: the standard one, or else the most used."""
+        used = Counter(splitting(row.protocol) for row in self.rows)
+        standard = splitting(STANDARD)
+        return standard if standard in used or not used else used.most_common(1)[0][0]

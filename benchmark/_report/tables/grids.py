@@ -1,0 +1,102 @@
+"""The usual table: one metric, with rows down and datasets across."""
+
+from collections.abc import Callable, Sequence
+
+from benchmark._metrics.catalog import CLEAN, METRICS
+from benchmark._report import commands
+from benchmark._report.model import BLANK, Entry, Line, Table, with_places_by_column
+from benchmark._report.scope import Scope
+from benchmark._report.sheet import NOT_RUN, Sheet, average
+from benchmark._results.rows import Row
+
+_MOST_COMMANDS = 3
+
+
+def metric_table(
+    scope: Scope,
+    name: str,
+    metric: str,
+    rows: Sequence[Row],
+    datasets: Sequence[str] | None = None,
+    *,
+    condition: str = CLEAN,
+    title: str = "",
+    about: str = "",
+    stub: Sequence[str] = ("Method",),
+    labels: Sequence[Sequence[str]] | None = None,
+    breaks: Sequence[int] | None = None,
+    mean: bool = True,
+    notes: Sequence[str] = (),
+    fill_in: str = "",
+) -> list[Table]:
+    """The table, or nothing if no row has the metric or a failure to show."""
+    sheet, described = Sheet(scope), METRICS[metric]
+    datasets = scope.columns(rows, datasets)
+    lines = measured_lines(
+        rows, datasets, lambda row, dataset: sheet.measure(row, dataset, metric, condition), mean
+    )
+    if all(entry.text in (BLANK, NOT_RUN) for line in lines for entry in line):
+        return []
+    has_mean = len(lines[0]) > len(datasets)
+    lines = with_places_by_column(lines, [described.better] * len(lines[0]))
+    gaps = [(row, dataset) for row in rows for dataset in datasets if not scope.cell(row, dataset).runs]
+    labels = labels or [[scope.title(row)] for row in rows]
+    table = sheet.table(
+        name,
+        title or described.title,
+        " ".join(filter(None, [about, describe(scope, metric)])),
+        [*stub, *map(scope.dataset_title, datasets), *["Mean"] * has_mean],
+        [[*map(Entry, label), *line] for label, line in zip(labels, lines, strict=True)],
+        stub=len(stub),
+        breaks=group_breaks(scope, rows) if breaks is None else breaks,
+        notes=[*notes, *legend(lines, has_mean), *gap_notes(scope, gaps, fill_in)],
+    )
+    return [table]
+
+
+def measured_lines(
+    rows: Sequence[Row], datasets: Sequence[str], measure: Callable[[Row, str], Entry], mean: bool = True
+) -> list[Line]:
+    """An entry for each row and dataset, then the mean over the datasets that any row has."""
+    lines = [[measure(row, dataset) for dataset in datasets] for row in rows]
+    used = [i for i in range(len(datasets)) if any(line[i].value is not None for line in lines)]
+    if mean and len(used) > 1:
+        lines = [[*line, average([line[i] for i in used])] for line in lines]
+    return lines
+
+
+def describe(scope: Scope, metric: str) -> str:
+    described = METRICS[metric]
+    direction = "Lower is better." if described.better < 0 else ""
+    return f"{described.about.format(bins=scope.options.bins)} {direction}".strip()
+
+
+def group_breaks(scope: Scope, rows: Sequence[Row]) -> list[int]:
+    return [i for i in range(1, len(rows)) if scope.group(rows[i].method) != scope.group(rows[i - 1].method)]
+
+
+def legend(lines: Sequence[Line], has_mean: bool) -> list[str]:
+    cells = [entry for line in lines for entry in line[: -1 if has_mean else None]]
+    notes = {
+        "A dash means that the method has no such value.": any(entry.text == BLANK for entry in cells),
+        "The mean is over the datasets with results, for rows that have all of them.": (
+            has_mean and any(entry.value is None for entry in cells)
+        ),
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def gap_notes(scope: Scope, gaps: Sequence[tuple[Row, str]], fill_in: str = "") -> list[str]:
+    """How to fill in the cells that the shipped results lack."""
+    if not (scope.shows_gaps and gaps):
+        return []
+    if fill_in:
+        missing = dict.fromkeys(dataset for _, dataset in gaps)
+        return [f"To fill in what was not run: {commands.reproduce_on(fill_in, list(missing))}"]
+    shipped = {run.record.method.name for run in scope.results.runs if run.shipped}
+    found = commands.fill_in([(row, dataset) for row, dataset in gaps if row.method in shipped])
+    if len(found) > _MOST_COMMANDS:
+        everything = dict.fromkeys(dataset for _, dataset in gaps)
+        rows = dict.fromkeys(row for row, _ in gaps if row.method in shipped)
+        found = commands.fill_in([(row, dataset) for row in rows for dataset in everything])
+    return [f"To fill in what was not run: {command}" for command in found]

@@ -1,0 +1,87 @@
+"""Tables of every row on every dataset."""
+
+from dataclasses import replace
+
+from benchmark._metrics.catalog import CLEAN, METRICS
+from benchmark._protocol import perturbations
+from benchmark._report import paper
+from benchmark._report.model import Entry, Table
+from benchmark._report.scope import Scope
+from benchmark._report.sheet import Sheet
+from benchmark._report.tables.grids import group_breaks, legend, measured_lines, metric_table
+from benchmark._results.rows import Row
+
+STRENGTH_TEST = (
+    "Each view of the test set is multiplied by one factor, drawn log-uniformly from [1/ρ, ρ], after "
+    f"min-max scaling; a seed's {perturbations.STRENGTH_DRAWS} draws are averaged."
+)
+NOISE_TEST = "Gaussian noise of standard deviation σ is added to every test feature, after min-max scaling."
+_CONFLICT_TEST = (
+    f"In {perturbations.CONFLICT_FRACTION:.0%} of the test rows one view is replaced by that of another class, "
+    f"and in {perturbations.CONFLICT_NOISE_FRACTION:.0%} some views get Gaussian noise of "
+    f"σ = {perturbations.CONFLICT_NOISE_LEVEL}."
+)
+_MISSING_TEST = "In every test row one view, chosen at random, is replaced by the training rows' mean."
+
+
+def main_table(scope: Scope, metric: str) -> list[Table]:
+    if metric == "corruption_auroc":  # Clean rows have none.
+        return _under(scope, metric, "conflict", "with conflicting views", _CONFLICT_TEST)
+    return metric_table(scope, metric.replace("_", "-"), metric, scope.rows)
+
+
+def further_metrics(scope: Scope) -> list[Table]:
+    names = [name for name in METRICS if name not in ("accuracy", "u_ece", "corruption_auroc")]
+    return [
+        t for name in names for t in metric_table(scope, name.replace("_", "-"), name, scope.unswept_rows)
+    ]
+
+
+def robustness(scope: Scope) -> list[Table]:
+    tables = []
+    for condition, label in paper.STRENGTH.items():
+        tables += _under(scope, "accuracy", condition, f"with rescaled views, {label}", STRENGTH_TEST)
+    for metric in ("accuracy", "corruption_auroc"):
+        tables += _under(scope, metric, "conflict", "with conflicting views", _CONFLICT_TEST)
+        tables += _under(scope, metric, "missing-view", "with a missing view", _MISSING_TEST)
+    for condition, label in paper.NOISE.items():
+        tables += _under(scope, "corruption_auroc", condition, f"under noise, {label}", NOISE_TEST)
+    return tables
+
+
+def _under(scope: Scope, metric: str, condition: str, words: str, about: str) -> list[Table]:
+    name, title = (
+        f"{condition}-{metric}".replace("_", "-").replace(".", "p"),
+        f"{METRICS[metric].title} {words}",
+    )
+    return metric_table(
+        scope, name, metric, scope.unswept_rows, condition=condition, title=title, about=about
+    )
+
+
+def oracle_gain(scope: Scope) -> list[Table]:
+    sheet, rows = Sheet(scope, "last"), scope.unswept_rows
+
+    def gain(row: Row, dataset: str) -> Entry:
+        last, oracle = (
+            sheet.cell(row, dataset).values(rule, "accuracy", CLEAN) for rule in ("last", "oracle")
+        )
+        gains = {seed: oracle[seed] - last[seed] for seed in last if seed in oracle}
+        return replace(sheet.entry(row, dataset, gains), signed=True)
+
+    datasets = scope.columns(rows)
+    lines = measured_lines(rows, datasets, gain)
+    if all(entry.value is None for line in lines for entry in line):
+        return []
+    has_mean = len(lines[0]) > len(datasets)
+    table = sheet.table(
+        "oracle-gain",
+        "What oracle selection adds to accuracy (points)",
+        "Accuracy under oracle less accuracy under last, from the same trainings.",
+        ["Method", *map(scope.dataset_title, datasets), *["Mean"] * has_mean],
+        [[Entry(scope.title(row)), *line] for row, line in zip(rows, lines, strict=True)],
+        breaks=group_breaks(scope, rows),
+        notes=legend(lines, has_mean),
+        rules=("last", "oracle"),
+    )
+    return [table]

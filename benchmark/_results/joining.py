@@ -1,0 +1,66 @@
+"""Which shipped runs may stand beside the user's own."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from benchmark._results.rows import splitting
+from benchmark._results.runs import Run, ShippedRun
+
+
+def comparable(
+    shipped: Sequence[ShippedRun], own: Sequence[Run], bins: int, rule: str | None
+) -> tuple[list[Run], list[str]]:
+    """The shipped runs that agree with `own` on data, split, rule and bins, and why the rest do not."""
+    own = sorted(own, key=lambda run: run.record.created)
+    hashes = {run.record.dataset.name: run.record.dataset.content_hash for run in own}
+    own_on = defaultdict(list)
+    for run in own:
+        if run.record.dataset.content_hash == hashes[run.record.dataset.name]:
+            own_on[run.record.dataset.name].append(run)
+    groups = defaultdict(list)
+    for run in shipped:
+        record = run.record
+        has_rule = rule is None or rule in record.epochs or run.failed
+        groups[
+            record.dataset.name, record.dataset.content_hash, splitting(record.protocol), run.bins, has_rule
+        ].append(run)
+
+    kept: list[Run] = []
+    left_out: dict[str, dict[str, None]] = defaultdict(dict)
+    for (dataset, content_hash, _, their_bins, has_rule), runs in groups.items():
+        if their_bins != bins:
+            reason = f"they have {their_bins} ECE bins, not {bins}"
+        elif not has_rule:
+            reason = f"they lack the selection rule {rule}"
+        elif hashes.get(dataset, content_hash) != content_hash:
+            reason = "your copy of the data differs"
+        else:
+            reason = _split_conflict(runs, own_on.get(dataset, own))
+        if reason:
+            left_out[reason][runs[0].record.dataset.title] = None
+        else:
+            kept += runs
+    return kept, [
+        f"Shipped runs on {', '.join(titles)} are left out: {why}." for why, titles in left_out.items()
+    ]
+
+
+def _split_conflict(shipped: Sequence[Run], own: Sequence[Run]) -> str:
+    """Why runs of one dataset and one kind of split were not tested on the user's rows, if so."""
+    if not own:
+        return ""
+    first = shipped[0].record
+    alike = [run for run in own if splitting(run.record.protocol) == splitting(first.protocol)]
+    if not alike:
+        return "your runs split the data in another way"
+    if {run.record.seed for run in alike}.isdisjoint(run.record.seed for run in shipped):
+        return "your runs share no seed with them, and so no split"
+    theirs = {(run.record.seed, run.record.fold): run.split_hash() for run in shipped if not run.failed}
+    mine = {
+        (run.record.seed, run.record.fold): run
+        for run in alike
+        if run.record.dataset.name == first.dataset.name and not (run.failed or run.damaged)
+    }
+    if any(mine[key].split_hash() not in ("", theirs[key]) for key in mine.keys() & theirs.keys()):
+        return "the same seed gave your runs other test rows"
+    return ""

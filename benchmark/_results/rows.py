@@ -1,0 +1,69 @@
+"""A row of a table is a method with its settings and protocol. Runs of two rows are never averaged."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from benchmark._protocol.protocol import HELD_OUT_FRACTION, Protocol
+
+STANDARD = Protocol()
+
+
+@dataclass(frozen=True)
+class Row:
+    method: str
+    settings: tuple[tuple[str, Any], ...] = ()  # Sorted by name.
+    protocol: Protocol = STANDARD
+
+    @classmethod
+    def of(cls, method: str, settings: Mapping[str, Any], protocol: Protocol = STANDARD) -> "Row":
+        return cls(method, tuple(sorted(settings.items())), protocol)
+
+    def with_settings(self, settings: Mapping[str, Any]) -> "Row":
+        return Row.of(self.method, {**dict(self.settings), **settings}, self.protocol)
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        """The settings that make this a variant of the method, as opposed to a longer or shorter run."""
+        return {name: value for name, value in self.settings if name != "epochs"}
+
+    @property
+    def tags(self) -> list[str]:
+        """All that sets the row apart from the plain method."""
+        return [f"{name}={value_text(value)}" for name, value in self.settings] + protocol_tags(self.protocol)
+
+    @property
+    def name(self) -> str:
+        """As in `bench export`: `mine`, or `mine[lr=0.1,calibrated]`."""
+        return tagged(self.method, self.tags)
+
+
+def tagged(method: str, tags: list[str]) -> str:
+    return f"{method}[{','.join(tags)}]" if tags else method
+
+
+def value_text(value: Any) -> str:
+    """A setting's value as one would type it."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def protocol_tags(protocol: Protocol) -> list[str]:
+    usual_fraction = protocol.validation or HELD_OUT_FRACTION
+    tags = {
+        "tuned": protocol.trials,
+        f"trials={protocol.trials}": protocol.trials,
+        f"tuning_fraction={protocol.tuning_fraction}": protocol.tuning_fraction not in (0, usual_fraction),
+        "calibrated": protocol.calibrated,
+        f"split={protocol.split}": protocol.split != STANDARD.split,
+        f"folds={protocol.folds}": protocol.folds != STANDARD.folds,
+        f"validation={protocol.validation}": protocol.validation,
+        f"precision={protocol.precision}": protocol.precision != STANDARD.precision,
+    }
+    return [tag for tag, applies in tags.items() if applies]
+
+
+def splitting(protocol: Protocol) -> tuple[str, int]:
+    """Rows that agree on this are tested on the same samples, seed for seed."""
+    return protocol.split, protocol.folds

@@ -1,0 +1,46 @@
+"""The sweeps that were asked for, as grids of rows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+from benchmark._results.rows import Row
+from benchmark._store.record import Request
+
+
+@dataclass(frozen=True)
+class Sweep:
+    base: Row  # With the settings that stay fixed.
+    axes: tuple[tuple[str, tuple[Any, ...]], ...]  # Each setting and its values.
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name, _ in self.axes]
+
+    @cached_property
+    def points(self) -> list[dict[str, Any]]:
+        """The last setting varies fastest."""
+        return [dict(zip(self.names, point, strict=True)) for point in product(*(v for _, v in self.axes))]
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return [self.base.with_settings(point) for point in self.points]
+
+
+def sweeps_of(requests: Iterable[Request]) -> list[Sweep]:
+    """Each distinct sweep once, with its settings and their values in order."""
+    sweeps = {
+        Sweep(
+            Row.of(request.method, request.settings, request.protocol),
+            tuple((name, _ordered(values)) for name, values in sorted(request.sweep.items())),
+        )
+        for request in requests
+        if request.sweep and all(request.sweep.values())
+    }
+    return sorted(sweeps, key=lambda sweep: (sweep.base.name, repr(sweep.axes)))
+
+
+def _ordered(values: Iterable[Any]) -> tuple[Any, ...]:
+    return tuple(sorted(set(values), key=lambda value: (isinstance(value, str), value)))
