@@ -57,7 +57,7 @@ def conflict(memberships: Tensor) -> Tensor:
 def fuse(memberships: Tensor, view_uncertainty: Tensor) -> Tensor:
     """[views, rows, classes] and [views, rows] -> [rows, classes]"""
     weights = ((1 - view_uncertainty) * (1 - conflict(memberships))).softmax(0)
-    return (weights.unsqueeze(-1) * memberships).sum(0)
+    return (weights.unsqueeze(-1) * memberships).sum(0).clamp(max=1)  # Rounding can pass 1.
 
 
 def credibility_loss(credibilities: Tensor, one_hot: Tensor) -> Tensor:

@@ -4,8 +4,6 @@ import warnings
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from benchmark import TrainingRows, register
 from benchmark.methods._classical import (
@@ -27,6 +25,9 @@ def regularisation_path(
     features: np.ndarray, labels: np.ndarray, c_values: Sequence[float], iterations: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Weights [classes seen, features] and biases for each C in turn, each fit starting from the last."""
+    from sklearn.exceptions import ConvergenceWarning  # Slow to import, and only fitting needs it.
+    from sklearn.linear_model import LogisticRegression
+
     model = LogisticRegression(max_iter=iterations, warm_start=True)
     for c in c_values:
         with warnings.catch_warnings():

@@ -10,9 +10,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
-from sklearn.svm import SVC
 
 from benchmark import TrainingRows, register, setting
 from benchmark.methods._classical import (
@@ -39,14 +36,22 @@ def gamma_unit(features: np.ndarray) -> float:
     return 1 / (float(features.var(0).sum()) or 1.0)
 
 
-def train(model: SVC, inputs: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
-    """Fit `model` and return its duels, signed so that a positive margin favours the earlier class."""
+def squared_distances(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """[rows of x, rows of y]"""
+    return np.square(x).sum(1, keepdims=True) + np.square(y).sum(1) - 2 * (x @ y.T)
+
+
+def train(inputs: np.ndarray, labels: np.ndarray, **options: object) -> dict[str, np.ndarray]:
+    """Fit an `SVC` and return its duels, signed so that a positive margin favours the earlier class."""
+    from sklearn.svm import SVC  # Slow to import, and only fitting needs it.
+
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")  # Tiny classes are legitimate.
-        model.fit(inputs, labels)
+        model = SVC(**options).fit(inputs, labels)
     sign = -1 if len(model.classes_) == 2 else 1
     return {
         "classes": model.classes_,
+        "support": model.support_,  # Positions among the rows, class by class.
         "support_counts": model.n_support_,
         "coefficients": sign * model.dual_coef_,  # [classes − 1, support vectors]
         "intercepts": sign * model.intercept_,  # [duels]
@@ -65,6 +70,8 @@ def worst_margins(kernel: np.ndarray, duels: Mapping[str, np.ndarray]) -> np.nda
 
 
 def fit_slope(scores: np.ndarray, labels: np.ndarray) -> float:
+    from scipy.optimize import minimize_scalar
+
     return float(minimize_scalar(lambda slope: log_loss(slope * scores, labels), bounds=SLOPE_RANGE).x)
 
 
@@ -90,13 +97,14 @@ class SVM(Classical):
         features = (features - mean) / scale
         gamma *= gamma_unit(features)
         if len(features) <= KERNEL_ROWS:
-            model, inputs = SVC(C=c, kernel="precomputed"), rbf_kernel(features, gamma=gamma)
+            kernel = np.exp(-gamma * squared_distances(features, features))
+            duels = train(kernel, rows.labels, C=c, kernel="precomputed")
         else:
-            model, inputs = SVC(C=c, gamma=gamma, cache_size=1000), features
-        self.arrays = train(model, inputs, rows.labels) | {
+            duels = train(features, rows.labels, C=c, gamma=gamma, cache_size=1000)
+        self.arrays = duels | {
             "mean": mean,
             "scale": scale,
-            "support_vectors": features[model.support_],
+            "support_vectors": features[duels["support"]],
             "gamma": np.array([gamma]),
             "slope": np.array([slope]),
         }
@@ -113,13 +121,12 @@ class SVM(Classical):
             mean, scale = fit_scaler(unscaled[fitted], standardise)
             known, new = ((unscaled[part] - mean) / scale for part in (fitted, scored))
             unit = gamma_unit(known)
-            among, across = (euclidean_distances(x, known, squared=True) * unit for x in (known, new))
+            among, across = (squared_distances(x, known) * unit for x in (known, new))
             for gamma in (config.gamma,) if config.gamma else GAMMA_VALUES:
                 kernel, new_kernel = np.exp(-gamma * among), np.exp(-gamma * across)
                 for c in (config.c,) if config.c else C_VALUES:
-                    model = SVC(C=c, kernel="precomputed")
-                    duels = train(model, kernel, labels[fitted])
-                    margins = worst_margins(new_kernel[:, model.support_], duels)
+                    duels = train(kernel, labels[fitted], C=c, kernel="precomputed")
+                    margins = worst_margins(new_kernel[:, duels["support"]], duels)
                     scores.setdefault((standardise, gamma, c), []).append(
                         widened(margins, duels["classes"], self.shape.classes)
                     )
@@ -130,7 +137,7 @@ class SVM(Classical):
     def logits(self, features: np.ndarray) -> np.ndarray:
         vectors, gamma = self.arrays["support_vectors"], self.arrays["gamma"].item()
         chunks = np.split(features, range(PREDICTION_ROWS, len(features), PREDICTION_ROWS))
-        margins = [worst_margins(rbf_kernel(x, vectors, gamma=gamma), self.arrays) for x in chunks]
+        margins = [worst_margins(np.exp(-gamma * squared_distances(x, vectors)), self.arrays) for x in chunks]
         return self.arrays["slope"] * np.vstack(margins)
 
     def parameter_count(self) -> int:

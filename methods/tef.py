@@ -33,12 +33,13 @@ from benchmark import (
     register,
     setting,
 )
-from benchmark.evidential import dempster, dirichlet_loss
+from benchmark.evidential import dirichlet_loss
 from benchmark.layers import PerView
 
 SUM, PRODUCT, CONCATENATION, MAXIMUM, MEAN = OPERATORS = range(5)
 CROSSOVER_RATE, MUTATION_RATE = 0.9, 0.2
 CANDIDATE_PATIENCE = 10
+LARGEST_LOG_PRODUCT = 70  # float32 ends at 88.
 
 
 class Budget(NamedTuple):
@@ -191,8 +192,15 @@ class Fusion(NeuralMethod):
         return softplus(torch.cat([self.heads(views), pseudo[None]]))
 
     def fuse(self, evidence: Tensor) -> Tensor:
-        """Dempster's rule. The official code folds the pseudo-view in twice, the paper's figure once."""
-        return dempster(torch.cat([evidence, *[evidence[-1:]] * (self.config.pseudo_view_folds - 1)]))
+        """Dempster's rule, K (Π (1 + e/K) − 1). The official code folds the pseudo-view in twice.
+
+        A chain of products can give an unusual row vast evidence. It is scaled down so as not to overflow.
+        """
+        classes = evidence.shape[-1]
+        factors = (evidence / classes).log1p()
+        product = factors.sum(0) + (self.config.pseudo_view_folds - 1) * factors[-1]
+        excess = (product.amax(-1, keepdim=True) - LARGEST_LOG_PRODUCT).relu()
+        return classes * (product - excess).clamp(min=0).expm1()
 
     def forward(self, views: Views) -> Prediction:
         evidence = self.evidence(views)

@@ -7,11 +7,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from support import ROOT
 from torch import nn
 
 from benchmark import Batch, DataShape, Progress, TrainingRows
 from benchmark._plugins.registry import entries
-from support import ROOT
 
 
 class Constant(nn.Module):
