@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmark._data import align, labels, names
 from benchmark._data.draft import Account, Axis, Block, Column, Part
-from benchmark._data.formats.numbers import is_number, parse_numbers, to_number
+from benchmark._data.formats.numbers import is_word, parse_numbers, to_number
 from benchmark._data.layout import Expected, Layout
 from benchmark._errors import BenchError
 
@@ -138,7 +138,8 @@ class Sheet:
         if names.is_label(heading) or names.is_split(heading) or len(set(cells)) < 0.8 * len(cells):
             return False
         if self.is_text(j):
-            return True
+            siblings = self.find(lambda other: _stem(other) == _stem(heading)) if _stem(heading) else []
+            return len(siblings) < 2
         if not all(re.fullmatch(r"[0-9]{1,18}(\.0*)?|[0-9]\.[0-9]+e\+[0-9]{1,2}", cell) for cell in cells):
             return False
         if not self.is_unique(j) or self.has_fractions(j) or heading[-1:].isdigit():
@@ -154,8 +155,23 @@ class Sheet:
         return len(set(self.cells(j))) == len(self.rows)
 
     def is_text(self, j: int) -> bool:
+        """Whether the column holds words. One that also holds fractions is a feature with faults in it."""
         cells = [cell for cell in self.cells(j)[:200] if cell]
-        return sum(not is_number(cell) for cell in cells) > len(cells) / 2
+        has_fraction = any(re.fullmatch(r"[+-]?\d*[.,]\d+", cell) for cell in cells)
+        return not has_fraction and sum(map(is_word, cells)) > len(cells) / 2
+
+    def leave_out_remarks(self) -> None:
+        """Set aside named columns that hold words and not one number."""
+        first = self.table.values[0].tolist()
+        remarks = [
+            j
+            for j in self.find(bool)
+            if (not first[j] or is_word(first[j]))
+            and any(cells := self.cells(j))
+            and all(is_word(cell) for cell in cells if cell)
+            and len(cells) > 2
+        ]
+        self.leave_out(remarks, "it holds only text; code it as numbers to use it")
 
     def has_fractions(self, j: int) -> bool:
         numbers = [to_number(cell, self.table.decimal or ".") for cell in self.cells(j)[:200]]
@@ -309,12 +325,14 @@ def _has_prefix(prefix: str, heading: str) -> bool:
 
 
 def _first_word(heading: str) -> str:
+    if numbered := re.match(r"(view|modality)[\s_.\-]\d+(?=[\s_.\-:]\S)", names.fold(heading)):
+        return numbered[0]
     word = re.split(r"[\s_.\-:/\[(]+", names.fold(heading))[0]
     return word if word != names.fold(heading) else word.rstrip("0123456789")
 
 
 def _stem(heading: str) -> str | None:
-    """`gene_expr_12` -> `gene_expr`, `image_3_4` -> `image`, `view_2_7` -> `view_2`; None without a number."""
+    """`gene_expr_12` -> `gene_expr`, `image_3_4` -> `image`, `view_2_7` -> `view_2`, `age` -> None."""
     text = re.sub(r"[\s_.\-:/\[\]()]+", "_", names.fold(heading)).strip("_")
     if not text[-1:].isdigit():
         return None

@@ -260,6 +260,7 @@ class _Reader:
         groups, split = sheet.take(sheet.named(layout.group)), sheet.take_split()
         part.groups, part.split = part.groups or groups, part.split or split
         sheet.leave_out(sheet.find(names.is_group), 'to keep its groups whole, say group = "..." in a card')
+        sheet.leave_out_remarks()
         return replace(sheet.block(name, sheet.rest), samples_in=table.samples_in or samples_in)
 
     def complete(self, part: Part, files: dict[str, Path]) -> None:

@@ -149,11 +149,9 @@ def join_views(pieces: Sequence[Samples], account: Account) -> list[Block]:
     joined = []
     for piece in pieces[1:]:
         if sorted(names.key(v.name) for v in piece.views) != sorted(names.key(v.name) for v in first.views):
-            sides = (names.listing(view.place for view in side.views) for side in (first, piece))
+            one, other = (names.listing(view.place for view in side.views) for side in (first, piece))
             raise BenchError(
-                "the parts of the split have different views: [{}] and [{}]; give every view each part".format(
-                    *sides
-                )
+                f"the parts of the split have different views, [{one}] and [{other}]; give each view both"
             )
     for view in first.views:
         others = [next(v for v in p.views if names.key(v.name) == names.key(view.name)) for p in pieces[1:]]
@@ -167,7 +165,7 @@ def join_views(pieces: Sequence[Samples], account: Account) -> list[Block]:
         account.reading.append(f"view {view.name}: {place}, samples in {view.samples_in}")
     gaps = {view.name: int(np.isnan(view.values).sum()) for view in joined}
     if total := sum(gaps.values()):
-        where = ", ".join(f"{count} in {name}" for name, count in gaps.items() if count)
+        where = ", ".join(f"{count} in view {name}" for name, count in gaps.items() if count)
         account.notes.append(
             f"imputing {total} empty cell{'s' * (total > 1)} from the training rows ({where})"
         )

@@ -41,6 +41,13 @@ def is_number(cell: str) -> bool:
     return to_number(cell, ".") is not None or to_number(cell, ",") is not None
 
 
+def is_word(cell: str) -> bool:
+    """True for `s01` and `cat`; False for a number, even one spelt like `(0.5)`, `12 kg` or `40%`."""
+    return not (
+        is_number(cell) or re.fullmatch(r"[^\w#]*\d+([.,]\d+\D{0,6}|\s*[%)-]| \D{1,6})|[$€£<>~]\s*\d+", cell)
+    )
+
+
 def parse_numbers(cells: np.ndarray, decimal: str, at: Callable[[int, int], str]) -> np.ndarray:
     values = np.empty(cells.shape)
     for i, row in enumerate(cells):

@@ -51,15 +51,14 @@ def read_table(
     if not records:
         raise BenchError(f"{place} is empty; save the data in it")
     header, body = find_header(records, form, ids)
+    gaps = [line for line in gaps if not header or line > header.line]
     if holds_labels and gaps and all(len(record.cells) == 1 for record in body):  # pandas writes NaN as "".
         body = sorted(body + [Record.of(line, np.array([""], TEXT)) for line in gaps], key=lambda r: r.line)
     if not body:
         raise BenchError(f"{place} has a header but no rows; save the data under it")
     table = _grid(place, header, body, words)
-    start = header.line if header else 0
     positions = np.searchsorted(table.rows.numbers, gaps).tolist()
-    between = tuple((i, line) for i, line in zip(positions, gaps, strict=True) if line > start)
-    table = replace(table, rows=replace(table.rows, gaps=between))
+    table = replace(table, rows=replace(table.rows, gaps=tuple(zip(positions, gaps, strict=True))))
     if form.decimal or (delimiter != ";" and ("," not in text or (delimiter == "," and '"' not in text))):
         return replace(table, decimal=form.decimal)
     return replace(table, decimal=guess_decimal(table.values, delimiter, table.at))
@@ -171,6 +170,8 @@ def _grid(place: str, header: Record | None, body: list[Record], words: tuple[st
     table = Block(place, place, cells, rows, columns)
     unnamed = np.array([not heading for heading in headings] or [True] * width)
     spacers = unnamed & (cells == "").all(0)
+    if not header:  # Then only a margin is sure to be no feature.
+        spacers = np.logical_and.accumulate(spacers)
     return table.take_columns(~spacers) if spacers.any() else table
 
 

@@ -1,0 +1,82 @@
+"""New samples for a saved model."""
+
+import numpy as np
+import pytest
+from data.builders import AUDIO, IDS, IMAGE, N, Y, cell, frame, save_v5, save_v73, table, write_folder
+
+from benchmark._data import DataOptions, load_for_prediction
+from benchmark._errors import BenchError
+
+FEATURES = [list(frame(AUDIO, "audio")), list(frame(IMAGE, "image"))]
+any_count = pytest.mark.parametrize("n", [1, 2, 3, 5, N])
+
+
+def new(path, features=FEATURES, names=("audio", "image"), **options):
+    return load_for_prediction(
+        str(path), DataOptions(**options), view_dims=(3, 5), view_names=names, feature_names=features
+    )
+
+
+def assert_first(found, n):
+    np.testing.assert_array_equal(found.views[0], AUDIO[:n])
+    np.testing.assert_array_equal(found.views[1], IMAGE[:n])
+
+
+@any_count
+@pytest.mark.parametrize("dropped", [[], ["label"], ["label", "id"]])
+def test_reordered_columns_are_matched_by_name(tmp_path, n, dropped):
+    table().drop(columns=dropped).iloc[:n, ::-1].to_csv(tmp_path / "new.csv", index=False)
+    found = new(tmp_path / "new.csv")
+    assert_first(found, n)
+    assert found.ids is None if "id" in dropped else found.ids.tolist() == IDS[:n]
+
+
+@any_count
+@pytest.mark.parametrize("turn", [np.asarray, np.transpose])
+@pytest.mark.parametrize("save", [save_v5, save_v73, lambda path, arrays: np.savez(path, **arrays) or path])
+def test_widths_settle_the_orientation(tmp_path, n, turn, save):
+    path = tmp_path / ("new.mat" if save in (save_v5, save_v73) else "new.npz")
+    assert_first(new(save(path, {"image": turn(IMAGE[:n]), "audio": turn(AUDIO[:n]), "y": Y[:n]})), n)
+    assert_first(new(save(path, {"x1": turn(AUDIO[:n]), "x2": turn(IMAGE[:n])})), n)
+
+
+@any_count
+def test_cell_and_headerless_files(tmp_path, n):
+    assert_first(new(save_v5(tmp_path / "new.mat", {"X": cell(AUDIO[:n], IMAGE[:n])})), n)
+    np.savetxt(tmp_path / "both.csv", np.hstack([AUDIO, IMAGE])[:n], delimiter=",")
+    assert_first(new(tmp_path / "both.csv"), n)
+    (folder := tmp_path / "folder").mkdir()
+    np.savetxt(folder / "audio.csv", AUDIO[:n], delimiter=",")
+    np.save(folder / "image.npy", IMAGE[:n])
+    assert_first(new(folder), n)
+
+
+def test_folder_rows_are_aligned_and_labels_are_not_read(tmp_path):
+    write_folder(tmp_path)
+    table().filter(regex="^id|^image").iloc[::-1, ::-1].to_csv(tmp_path / "image.csv", index=False)
+    (tmp_path / "labels.csv").write_text("to be decided")
+    found = new(tmp_path)
+    assert_first(found, N)
+    assert found.ids.tolist() == IDS
+
+
+def test_empty_rows_in_different_places_do_not_shift_samples(tmp_path):
+    frame(AUDIO, "audio").drop(1).reindex(range(N)).to_csv(tmp_path / "audio.csv", index=False)
+    frame(IMAGE, "image").drop(6).reindex(range(N)).to_csv(tmp_path / "image.csv", index=False)
+    found = new(tmp_path, impute=True)
+    assert np.isnan(found.views[0][1]).all()
+    np.testing.assert_array_equal(found.views[1][:6], IMAGE[:6])
+
+
+def test_mismatches_are_explained(tmp_path):
+    table().drop(columns="image_4").to_csv(tmp_path / "new.csv", index=False)
+    with pytest.raises(BenchError, match="lacks the column image_4"):
+        new(tmp_path / "new.csv")
+    with pytest.raises(BenchError, match="has 4 features, but the model's view image has 5"):
+        new(tmp_path / "new.csv", features=None)
+    np.savez(tmp_path / "new.npz", sound=AUDIO, picture=IMAGE)
+    with pytest.raises(BenchError, match="needs the views audio, image, but found sound, picture"):
+        new(tmp_path / "new.npz")
+    np.savez(tmp_path / "new.npz", audio=AUDIO, image=IMAGE[1:])
+    with pytest.raises(BenchError, match="image has 11 rows but audio has 12"):
+        new(tmp_path / "new.npz")
