@@ -32,7 +32,7 @@ def test_the_reference_page_names_every_setting(kit, name):
     sections = (ROOT / "docs" / "methods.md").read_text(encoding="utf-8").split("\n## ")
     entries = dict(section.split("\n", 1) for section in sections)
     text = entries[name] + entries["What all methods share"]
-    for other in re.findall(r"those of `?(\w+)", text):
+    for other in re.findall(r"Settings:\*\* those of `?(\w+)", text):
         text += entries[other.lower()]
     assert [setting for setting in vars(kit.build(name).config) if f"`{setting}`" not in text] == []
 
