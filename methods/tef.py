@@ -224,17 +224,22 @@ class Fusion(NeuralMethod):
 
 
 class BestEpoch:
-    """Follows a network's accuracy on held-out rows, and remembers its first best weights."""
+    """Follows a network's accuracy on held-out rows, and remembers its best weights.
+
+    A few held-out rows tie many epochs, so log-loss chooses among those. Patience counts accuracy alone.
+    """
 
     def __init__(self, network: NeuralMethod, held_out: TrainingRows) -> None:
         self.network, self.held_out = network, held_out
-        self.accuracy, self.epochs_since = -1.0, 0
+        self.accuracy, self.log_loss, self.epochs_since = -1.0, math.inf, 0
 
     def update(self) -> None:
-        accuracy = float(np.mean(self.network.predict(self.held_out.views).classes == self.held_out.labels))
-        self.epochs_since += 1
-        if accuracy > self.accuracy:
-            self.accuracy, self.epochs_since = accuracy, 0
+        prediction, labels = self.network.predict(self.held_out.views), self.held_out.labels
+        accuracy = float(np.mean(prediction.classes == labels))
+        log_loss = -float(np.log(prediction.probabilities[np.arange(len(labels)), labels] + 1e-12).mean())
+        self.epochs_since = 0 if accuracy > self.accuracy else self.epochs_since + 1
+        if (accuracy, -log_loss) > (self.accuracy, -self.log_loss):
+            self.accuracy, self.log_loss = accuracy, log_loss
             self.weights = copy.deepcopy(self.network.state_dict())
 
     def restore(self) -> None:

@@ -6,8 +6,9 @@ import dataclasses
 import numpy as np
 import pytest
 import torch
+from sklearn.metrics import log_loss
 
-from benchmark import DataShape
+from benchmark import DataShape, Prediction
 from benchmark.methods import tef
 from benchmark.methods.tef import Genome
 
@@ -87,8 +88,10 @@ def test_fitting_keeps_the_best_held_out_epoch_and_can_be_copied_and_saved(kit, 
     assert len(trainers) == 11  # Every two-leaf genome, then stage 2.
 
     _, held_out = rows.hold_out(1 / 8)
-    best = np.argmax([np.mean(each.predict(held_out.views).classes == held_out.labels) for each in epochs])
-    assert len(epochs) == best + 1 + 5
+    predictions = [each.predict(held_out.views) for each in epochs]
+    errors = [np.sum(each.classes != held_out.labels) for each in predictions]
+    best = np.lexsort(([log_loss(held_out.labels, each.probabilities) for each in predictions], errors))[0]
+    assert len(epochs) == np.argmin(errors) + 1 + 5
     assert trainers[-1].lr_factor <= 0.3**2
     expected = epochs[best].predict(rows.views).probabilities
     kit.same(model.predict(rows.views).probabilities, expected)
@@ -97,6 +100,18 @@ def test_fitting_keeps_the_best_held_out_epoch_and_can_be_copied_and_saved(kit, 
     restored.load_state(model.state())
     kit.same(restored.predict(rows.views).probabilities, expected)
     assert all(array.dtype.kind in "if" for array in model.state().values())
+
+
+def test_the_kept_epoch_has_the_best_accuracy_and_then_the_best_log_loss(kit):
+    network = torch.nn.Linear(1, 1)
+    best = tef.BestEpoch(network, kit.blobs(2, classes=2))
+    for epoch, true in enumerate([(0.9, 0.4), (0.6, 0.6), (0.7, 0.7), (0.65, 0.65), (1.0, 0.49)]):
+        network.bias.data.fill_(epoch)
+        probabilities = np.array([[true[0], 1 - true[0]], [1 - true[1], true[1]]])
+        network.predict = lambda views, probabilities=probabilities: Prediction(probabilities)
+        best.update()
+    best.restore()
+    assert (network.bias.item(), best.epochs_since) == (2, 3)
 
 
 def test_only_the_reduced_budget_carries_a_caveat(kit):
