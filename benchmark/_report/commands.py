@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from benchmark._data import cards
+from benchmark._protocol.protocol import HELD_OUT_FRACTION
 from benchmark._report.scope import Scope
 from benchmark._results.rows import STANDARD, Row, value_text
 
@@ -18,7 +19,7 @@ def reproduce(scope: Scope, items: Sequence[str]) -> str:
     for flag, values in narrowing.items():
         words += [flag, ",".join(dict.fromkeys(map(str, values)))] if values else []
     words += ["--epochs", str(options.epochs)] if options.epochs else []
-    words += ["--validation", "0.125"] if scope.rule == "validation" else []
+    words += ["--selection", scope.rule] if scope.rule == "oracle" else []
     words += ["--results", str(options.results)] if Path(options.results) != Path("results") else []
     return shlex.join(words)
 
@@ -49,6 +50,8 @@ def _flags(row: Row) -> tuple[str, ...]:
     for name in ("trials", "split", "folds", "validation", "precision"):
         if getattr(protocol, name) != getattr(STANDARD, name):
             words += [f"--{name}", str(getattr(protocol, name))]
+    if protocol.tuning_fraction not in (0, HELD_OUT_FRACTION):
+        words += ["--holdout", str(protocol.tuning_fraction)]
     return (*words, *["--calibrate"] * protocol.calibrated)
 
 

@@ -22,6 +22,8 @@ def remarks(scope: Scope, sections: Sequence[Section]) -> list[str]:
     admitted = [row for row in scope.results.rows if scope.loaded.admits(row)]
     if ruled_out := [row.name for row in admitted if not scope.present([row], scope.datasets)]:
         found.append(f"Left out for lack of the selection rule {scope.rule}: {listed(ruled_out)}.")
+    if scope.rule == "validation":  # `bench reproduce` holds out no rows.
+        return found
     of_paper = [section for section in sections if section.item in paper.PAPER_ITEMS]
     absent = [
         section.item for section in of_paper if not section.outputs and _can_be_run(scope, section.item)

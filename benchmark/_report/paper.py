@@ -10,7 +10,11 @@ from benchmark._results import published
 METHOD = "tmur"
 METHODS = published.methods()
 DATASETS = [*published.datasets(1), *published.datasets(7)]
-NON_TRUSTED = ("nlc", "mamc", "bcm")
+GROUPS = (
+    dict.fromkeys(METHODS, "trusted")
+    | dict.fromkeys(("nlc", "mamc", "bcm"), "non-trusted")
+    | {METHOD: "ours"}
+)
 VENUES = {
     "tmc": "ICLR'21",
     "tmdlo": "AAAI'22",

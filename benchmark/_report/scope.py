@@ -7,6 +7,7 @@ from typing import Any
 
 from benchmark._data import cards
 from benchmark._errors import BenchError, unknown
+from benchmark._metrics.catalog import metric_named
 from benchmark._report import paper, planning
 from benchmark._report.options import ReportOptions
 from benchmark._results.cells import Cell
@@ -24,6 +25,7 @@ class Scope:
         self.items = planning.item_names(options.items)
         self.ours = resolve_row(options.ours, self.results) if options.ours else None
         self.baseline = resolve_row(options.baseline, self.results) if options.baseline else None
+        self.metric = metric_named(options.metric).name if options.metric else None
         self.named_methods = [name.partition("[")[0] for name in loaded.filters.methods]
         self._method_titles: dict[str, str] = {}
         self._dataset_titles: dict[str, str] = {}
@@ -97,7 +99,18 @@ class Scope:
         """The item's datasets. If `rows` have none of them, those that they do have stand in."""
         rows, named = list(rows), self.loaded.filters.datasets
         wanted = planning.datasets_of(item, named, self.items)
-        return wanted if self.present(rows, wanted) else self.present(rows, self.datasets)
+        is_half = paper.ITEMS[item].continues or paper.ITEMS[item].continued_in
+        return wanted if is_half or self.present(rows, wanted) else self.present(rows, self.datasets)
+
+    def candidates(self, item: str) -> list[str]:
+        """The datasets with runs, the item's own first."""
+        wanted = planning.datasets_of(item, self.loaded.filters.datasets, self.items)
+        return [name for name in dict.fromkeys([*wanted, *self.datasets]) if name in self.datasets]
+
+    def examples(self, item: str, rows: Iterable[Row]) -> list[str]:
+        """The datasets of a figure: the named ones, or as many as it has in the paper."""
+        most = len(self.loaded.filters.datasets or paper.ITEMS[item].datasets)
+        return self.present(rows, self.candidates(item))[:most]
 
     # Rows
 
@@ -117,8 +130,7 @@ class Scope:
         if method in self.results.methods:
             group = self.results.methods[method].group
         else:
-            group = "non-trusted" if method in paper.NON_TRUSTED else "ours"
-            group = "trusted" if group == "ours" and method in paper.METHODS[:-1] else group
+            group = paper.GROUPS.get(method, "ours")
         return _GROUPS.index(group if group in _GROUPS else "ours")
 
     def ordered(self, rows: Iterable[Row]) -> list[Row]:
@@ -128,7 +140,7 @@ class Scope:
             rank = paper.METHODS.index(row.method) if row.method in paper.METHODS else len(paper.METHODS)
             settings = [(name, isinstance(value, str), value) for name, value in row.settings]
             variant = (bool(row.changes), settings, protocol_tags(row.protocol))
-            return self.group(row.method), rank, row.method, row.name == self.ours, variant
+            return self.group(row.method), rank, row.method, bool(row.tags) and row.name == self.ours, variant
 
         return sorted(set(rows), key=position)
 
@@ -167,9 +179,14 @@ class Scope:
         return [row for row in self.rows if row not in points or self.is_named(row)]
 
     @cached_property
+    def comparable_rows(self) -> list[Row]:
+        """The rows that are tested on the same samples."""
+        return [row for row in self.rows if splitting(row.protocol) == self._splitting]
+
+    @cached_property
     def principal_rows(self) -> list[Row]:
         """One row for each method, and any that the user named. All have the same test rows."""
-        alike = [row for row in self.rows if splitting(row.protocol) == self._splitting]
+        alike = self.comparable_rows
         best: dict[str, Row] = {}
         for row in sorted(alike, key=lambda row: self._merit(row, self.datasets)):
             best[row.method] = row

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchmark._errors import BenchError, unknown
-from benchmark._metrics.catalog import metric_named
 from benchmark._protocol.protocol import RULES
 from benchmark._report import contents, gaps, planning
 from benchmark._report.model import Chart, Section, Table
@@ -24,7 +23,6 @@ log = logging.getLogger("benchmark")
 def write_report(options: ReportOptions) -> str:
     if options.selection not in RULES:
         raise unknown("selection rule", options.selection, RULES)
-    metric = metric_named(options.metric).name if options.metric else None
     loaded = load(
         Path(options.results),
         reference_folder() if options.reference else None,
@@ -38,7 +36,7 @@ def write_report(options: ReportOptions) -> str:
     sections = contents.sections(scope)
     remarks = gaps.remarks(scope, sections)
     sections = [section for section in sections if section.outputs]
-    if metric:
+    if metric := scope.metric:
         printed = overview.main_table(scope, metric)
         if not printed:
             raise BenchError(f"none of these runs has the metric {metric}: choose another")

@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmark import _data, _paths
 from benchmark._errors import BenchError, unknown
 from benchmark._metrics.catalog import DEFAULT_BINS
+from benchmark._protocol.protocol import SEEDS
 from benchmark._results import packed, published
 from benchmark._results.joining import comparable
 from benchmark._results.results import Results
@@ -124,7 +125,7 @@ def _resolved(filters: Filters, results: Results) -> Filters:
     datasets = [resolve_dataset(name, results) for name in filters.datasets]
     stored_seeds = {run.record.seed for run in results.runs}
     for seed in filters.seeds:
-        if stored_seeds and seed not in stored_seeds:
+        if stored_seeds and seed not in (*stored_seeds, *SEEDS):
             raise BenchError(
                 f"no run has seed {seed}: choose from {', '.join(map(str, sorted(stored_seeds)))}"
             )

@@ -50,11 +50,10 @@ def value_text(value: Any) -> str:
 
 
 def protocol_tags(protocol: Protocol) -> list[str]:
-    usual_fraction = protocol.validation or HELD_OUT_FRACTION
     tags = {
         "tuned": protocol.trials,
         f"trials={protocol.trials}": protocol.trials,
-        f"tuning_fraction={protocol.tuning_fraction}": protocol.tuning_fraction not in (0, usual_fraction),
+        f"holdout={protocol.tuning_fraction}": protocol.tuning_fraction not in (0, HELD_OUT_FRACTION),
         "calibrated": protocol.calibrated,
         f"split={protocol.split}": protocol.split != STANDARD.split,
         f"folds={protocol.folds}": protocol.folds != STANDARD.folds,

@@ -62,7 +62,7 @@ def markdown(table: Table, level: int = 1) -> str:
     letters = table.letters
 
     def text(entry: Entry) -> str:
-        shown = _escaped(entry.shown())
+        shown = escaped(entry.shown())
         shown = {1: f"**{shown}**", 2: f"<ins>{shown}</ins>"}.get(entry.place, shown)
         return shown + (
             f"<sup>{','.join(letters[mark] for mark in entry.marks)}</sup>" if entry.marks else ""
@@ -70,30 +70,34 @@ def markdown(table: Table, level: int = 1) -> str:
 
     header, *lines = [[text(entry) for entry in line] for line in (table.header, *table.lines)]
     alignment = ["left" if table.is_text(column) else "right" for column in range(len(header))]
-    notes = [f"<sup>{letter}</sup> {_escaped(mark)}" for mark, letter in letters.items()]
+    notes = [f"<sup>{letter}</sup> {escaped(mark)}" for mark, letter in letters.items()]
     blocks = [
-        f"{'#' * level} {_escaped(table.title)}",
-        _escaped(f"{table.caption} {places_note(table)}".strip()),
+        f"{'#' * level} {escaped(table.title)}",
+        escaped(f"{table.caption} {places_note(table)}".strip()),
         tabulate(lines, header, "pipe", disable_numparse=True, colalign=alignment),
-        "\n".join(f"- {note}" for note in [*notes, *map(_escaped, table.notes)]),
+        "\n".join(f"- {note}" for note in [*notes, *map(escaped, table.notes)]),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
+def markdown_figure(chart: Chart, level: int = 1) -> str:
+    image = f"![{chart.name}]({chart.name}.png)"
+    return f"{'#' * level} {escaped(chart.title)}\n\n{image}\n\n{escaped(chart.caption)}\n"
+
+
 def markdown_document(sections: Sequence[Section], remarks: Sequence[str]) -> str:
-    blocks = ["# Results\n", *(_escaped(remark) + "\n" for remark in remarks)]
+    blocks = ["# Results\n", *(escaped(remark) + "\n" for remark in remarks)]
     for section in sections:
         blocks.append(f"## {section.title}\n")
         for output in section.outputs:
             if isinstance(output, Chart):
-                title = _escaped(output.title)
-                blocks.append(f"### {title}\n\n![{title}]({output.name}.png)\n\n{_escaped(output.caption)}\n")
+                blocks.append(markdown_figure(output, 3))
             else:
                 blocks.append(markdown(output, 3))
     return "\n".join(blocks)
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     """Brackets are harmless unless a parenthesis follows, and so is an underscore inside a word."""
     text = re.sub(r"[\\`*|~$#]|(?<=\])\(|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text))
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

@@ -17,9 +17,9 @@ STRENGTH_TEST = (
 )
 NOISE_TEST = "Gaussian noise of standard deviation σ is added to every test feature, after min-max scaling."
 _CONFLICT_TEST = (
-    f"In {perturbations.CONFLICT_FRACTION:.0%} of the test rows one view is replaced by that of another class, "
-    f"and in {perturbations.CONFLICT_NOISE_FRACTION:.0%} some views get Gaussian noise of "
-    f"σ = {perturbations.CONFLICT_NOISE_LEVEL}."
+    f"In {perturbations.CONFLICT_FRACTION:.0%} of the test rows one view is replaced by that of "
+    f"another class, and in {perturbations.CONFLICT_NOISE_FRACTION:.0%} some views get Gaussian noise "
+    f"of σ = {perturbations.CONFLICT_NOISE_LEVEL}."
 )
 _MISSING_TEST = "In every test row one view, chosen at random, is replaced by the training rows' mean."
 

@@ -1,0 +1,236 @@
+"""The paper's claims, each tested on the stored results."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
+from math import comb
+from statistics import fmean
+
+from benchmark._metrics.catalog import CLEAN, METRICS
+from benchmark._report import paper, planning
+from benchmark._report.model import Entry, Table
+from benchmark._report.scope import Scope
+from benchmark._report.sheet import NO_OP, Sheet, counted, listed, marks_of
+from benchmark._report.statistics import ALPHA, Difference, PerSeed, paired_difference
+from benchmark._report.sweeps import sensitivity_sweep
+from benchmark._report.tables.reproductions import ablation_rows
+from benchmark._results.rows import Row
+
+HOLDS, FAILS, NOISE, LACKS_DATA = "holds", "fails", "within seed noise", "lacks data"
+TOLERATED_RANGE = 1.0  # In points of accuracy. The paper has no number for "little sensitivity".
+_VERDICTS = {1: HOLDS, 0: NOISE, -1: FAILS}
+_RULES = ("last", "oracle")
+_PARTIAL = "From part of the paper's methods or datasets."
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: str
+    evidence: str
+    is_partial: bool = False
+
+
+@dataclass
+class _Witness:
+    """Reads per-seed values under one rule, and keeps the marks of the cells that it has read."""
+
+    sheet: Sheet
+    rule: str
+    marks: list[str] = field(default_factory=list)
+
+    @property
+    def scope(self) -> Scope:
+        return self.sheet.scope
+
+    def values(self, row: Row, dataset: str, metric: str = "accuracy", condition: str = CLEAN) -> PerSeed:
+        cell = self.scope.cell(row, dataset)
+        values = {} if cell.older_data else cell.values(self.rule, metric, condition)
+        if values:
+            self.marks += [mark for mark in marks_of(row, self.sheet.cell(row, dataset)) if mark != NO_OP]
+        return values
+
+
+Measure = Callable[[_Witness, Row, str], PerSeed]
+
+
+def _lacking(items: str) -> Finding:
+    return Finding(LACKS_DATA, f"Needs two or more seeds of: bench reproduce {items}")
+
+
+def _clean(metric: str) -> Measure:
+    return lambda witness, row, dataset: witness.values(row, dataset, metric)
+
+
+def _rescaled(witness: _Witness, row: Row, dataset: str) -> PerSeed:
+    found = [witness.values(row, dataset, "accuracy", condition) for condition in paper.STRENGTH]
+    return {seed: fmean(v[seed] for v in found) for seed in found[0] if all(seed in v for v in found)}
+
+
+def _rescaling_loss(witness: _Witness, row: Row, dataset: str) -> PerSeed:
+    clean = witness.values(row, dataset)
+    return {seed: clean[seed] - value for seed, value in _rescaled(witness, row, dataset).items()}
+
+
+def _leads(witness: _Witness, items: Sequence[str], measure: Measure, better: int) -> Finding:
+    """Whether the paper's method beats every rival of `items`, on average over their shared datasets."""
+    scope = witness.scope
+    ours = scope.plain(paper.METHOD)
+    if ours is None:
+        return _lacking(" ".join(items))
+    in_paper = [dataset for item in items for dataset in paper.ITEMS[item].datasets]
+    datasets = scope.present([ours], in_paper) or scope.present([ours], scope.datasets)
+    mine = {dataset: measure(witness, ours, dataset) for dataset in datasets}
+    methods = [method for method in paper.ITEMS[items[0]].methods if method != paper.METHOD]
+    rivals = {method: _rival(witness, method, datasets, measure) for method in methods}
+    differences = {
+        method: found
+        for method, (_, theirs) in rivals.items()
+        if (found := paired_difference((mine[d], theirs[d]) for d in datasets))
+    }
+    if not differences:
+        return _lacking(" ".join(items))
+    closest = min(differences, key=lambda m: (better * differences[m].sign, better * differences[m].mean))
+    contested = {d: [v[d] for _, v in rivals.values() if v[d]] for d in datasets if mine[d]}
+    wins = [
+        all(better * (_printed(mine[d]) - _printed(theirs)) >= 0 for theirs in others)
+        for d, others in contested.items()
+        if others
+    ]
+    found = differences[closest]
+    evidence = (
+        f"{found.shown()} points against {rivals[closest][0]} over {counted(found.datasets, 'dataset')}, the "
+        f"hardest of {counted(len(differences), 'rival')}. Best or tied on {sum(wins)} of {len(wins)}."
+    )
+    is_partial = len(differences) < len(methods) or any(
+        d.datasets < len(in_paper) for d in differences.values()
+    )
+    return Finding(_VERDICTS[better * found.sign], evidence, is_partial or not {*in_paper} <= {*datasets})
+
+
+def _rival(
+    witness: _Witness, method: str, datasets: Sequence[str], measure: Measure
+) -> tuple[str, dict[str, PerSeed]]:
+    """A rival's title and values: tuned on the datasets where it was, and else with its defaults."""
+    scope = witness.scope
+    rows = [row for row in (scope.plain(method, datasets, tuned=True), scope.plain(method, datasets)) if row]
+    rows.sort(key=scope.is_shortened)
+    values: dict[str, PerSeed] = {dataset: {} for dataset in datasets}
+    used: dict[str, None] = {}
+    for dataset in datasets:
+        for row in rows:
+            if len(values[dataset]) < 2 and (found := measure(witness, row, dataset)):
+                values[dataset], used[scope.title(row)] = found, None
+    return " or ".join(used), values
+
+
+def _printed(values: PerSeed) -> float:
+    return round(fmean(values.values()), METRICS["accuracy"].digits)
+
+
+def _uncertainty_rises(witness: _Witness) -> Finding:
+    scope = witness.scope
+    row = scope.plain(paper.METHOD)
+    if row is None:
+        return _lacking("figure3")
+    signs = {}
+    for dataset in scope.datasets:
+        levels = [witness.values(row, dataset, "mean_uncertainty", condition) for condition in paper.NOISE]
+        steps = [paired_difference([(higher, lower)]) for lower, higher in pairwise(levels)]
+        if all(steps):
+            signs[scope.dataset_title(dataset)] = min(step.sign for step in steps if step)
+    if not signs:
+        return _lacking("figure3")
+    evidence = (
+        f"It rises at every step on {list(signs.values()).count(1)} of {counted(len(signs), 'dataset')}."
+    )
+    for sign, words in ((-1, "It falls at some step on"), (0, "A step is within seed noise on")):
+        if titles := [title for title, found in signs.items() if found == sign]:
+            evidence += f" {words} {listed(titles)}."
+    return Finding(
+        _VERDICTS[min(signs.values())], evidence, len(signs) < len(paper.ITEMS["figure3"].datasets)
+    )
+
+
+def _helps(witness: _Witness, index: int) -> Finding:
+    scope, rows = witness.scope, ablation_rows(witness.scope)
+    if not rows:
+        return _lacking("table4")
+    ablated, full = rows[index], rows[-1]
+    in_paper = paper.ITEMS["table4"].datasets
+    datasets = scope.present([ablated], in_paper) or scope.present([ablated], scope.datasets)
+    changed = [d for d in datasets if NO_OP not in marks_of(ablated, scope.cell(ablated, d))]
+    found = paired_difference((witness.values(full, d), witness.values(ablated, d)) for d in changed)
+    if found is None:
+        return _lacking("table4")
+    evidence = f"It adds {found.shown()} points of accuracy over {counted(found.datasets, 'dataset')}."
+    return Finding(_VERDICTS[found.sign], evidence, not {*in_paper} <= {*datasets})
+
+
+def _is_insensitive(witness: _Witness) -> Finding:
+    scope, sweep = witness.scope, sensitivity_sweep(witness.scope)
+    if sweep is None:
+        return _lacking("figure4")
+    ranges: dict[str, Difference] = {}
+    for dataset in scope.swept_datasets(sweep):
+        points = [values for row in sweep.rows if len(values := witness.values(row, dataset)) > 1]
+        points.sort(key=lambda values: fmean(values.values()))
+        # The extremes were picked from among all pairs, so the interval is widened as by Bonferroni.
+        if len(points) > 1 and (
+            found := paired_difference([(points[-1], points[0])], ALPHA / comb(len(points), 2))
+        ):
+            ranges[dataset] = found
+    if not ranges:
+        return _lacking("figure4")
+    wide = [found for found in ranges.values() if found.mean > TOLERATED_RANGE + 1e-9]
+    verdict = FAILS if any(found.sign for found in wide) else NOISE if wide else HOLDS
+    widest = max(ranges, key=lambda dataset: ranges[dataset].mean)
+    evidence = (
+        f"Over {len(sweep.rows)} settings, accuracy spans at most {TOLERATED_RANGE:g} point on "
+        f"{len(ranges) - len(wide)} of {counted(len(ranges), 'dataset')}. The widest span is "
+        f"{ranges[widest].mean:.2f}, on {scope.dataset_title(widest)}."
+    )
+    return Finding(verdict, evidence, not {*paper.ITEMS["figure4"].datasets} <= {*ranges})
+
+
+_CLAIMS: dict[str, Callable[[_Witness], Finding]] = {
+    "Best accuracy": partial(_leads, items=("table1", "table7"), measure=_clean("accuracy"), better=1),
+    "Lowest U-ECE": partial(_leads, items=("table2",), measure=_clean("u_ece"), better=-1),
+    "Best accuracy with rescaled views": partial(_leads, items=("table3",), measure=_rescaled, better=1),
+    "Loses least to rescaled views": partial(_leads, items=("table3",), measure=_rescaling_loss, better=-1),
+    "Uncertainty rises with noise": _uncertainty_rises,
+    **{f"{variant.part} helps": partial(_helps, index=i) for i, variant in enumerate(paper.ABLATIONS)},
+    f"Little sensitivity to {listed(paper.SYMBOLS.values())}": _is_insensitive,
+}
+
+
+def table(scope: Scope) -> list[Table]:
+    if paper.METHOD not in scope.results.methods and scope.items == planning.item_names(["all"]):
+        return []
+    sheet, lines = Sheet(scope), []
+    for claim, test in _CLAIMS.items():
+        for rule in _RULES:
+            witness = _Witness(sheet, rule)
+            finding = test(witness)
+            marks = [] if finding.verdict == LACKS_DATA else [_PARTIAL] * finding.is_partial + witness.marks
+            verdict = Entry(finding.verdict).marked(*marks)
+            lines.append([Entry(claim * (rule == _RULES[0])), Entry(rule), verdict, Entry(finding.evidence)])
+    claims = sheet.table(
+        "claims",
+        f"The paper's claims about {scope.method_title(paper.METHOD)}",
+        "Computed from the stored results. A rival is represented by its tuned row where it has one.",
+        ["Claim", "Rule", "Verdict", "Evidence"],
+        lines,
+        stub=3,
+        prose=(0, 3),
+        breaks=range(len(_RULES), len(lines), len(_RULES)),
+        notes=[
+            "A difference is paired by seed, averaged over datasets and given with its 95% t-interval. It is "
+            "within seed noise if that interval includes 0. A lead holds if it is beyond noise against "
+            "every rival.",
+            f"Sensitivity fails if the best and worst settings on some dataset differ by more than "
+            f"{TOLERATED_RANGE:g} point and by more than seed noise. That threshold is ours.",
+        ],
+        rules=_RULES,
+    )
+    return [claims]

@@ -1,0 +1,1 @@
+"""The report's figures, by subject. They are drawn at their printed size."""

@@ -1,0 +1,47 @@
+"""The critical-difference diagram."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from matplotlib.figure import Figure
+
+from benchmark._report.figures import style
+from benchmark._report.model import Chart
+from benchmark._report.statistics import cliques
+
+Ranked = tuple[str, str, float]  # Title, method and mean rank.
+
+
+def critical_difference_chart(
+    name: str, title: str, caption: str, rows: Sequence[Ranked], difference: float
+) -> Chart:
+    return Chart(name, title, caption, partial(_draw, sorted(rows, key=lambda row: row[2]), difference))
+
+
+def _draw(rows: Sequence[Ranked], difference: float) -> Figure:
+    """One line for each method under a shared axis of ranks, which stays legible with twenty methods."""
+    count, ranks = len(rows), [rank for _, _, rank in rows]
+    labels = [f"{style.short(title, 24)} ({rank:.2f})" for title, _, rank in rows]
+    bars = cliques(ranks, difference)
+    top, bottom = -1.2 - 0.45 * len(bars), count - 0.4
+    height, left = 0.135 * (bottom - top), min(1.95, 0.15 + 0.064 * max(map(len, labels)))
+    figure = Figure(figsize=(style.COLUMN, height + 0.45))
+    axes = figure.add_axes(
+        (left / style.COLUMN, 0.05 / (height + 0.45), 0.97 - left / style.COLUMN, height / (height + 0.45))
+    )
+    for i, (_, method, rank) in enumerate(rows):
+        look = style.method_style(method)
+        axes.plot((0.5, rank, rank), (i, i, top), color=look["color"], linewidth=0.6)
+        axes.plot(rank, i, markersize=4, **look)
+    for level, (first, last) in enumerate(bars):
+        y = top + 0.55 + 0.45 * level
+        axes.plot((ranks[first], ranks[last]), (y, y), color="black", linewidth=2.2, solid_capstyle="round")
+    axes.set_yticks(range(count), labels)
+    axes.set_xticks(range(1, count + 1, 1 + count // 11))
+    axes.set(xlim=(0.5, count + 0.3), ylim=(bottom, top), xlabel=f"Mean rank (CD = {difference:.2f})")
+    axes.xaxis.tick_top()
+    axes.xaxis.set_label_position("top")
+    axes.tick_params("y", length=0)
+    axes.spines[["left", "bottom"]].set_visible(False)
+    axes.spines["top"].set_visible(True)
+    return figure

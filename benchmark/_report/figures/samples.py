@@ -1,0 +1,36 @@
+"""Per-row predictions of a cell, pooled over its seeds, and their density."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from benchmark._report.sheet import Sheet
+from benchmark._results.rows import Row
+
+_GRID = 200
+_NARROWEST = 0.012  # Of the range. A spike at one value would flatten every other curve.
+
+
+def pooled(sheet: Sheet, row: Row, dataset: str, row_axes: Mapping[str, int]) -> dict[str, np.ndarray]:
+    """Each named array, joined along its axis of rows. Empty unless some run has them all."""
+    runs = [run for run in sheet.scope.cell(row, dataset).finished if run.scores(sheet.rule, "accuracy")]
+    found = [arrays for run in runs if len(arrays := run.arrays(sheet.rule, row_axes)) == len(row_axes)]
+    if not found:
+        return {}
+    sheet.cell(row, dataset)
+    return {name: np.concatenate([arrays[name] for arrays in found], axis) for name, axis in row_axes.items()}
+
+
+def conditions_of(sheet: Sheet, row: Row, dataset: str) -> list[str]:
+    return sheet.scope.cell(row, dataset).finished[0].record.conditions
+
+
+def density(values: np.ndarray, low: float = 0, high: float = 1) -> tuple[np.ndarray, np.ndarray]:
+    """A Gaussian kernel estimate with Silverman's bandwidth, reflected at both ends of the range."""
+    counts, edges = np.histogram(np.clip(values, low, high), _GRID, (low, high))
+    centres = (edges[:-1] + edges[1:]) / 2
+    bandwidth = max(1.06 * float(np.std(values)) * len(values) ** -0.2, _NARROWEST * (high - low))
+    sources = np.stack([centres, 2 * low - centres, 2 * high - centres])
+    kernels = np.exp(-0.5 * ((centres[:, None, None] - sources) / bandwidth) ** 2).sum(1)
+    heights = kernels @ counts
+    return centres, heights / (heights.sum() * (edges[1] - edges[0]))

@@ -1,0 +1,114 @@
+"""Sizes, colours and layout that the figures share. Colour never carries a meaning on its own."""
+
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from benchmark._report import paper
+from benchmark._report.render.text import one_line
+
+COLUMN, PAGE = 3.4, 7.0  # Inches.
+GREY = "#777777"
+
+# Okabe and Ito's palette for methods and Paul Tol's for everything else. Both suit colour-blind readers.
+_HIGHLIGHT = "#D55E00"
+_METHOD_COLOURS = ("#0072B2", "#E69F00", "#56B4E9", "#009E73", "#000000", "#CC79A7", "#999999")
+_SERIES_COLOURS = ("#332288", "#44AA99", "#CC6677", "#999933", "#88CCEE", "#AA4499", "#117733", "#882255")
+_MARKERS = "osD^vPX"
+_DASHES = ("-", "--", "-.", ":", (0, (5, 1)), (0, (3, 1, 1, 1, 1, 1)))
+# The methods that share figures most often come first, and so differ in colour.
+_METHOD_ORDER = [
+    m for m in dict.fromkeys([*paper.ITEMS["table3"].methods, *paper.METHODS]) if m != paper.METHOD
+]
+
+
+def method_style(method: str) -> dict[str, Any]:
+    """The same colour and marker in every figure of every report."""
+    if method == paper.METHOD:
+        return {"color": _HIGHLIGHT, "marker": "o"}
+    colours = len(_METHOD_COLOURS)
+    if method in _METHOD_ORDER:
+        index = _METHOD_ORDER.index(method)
+        return {
+            "color": _METHOD_COLOURS[index % colours],
+            "marker": _MARKERS[(index + index // colours) % len(_MARKERS)],
+        }
+    index = zlib.crc32(method.encode())
+    return {"color": _SERIES_COLOURS[index % len(_SERIES_COLOURS)], "marker": "*h<>p"[index // 8 % 5]}
+
+
+def series_style(index: int) -> dict[str, Any]:
+    """For views, depths and noise levels."""
+    return {
+        "color": _SERIES_COLOURS[index % len(_SERIES_COLOURS)],
+        "linestyle": _DASHES[index % len(_DASHES)],
+    }
+
+
+def short(text: str, length: int) -> str:
+    text = one_line(text)
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+class Panels:
+    """A grid of axes with fixed margins, which draws several times faster than an automatic layout."""
+
+    def __init__(
+        self,
+        count: int,
+        columns: int,
+        width: float,
+        height: float = 1.15,
+        *,
+        legend: Sequence[str] = (),
+        left: float = 0.48,
+        right: float = 0.0,
+        below: float = 0.38,
+    ) -> None:
+        """`height` is a panel's, and `left` and `below` are the margins of each, all in inches."""
+        self._labels = [short(label, 30) for label in legend]
+        longest = max(map(len, self._labels), default=1)
+        self._legend_columns = max(1, min(len(legend), int(width / (0.5 + 0.058 * longest))))
+        head = 0.15 * -(-len(legend) // self._legend_columns) + 0.06 * bool(legend)
+        above, gap, rows = 0.24, 0.12, -(-count // columns)
+        total = head + rows * (above + height + below)
+        self.figure = Figure(figsize=(width, total))
+        step = (width - right) / columns
+        self.axes: list[Axes] = [
+            self.figure.add_axes(
+                (
+                    (i % columns * step + left) / width,
+                    ((rows - 1 - i // columns) * (above + height + below) + below) / total,
+                    (step - left - gap) / width,
+                    height / total,
+                )
+            )
+            for i in range(count)
+        ]
+
+    def legend(self, handles: Sequence[Any]) -> None:
+        legend = self.figure.legend(
+            handles,
+            ["label"] * len(handles),
+            loc="upper center",
+            ncols=self._legend_columns,
+            borderaxespad=0.1,
+            columnspacing=1.2,
+            handlelength=2.4,
+        )
+        for text, label in zip(legend.get_texts(), self._labels, strict=True):
+            text.set_text(label)  # Set afterwards, because a label that starts with "_" would be hidden.
+
+    def colour_bar(self, image: Any, label: str) -> None:
+        """In the margin given as `right`, beside the first row."""
+        box, width = self.axes[0].get_position(), self.figure.get_figwidth()
+        axes = self.figure.add_axes((1 - 0.62 / width, box.y0, 0.08 / width, box.height))
+        self.figure.colorbar(image, cax=axes, label=label)
+
+
+def grid_for(count: int, most: int) -> int:
+    """The columns of an even grid of `count` panels, at `most` to a row."""
+    return -(-count // -(-count // most))

@@ -1,0 +1,62 @@
+"""The tables and figures that are kept beside the shipped results."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmark._report import contents
+from benchmark._report.model import Chart, Section, Table
+from benchmark._report.options import ReportOptions
+from benchmark._report.render import text
+from benchmark._report.render.images import rendered
+from benchmark._report.scope import Scope
+from benchmark._report.writer import table_files
+from benchmark._results.loading import Loaded, load
+
+log = logging.getLogger("benchmark")
+
+_PER_ROW_FIGURES = ("figure1b", "figure1c", "figure3", "figure6", "routing")
+
+
+def tables(reference: Path) -> dict[str, bytes]:
+    """The files of `tables/` by name. They depend on nothing but the packed results in `reference`."""
+    return _table_files(_sections(load(None, reference)))
+
+
+def write(reports: Path, own: Loaded | None) -> None:
+    """Rewrite `tables/`, and each of `figures/` that can be drawn. `own` supplies per-row predictions."""
+    sections = _sections(load(None, reports / "reference"))
+    files = _table_files(sections)
+    for path in (reports / "tables").glob("*"):
+        if path.suffix in (".md", ".csv", ".tex") and path.name not in files:
+            path.unlink()
+    _save(reports / "tables", files)
+
+    every = [*(_sections(own, _PER_ROW_FIGURES) if own else []), *sections]
+    charts = {o.name: o for section in every for o in section.outputs if isinstance(o, Chart)}
+    images = {f"{name}.png": rendered(chart).png for name, chart in charts.items()}
+    captions = {f"{name}.md": text.markdown_figure(chart).encode() for name, chart in charts.items()}
+    _save(reports / "figures", images | captions)
+
+
+def _sections(loaded: Loaded, items: Sequence[str] = ()) -> list[Section]:
+    return contents.sections(Scope(loaded, ReportOptions(Path("results"), items=items)))
+
+
+def _table_files(sections: Sequence[Section]) -> dict[str, bytes]:
+    found = {s.title: [output for output in s.outputs if isinstance(output, Table)] for s in sections}
+    files = {
+        name: data for part in found.values() for table in part for name, data in table_files(table, True)
+    }
+    index = ["# Tables", "", "Generated from `../reference`. Each is also here as CSV and LaTeX."]
+    for title, part in found.items():
+        index += ["", f"## {title}", ""] * bool(part)
+        index += [f"- [{table.name}]({table.name}.md): {text.escaped(table.title)}" for table in part]
+    return files | {"README.md": "\n".join([*index, ""]).encode()}
+
+
+def _save(folder: Path, files: dict[str, bytes]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    log.info("Wrote %d files in %s", len(files), folder)

@@ -1,0 +1,147 @@
+"""Our results beside the paper's, table by table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from benchmark._metrics.catalog import CLEAN, METRICS
+from benchmark._report import paper
+from benchmark._report.model import BLANK, Entry, Line, Table
+from benchmark._report.scope import Scope
+from benchmark._report.sheet import Sheet, average
+from benchmark._report.tables.grids import legend
+from benchmark._report.tables.reproductions import CALIBRATION_METRICS, ablation_rows
+from benchmark._results import published
+from benchmark._results.rows import Row
+
+_ADVICE = "The published numbers appear to have been selected on test rows, so oracle is the rule to compare."
+
+
+@dataclass(frozen=True)
+class _Subject:
+    """Three lines of a table: ours, the published one, and their difference."""
+
+    label: str
+    row: Row
+    published_as: str
+    metric: str
+
+
+def tables(scope: Scope) -> list[Table]:
+    """Each under the report's rule, and under oracle."""
+    subjects = {
+        1: _methods(scope, 1, "accuracy"),
+        7: _methods(scope, 7, "accuracy"),
+        2: _methods(scope, 2, "u_ece"),
+        4: [
+            _Subject(variant.title, row, variant.published_as, "accuracy")
+            for variant, row in zip(paper.ITEMS["table4"].variants, ablation_rows(scope), strict=False)
+            if variant.published_as
+        ],
+        8: [
+            _Subject(METRICS[metric].title, subject.row, subject.published_as, metric)
+            for subject in _methods(scope, 8, "")
+            for metric in CALIBRATION_METRICS
+        ],
+    }
+    found = []
+    for rule in dict.fromkeys([scope.rule, "oracle"]):
+        for number in (1, 7, 2, 3, 4, 8):
+            sheet = Sheet(scope, rule)
+            found += _rescaling(sheet) if number == 3 else _beside(sheet, number, subjects[number])
+    return found
+
+
+def _methods(scope: Scope, number: int, metric: str) -> list[_Subject]:
+    rows = [row for row in scope.item_rows(f"table{number}") if row.method in published.methods(number)]
+    return [_Subject(scope.title(row), row, row.method, metric) for row in rows]
+
+
+def _datasets(scope: Scope, number: int, rows: Sequence[Row]) -> list[str]:
+    named = scope.loaded.filters.datasets
+    wanted = [dataset for dataset in published.datasets(number) if not named or dataset in named]
+    return scope.columns(rows, wanted) if scope.present(rows, wanted) else []
+
+
+def _printed(number: int, key: tuple[str, str, str, str]) -> Entry:
+    found = published.table(number)[key]
+    return Entry(value=found.mean, spread=found.std, digits=METRICS[key[-1]].digits)
+
+
+def _beside(sheet: Sheet, number: int, subjects: Sequence[_Subject]) -> list[Table]:
+    scope = sheet.scope
+    datasets = _datasets(scope, number, [subject.row for subject in subjects])
+    if not datasets:
+        return []
+    lines: list[Line] = []
+    for subject in subjects:
+        ours = [sheet.measure(subject.row, dataset, subject.metric) for dataset in datasets]
+        theirs = [_printed(number, (subject.published_as, d, CLEAN, subject.metric)) for d in datasets]
+        differences = [_difference(a, b) for a, b in zip(ours, theirs, strict=True)]
+        shared = [i for i, entry in enumerate(differences) if entry.value is not None]
+        for source, entries in (("ours", ours), ("published", theirs), ("difference", differences)):
+            label = Entry(subject.label * (source == "ours"))
+            lines.append([label, Entry(source), *entries, average([entries[i] for i in shared])])
+    about = {
+        4: f"Accuracy (%) of {scope.title(subjects[-1].row)}.",
+        8: f"Results of {scope.title(subjects[0].row)}.",
+    }.get(number, f"{METRICS[subjects[0].metric].title}.")
+    table = sheet.table(
+        _name(number, sheet.rule),
+        f"Ours beside the published Table {number}, under {sheet.rule}",
+        f"{about} The difference is ours less the published value, and the mean is over the datasets that "
+        f"have both. {_ADVICE}",
+        [
+            {4: "Variant", 8: "Metric"}.get(number, "Method"),
+            "Source",
+            *map(scope.dataset_title, datasets),
+            "Mean",
+        ],
+        lines,
+        stub=2,
+        breaks=range(3, len(lines), 3),
+        notes=paper.FOOTNOTES[number],
+    )
+    return [table]
+
+
+def _difference(ours: Entry, theirs: Entry) -> Entry:
+    if ours.value is None or not ours.comparable:
+        return Entry(BLANK)
+    return Entry(value=float(ours.number) - float(theirs.number), digits=ours.digits, signed=True)
+
+
+def _rescaling(sheet: Sheet) -> list[Table]:
+    scope = sheet.scope
+    rows = [subject.row for subject in _methods(scope, 3, "accuracy")]
+    datasets = _datasets(scope, 3, rows)
+    if not datasets:
+        return []
+    ratios = list(dict.fromkeys(condition for _, _, condition, _ in published.table(3)))
+    lines = []
+    for dataset in datasets:
+        block = {
+            f"ours, {label}": [sheet.measure(row, dataset, "accuracy", condition) for row in rows]
+            for condition, label in paper.STRENGTH.items()
+        } | {
+            f"published, {ratio}": [_printed(3, (row.method, dataset, ratio, "accuracy")) for row in rows]
+            for ratio in ratios
+        }
+        for i, (source, entries) in enumerate(block.items()):
+            lines.append([Entry(scope.dataset_title(dataset) * (i == 0)), Entry(source), *entries])
+    size = len(lines) // len(datasets)
+    table = sheet.table(
+        _name(3, sheet.rule),
+        f"Ours beside the published Table 3, under {sheet.rule}",
+        f"Accuracy (%) with rescaled views. {_ADVICE}",
+        ["Dataset", "Source", *map(scope.title, rows)],
+        lines,
+        stub=2,
+        breaks=range(size, len(lines), size),
+        notes=[*legend(lines, has_mean=False), *paper.FOOTNOTES[3]],
+        methods_across=True,
+    )
+    return [table]
+
+
+def _name(number: int, rule: str) -> str:
+    return f"table{number}-published-{rule}"

@@ -1,0 +1,192 @@
+"""The paper's tables of results, from our runs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from benchmark._metrics.catalog import CLEAN, METRICS
+from benchmark._report import paper, planning
+from benchmark._report.model import BLANK, Entry, Line, Table, with_places, with_places_by_column
+from benchmark._report.scope import Scope
+from benchmark._report.sheet import Sheet, listed
+from benchmark._report.tables.grids import gap_notes, legend, metric_table
+from benchmark._report.tables.overview import NOISE_TEST, STRENGTH_TEST
+from benchmark._report.tables.variants import variants_table
+from benchmark._results.rows import Row, value_text
+
+CALIBRATION_METRICS = ("accuracy", "prob_ece", "u_ece", "mean_uncertainty")
+
+
+def methods_table(scope: Scope, number: int, metric: str) -> list[Table]:
+    """Tables 1, 2 and 7."""
+    item = f"table{number}"
+    rows = scope.item_rows(item)
+    wanted = scope.item_datasets(item, rows)
+    if not scope.present(rows, wanted):
+        return []
+    rows = _with_absent(scope, item, rows)
+    return metric_table(
+        scope,
+        item,
+        metric,
+        rows,
+        wanted,
+        title=f"{METRICS[metric].title}, as in the paper's Table {number}",
+        stub=("Method", "Ref."),
+        labels=[(scope.title(row), paper.VENUES.get(row.method, "")) for row in rows],
+        mean=False,
+        notes=omissions(scope, item, rows, scope.columns(rows, wanted)),
+        fill_in=item,
+    )
+
+
+def view_strength(scope: Scope) -> list[Table]:
+    """Table 3."""
+    rows = scope.item_rows("table3", newcomers=True)
+    wanted = scope.item_datasets("table3", rows)
+    if not scope.present(rows, wanted):
+        return []
+    rows = _with_absent(scope, "table3", rows)
+    sheet, datasets = Sheet(scope), scope.columns(rows, wanted)
+    conditions = {CLEAN: "none", **paper.STRENGTH}
+    lines = [
+        [
+            Entry(scope.dataset_title(dataset) * (condition == CLEAN)),
+            Entry(label),
+            *with_places([sheet.measure(row, dataset, "accuracy", condition) for row in rows], 1),
+        ]
+        for dataset in datasets
+        for condition, label in conditions.items()
+    ]
+    table = sheet.table(
+        "table3",
+        "Accuracy (%) with rescaled views, as in the paper's Table 3",
+        f"{STRENGTH_TEST} This definition is ours: the paper does not define its R1 and R2.",
+        ["Dataset", "Rescaling", *map(scope.title, rows)],
+        lines,
+        stub=2,
+        breaks=range(len(conditions), len(lines), len(conditions)),
+        notes=[*omissions(scope, "table3", rows, datasets), *_gaps(scope, "table3", rows, datasets)],
+        methods_across=True,
+    )
+    return [table]
+
+
+def ablation_rows(scope: Scope) -> list[Row]:
+    """A row for each variant of Table 4, or none."""
+    settings = [variant.settings for variant in paper.ITEMS["table4"].variants]
+    wanted = planning.datasets_of("table4", scope.loaded.filters.datasets, scope.items)
+    return scope.family(paper.METHOD, settings, wanted) or scope.family(paper.METHOD, settings)
+
+
+def ablations(scope: Scope) -> list[Table]:
+    """Table 4."""
+    rows = ablation_rows(scope)
+    if not rows:
+        return []
+    variants = paper.ITEMS["table4"].variants
+    datasets = scope.item_datasets("table4", rows[:-1])
+    added = [variant.title for variant in variants if not variant.published_as]
+    return variants_table(
+        scope,
+        "table4",
+        "Ablations, as in the paper's Table 4",
+        rows[-1],
+        rows,
+        ["Variant"],
+        [[variant.title] for variant in variants],
+        datasets,
+        breaks=[len(rows) - 1 - len(added), len(rows) - 1],
+        notes=[
+            f"Not in the paper: {listed(added)}.",
+            *omissions(scope, "table4", rows, scope.columns(rows, datasets)),
+        ],
+        fill_in="table4",
+    )
+
+
+def calibration_summary(scope: Scope) -> list[Table]:
+    """Table 8."""
+    rows = scope.item_rows("table8")
+    wanted = scope.item_datasets("table8", rows)
+    if not scope.present(rows, wanted):
+        return []
+    sheet, datasets = Sheet(scope), scope.columns(rows, wanted)
+    lines = []
+    for row in rows:
+        for dataset in datasets:
+            configs = [run.record.config for run in scope.cell(row, dataset).runs] or [{}]
+            settings = [Entry(value_text(configs[0].get(name, BLANK))) for name in paper.SYMBOLS]
+            measured = [sheet.measure(row, dataset, metric) for metric in CALIBRATION_METRICS]
+            method = Entry(scope.title(row) * (dataset == datasets[0]))
+            lines.append([method, Entry(scope.dataset_title(dataset)), *settings, *measured])
+    table = sheet.table(
+        "table8",
+        "Accuracy and calibration, as in the paper's Table 8",
+        "Prob-ECE takes the largest probability for confidence and U-ECE takes 1 − u, "
+        f"in {scope.options.bins} bins.",
+        ["Method", "Dataset", *paper.SYMBOLS.values(), *(METRICS[m].title for m in CALIBRATION_METRICS)],
+        lines,
+        stub=2,
+        label=1,
+        breaks=range(len(datasets), len(lines), len(datasets)),
+        notes=[*omissions(scope, "table8", rows, datasets), *_gaps(scope, "table8", rows, datasets)],
+    )
+    return [table]
+
+
+def noise_response(scope: Scope, datasets: Sequence[str]) -> list[Table]:
+    """The numbers behind Figure 3, for every method."""
+    sheet, conditions = Sheet(scope), {CLEAN: "clean", **paper.NOISE}
+    columns = [(metric, condition) for metric in ("accuracy", "mean_uncertainty") for condition in conditions]
+    lines: list[Line] = []
+    breaks = []
+    for dataset in datasets:
+        rows = [row for row in scope.principal_rows if scope.has(row, dataset)]
+        block = [
+            [replace(sheet.measure(row, dataset, *column), spread=None) for column in columns] for row in rows
+        ]
+        block = with_places_by_column(block, [METRICS[metric].better for metric, _ in columns])
+        breaks += [len(lines)] * bool(lines)
+        for row, line in zip(rows, block, strict=True):
+            lines.append(
+                [Entry(scope.dataset_title(dataset) * (row == rows[0])), Entry(scope.title(row)), *line]
+            )
+    if not lines:
+        return []
+    table = sheet.table(
+        "figure3-table",
+        "Accuracy (%) and mean uncertainty u under Gaussian noise",
+        NOISE_TEST,
+        [
+            "Dataset",
+            "Method",
+            *(f"{name}, {label}" for name in ("Acc.", "u") for label in conditions.values()),
+        ],
+        lines,
+        stub=2,
+        label=1,
+        breaks=breaks,
+        notes=legend(lines, has_mean=False),
+    )
+    return [table]
+
+
+def omissions(scope: Scope, item: str, rows: Sequence[Row], datasets: Sequence[str]) -> list[str]:
+    """A note of the paper's methods and datasets that the table does not show."""
+    shown = {row.method for row in rows}
+    absent = [scope.method_title(method) for method in paper.ITEMS[item].methods if method not in shown]
+    absent += [
+        scope.dataset_title(dataset) for dataset in paper.ITEMS[item].datasets if dataset not in datasets
+    ]
+    return [f"The paper's table also has {listed(absent)}."] if absent else []
+
+
+def _with_absent(scope: Scope, item: str, rows: Sequence[Row]) -> list[Row]:
+    """Beside shipped results, a method that was not run keeps its place."""
+    wanted = planning.methods_of(item, scope.named_methods) if scope.shows_gaps else []
+    shown = {row.method for row in rows}
+    return scope.ordered([*rows, *(Row(method) for method in wanted if method not in shown)])
+
+
+def _gaps(scope: Scope, item: str, rows: Sequence[Row], datasets: Sequence[str]) -> list[str]:
+    return gap_notes(scope, [(r, d) for r in rows for d in datasets if not scope.cell(r, d).runs], item)

@@ -1,0 +1,85 @@
+"""The paper's tables of datasets and of settings."""
+
+import logging
+
+from benchmark import _data
+from benchmark._data.builtin import locate
+from benchmark._errors import BenchError
+from benchmark._report import paper, planning
+from benchmark._report.model import BLANK, Entry, Table
+from benchmark._report.scope import Scope
+from benchmark._report.sheet import NOT_RUN, listed
+from benchmark._results import published
+from benchmark._results.rows import value_text
+
+log = logging.getLogger("benchmark")
+
+
+def _datasets(scope: Scope, item: str) -> list[str]:
+    named = scope.loaded.filters.datasets
+    return list(dict.fromkeys([*planning.datasets_of(item, named, scope.items), *scope.datasets]))
+
+
+def dataset_statistics(scope: Scope) -> list[Table]:
+    """Table 5, from the data that the runs saw. When it is asked for by name, local files are read too."""
+    lines, absent = [], []
+    for dataset in _datasets(scope, "table5"):
+        shape = _shape(scope, dataset)
+        title = Entry(scope.dataset_title(dataset))
+        if shape:
+            samples, classes, dims = shape
+            counts = (Entry(value=count, digits=0) for count in (samples, len(dims), classes))
+            lines.append([title, *counts, Entry(", ".join(map(str, dims)))])
+        else:
+            absent.append(title.text)
+            lines += [[title, *[Entry(BLANK)] * 3, Entry("not read")]] * scope.shows_gaps
+    if not lines:
+        return []
+    header = [Entry(text) for text in ("Dataset", "Samples", "Views", "Classes", "Features of each view")]
+    fix = "bench datasets list says how to get them, and bench report table5 then reads them"
+    notes = [f"Not read: {listed(absent)}; {fix}."] if absent else []
+    title_text = "Datasets, as in the paper's Table 5"
+    return [Table("table5", title_text, "Read from the data.", header, lines, notes=notes, prose=[4])]
+
+
+def _shape(scope: Scope, name: str) -> tuple[int, int, list[int]] | None:
+    if info := scope.results.datasets.get(name):
+        return info.n_samples, len(info.class_names), info.view_dims
+    card = _data.cards().get(name)
+    if not (scope.options.items and card and (card.scikit_learn or locate(card, scope.options.data))):
+        return None
+    try:
+        dataset = _data.load(name, scope.options.data)
+    except BenchError as error:
+        log.warning("warning: %s", error)
+        return None
+    return len(dataset.labels), len(dataset.class_names), list(dataset.view_dims)
+
+
+def per_dataset_settings(scope: Scope) -> list[Table]:
+    """Table 6."""
+    runs = [run for run in scope.results.runs if run.record.method.name == paper.METHOD]
+    if not (runs or scope.options.items):
+        return []
+    runs.sort(key=lambda run: (not run.shipped, run.record.created))
+    defaults = {run.record.dataset.name: run.record.defaults for run in runs}
+    printed = published.settings()
+    lines = [
+        [
+            Entry(scope.dataset_title(dataset)),
+            *(Entry(value_text(defaults.get(dataset, {}).get(name, NOT_RUN))) for name in paper.SYMBOLS),
+            *(Entry(value_text(printed.get(dataset, {}).get(name, BLANK))) for name in paper.SYMBOLS),
+        ]
+        for dataset in _datasets(scope, "table6")
+    ]
+    symbols = list(paper.SYMBOLS.values())
+    table = Table(
+        "table6",
+        f"Settings of {scope.method_title(paper.METHOD)}, as in the paper's Table 6",
+        "The weights of the balance loss (β) and the diversity loss (γ): the defaults that the runs "
+        "recorded, and the published values.",
+        [Entry(text) for text in ("Dataset", *symbols, *(f"Published {symbol}" for symbol in symbols))],
+        lines,
+        notes=[paper.PER_DATASET_SETTINGS],
+    )
+    return [table]

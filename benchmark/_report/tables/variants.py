@@ -1,0 +1,41 @@
+"""Variants of one method side by side: ablations, and the points of any sweep."""
+
+from collections.abc import Sequence
+
+from benchmark._metrics.catalog import METRICS
+from benchmark._report.model import Table
+from benchmark._report.scope import Scope
+from benchmark._report.tables.grids import metric_table
+from benchmark._results.rows import Row
+
+
+def variants_table(
+    scope: Scope,
+    name: str,
+    title: str,
+    base: Row,
+    rows: Sequence[Row],
+    stub: Sequence[str],
+    labels: Sequence[Sequence[str]],
+    datasets: Sequence[str],
+    *,
+    metric: str = "accuracy",
+    breaks: Sequence[int] = (),
+    notes: Sequence[str] = (),
+    fill_in: str = "",
+) -> list[Table]:
+    """`labels` gives each row's text under `stub`. What all the rows share goes into the caption."""
+    return metric_table(
+        scope,
+        name,
+        metric,
+        rows,
+        datasets,
+        title=title,
+        about=f"{METRICS[metric].title} of {scope.title(base)}.",
+        stub=stub,
+        labels=labels,
+        breaks=breaks,
+        notes=notes,
+        fill_in=fill_in,
+    )

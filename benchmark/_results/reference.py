@@ -1,0 +1,43 @@
+"""Update the shipped results from a results folder: `python -m benchmark._results.reference RESULTS`."""
+
+import logging
+from pathlib import Path
+
+import click
+
+from benchmark import _paths
+from benchmark._errors import BenchError
+from benchmark._metrics.catalog import DEFAULT_BINS
+from benchmark._results import packed
+from benchmark._results.loading import load
+
+
+@click.command()
+@click.argument("results", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option(
+    "--reports",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=_paths.shipped("reports"),
+    help="The folder that holds reference/, tables/ and figures/.  [default: the package's own]",
+)
+def main(results: Path | None, reports: Path) -> None:
+    """Pack the cells of RESULTS into reference/ and draw figures/, then rewrite tables/ from reference/.
+
+    Cells that RESULTS lacks stay as they are. Without RESULTS, only what needs no predictions is rewritten.
+    """
+    from benchmark._report import shipping  # The one import against the flow: this is a command line.
+
+    try:
+        own = load(results) if results else None
+        if own:
+            changed = packed.update(reports / "reference", own.results, DEFAULT_BINS)
+            click.echo(f"{len(changed)} files changed in {reports / 'reference'}", err=True)
+        shipping.write(reports, own)
+    except (BenchError, OSError) as error:
+        raise click.UsageError(str(error)) from error
+
+
+if __name__ == "__main__":
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("benchmark").setLevel(logging.INFO)
+    main()

@@ -1,0 +1,130 @@
+"""The shipped results: packing them, and setting them beside a user's own."""
+
+import shutil
+
+import pytest
+from click.testing import CliRunner
+from support import ROOT
+
+from benchmark import _paths, load_results
+from benchmark._protocol.protocol import Protocol
+from benchmark._report import shipping
+from benchmark._results import loading, packed, reference
+
+
+def pack(runs, folder):
+    return packed.update(folder, loading.load(runs.root).results, 15)
+
+
+@pytest.fixture
+def source(runs_in, tmp_path):
+    runs = runs_in(tmp_path / "source")
+    runs.ask("tmur", sweep={"beta": [0.0, 0.05]})
+    for dataset in ("pie", "uci"):
+        runs.add("tmur", dataset, (91, 95), group="ours")
+        runs.add("tmur", dataset, (81, 85), group="ours", settings={"beta": 0.0})
+    runs.add("tmc", "pie", uncertainty=None)
+    runs.add("rcml", "pie", failed=True)
+    return runs
+
+
+@pytest.fixture
+def shipped(source, tmp_path, monkeypatch):
+    """An installation whose shipped results are those of `source`."""
+    reports, real = tmp_path / "reports", _paths.shipped
+    pack(source, reports / "reference")
+    for path in real("reports").glob("*.csv"):
+        shutil.copy(path, reports)
+    monkeypatch.setattr(_paths, "shipped", lambda name: reports if name == "reports" else real(name))
+    monkeypatch.chdir(tmp_path)
+    return reports / "reference"
+
+
+def test_packing_keeps_every_metric_and_no_path(source, shipped):
+    before, after = load_results(source.root), load_results("nowhere", reference=True)
+    assert before.drop(columns="value").equals(after.drop(columns="value"))
+    assert after.value.to_numpy() == pytest.approx(before.value.to_numpy(), abs=6e-4)
+    assert not any("/home" in path.read_text() for path in shipped.rglob("*.json*"))
+
+
+def test_a_partial_folder_updates_only_its_own_cells(source, shipped, runs):
+    assert pack(source, shipped) == []
+    runs.add("tmur", "pie", [50], seeds=[601], group="ours")
+    runs.add("tmur", "uci", [60], code="v2", group="ours")
+    assert sorted(path.name for path in pack(runs, shipped)) == ["pie.jsonl", "uci.jsonl"]
+    frame = load_results("nowhere", reference=True, metrics=["accuracy"])
+    clean = frame.query("selection == 'last' and condition == 'clean'").groupby(["method", "dataset"]).value
+    found = clean.apply(sorted)
+    assert (found["tmur", "pie"], found["tmur", "uci"]) == ([50, 91, 95], [60])
+    assert found["tmur[beta=0]", "uci"] == [81, 85]
+
+
+def test_it_needs_no_results_folder_and_shows_what_was_not_run(shipped, bench, tmp_path):
+    outcome = bench("report", "accuracy", "table1", "--reference")
+    assert outcome.code == 0
+    assert "not run" in outcome.out
+    assert "bench run --methods tmur --datasets handwritten,scene,landuse,nus," in outcome.out
+    assert "bench reproduce table1 --datasets handwritten," in outcome.out
+    assert "beta=0" not in outcome.out
+    assert (tmp_path / "results" / "report" / "table1.md").exists()
+    assert bench("export", "--reference").out.splitlines()[1].startswith("tmc,pie,")
+
+
+def test_shipped_rows_are_marked_and_the_users_own_cell_wins(shipped, runs, report, export):
+    runs.add("mine")
+    runs.add("tmur", "pie", (10, 10), group="ours")
+    report("accuracy", "--reference")
+    table = {line["Method"]: line for line in runs.table("accuracy")}
+    assert (table["MINE"]["notes"], table["TMC"]["notes"]) == ("", "Shipped reference result.")
+    assert (table["TMUR"]["pie"], table["TMUR"]["notes"]) == ("10.0", "uci: Shipped reference result.")
+    assert {"mine", "tmur", "tmc[shipped]"} <= {line["method"] for line in export("--reference")}
+
+
+@pytest.mark.parametrize(
+    ("own", "arguments", "reason"),
+    [
+        ({"data": "other"}, [], "data differs"),
+        ({"protocol": Protocol(split="given")}, [], "another way"),
+        ({"seeds": [1, 2]}, [], "share no seed"),
+        ({"first_row": 5}, [], "other test rows"),
+        ({}, ["--bins", "10"], "15 ECE bins"),
+        ({"protocol": Protocol(validation=0.125)}, ["--selection", "validation"], "lack the selection rule"),
+    ],
+)
+def test_shipped_runs_that_are_not_comparable_are_left_out(shipped, runs, report, own, arguments, reason):
+    runs.add("mine", **own)
+    outcome = report("accuracy", "--reference", *arguments)
+    assert reason in outcome.err
+    assert [line["pie"] for line in runs.table("accuracy") if line["pie"] != "not run"] == ["85.0"]
+
+
+def test_a_damaged_shipped_file_is_named(shipped, bench):
+    (shipped / "tmc" / "pie.jsonl").write_text('{"key": ')
+    outcome = bench("export", "--reference")
+    assert outcome.code == 0
+    assert "pie.jsonl is damaged" in outcome.err
+
+
+def stale_tables(reports):
+    expected = shipping.tables(reports / "reference")
+    found = {path.name: path.read_bytes().replace(b"\r\n", b"\n") for path in (reports / "tables").glob("*")}
+    return sorted(name for name in expected | found if expected.get(name) != found.get(name))
+
+
+def test_the_command_writes_tables_that_go_stale_with_the_results(source, tmp_path, runs):
+    reports = tmp_path / "written"
+    outcome = CliRunner().invoke(reference.main, [str(source.root), "--reports", str(reports)])
+    assert outcome.exit_code == 0, outcome.output
+    assert (reports / "figures" / "figure3.png").exists()
+    assert str(tmp_path) not in "".join(path.read_text("utf-8") for path in (reports / "tables").iterdir())
+    assert stale_tables(reports) == []
+    runs.add("tmc", "pie", [1])
+    pack(runs, reports / "reference")
+    assert "accuracy.md" in stale_tables(reports)
+
+
+def test_the_committed_tables_are_what_the_committed_results_give():
+    reports = ROOT / "reports"
+    if any(reports.glob("reference/*")) or any(reports.glob("tables/*")):
+        assert stale_tables(reports) == [], "run python -m benchmark._results.reference"
+        assert sum(path.stat().st_size for path in reports.glob("reference/*/*")) < 10**7
