@@ -86,7 +86,7 @@ def read_as(card: Card, path: Path, options: DataOptions) -> Dataset:
     notes = dataset.notes
     if card.downloads and not is_verified(card, path):
         notes += (
-            f"{path} has the right shape but not the pinned checksum; its values or row order, "
+            f"{path.name} has the right shape but not the pinned checksum; its values or row order, "
             "and so its results, may differ from other people's",
         )
     names = card.view_names if _only_describes(card.layout) else dataset.view_names

@@ -110,24 +110,28 @@ _CARD_KEYS: dict[str, Any] = {
 _KINDS = {str: "text in quotes", int: "a whole number, 0 or more", bool: "true or false", dict: "a table"}
 
 
-def read_card(path: Path) -> Card:
+def read_card(path: Path, default_name: str | None = None) -> Card:
     try:
         if path.stat().st_size > 10_000_000:
             raise BenchError("too large to be a card")
-        return _card(_checked(tomllib.loads(decode(path.read_bytes())), _CARD_KEYS), path)
+        return _card(
+            _checked(tomllib.loads(decode(path.read_bytes())), _CARD_KEYS), path, default_name or path.stem
+        )
     except tomllib.TOMLDecodeError as error:
         raise BenchError(f"{path}: not valid TOML: {error}") from None
     except (BenchError, OSError) as error:
         raise BenchError(f"{path}: {error}") from None
 
 
-def _card(entries: dict[str, Any], path: Path) -> Card:
-    name = entries.get("name", "").strip() or path.stem
+def _card(entries: dict[str, Any], path: Path, default_name: str) -> Card:
+    name = entries.get("name", "").strip() or default_name
     if path.parent == _paths.shipped("datasets"):
         name = name.lower()
     views = tuple(_view(entry) for entry in entries.get("views", ()))
     if len({view.name for view in views}) < len(views):
         raise BenchError("two views have the same name; give each its own")
+    plain: dict[str, Any] = {key: entries.get(key) for key in _LAYOUT_NAMES}
+    plain |= {key: tuple(map(str, entries.get(key, ()))) for key in _LAYOUT_LISTS}
     layout = Layout(
         views=views,
         id=None if entries.get("id") is True else entries.get("id"),
@@ -135,8 +139,7 @@ def _card(entries: dict[str, Any], path: Path) -> Card:
         rename_labels={old: str(new) for old, new in entries.get("rename_labels", {}).items()},
         text=_text_format({key: value for key, value in entries.items() if key in _TEXT_KEYS}),
         files={file: _text_format(text) for file, text in entries.get("files", {}).items()},
-        **{key: entries[key] for key in _LAYOUT_NAMES if key in entries},
-        **{key: tuple(map(str, entries[key])) for key in _LAYOUT_LISTS if key in entries},  # type: ignore[arg-type]
+        **plain,
     )
     if "downloads" in entries and "path" not in entries:
         raise BenchError('downloads need a file name; add path = "NAME.mat"')

@@ -98,6 +98,10 @@ class Sheet:
         if chosen is None:
             chosen = self.best_id(called, known)
         others = [j for j in self.rest if j not in counters]
+        if chosen is None and known:  # A column of another file's IDs, wherever it is and whatever its name.
+            first = self.table.values[0].tolist()
+            words = [j for j in others if first[j] in known and is_word(first[j]) and j not in reserved]
+            chosen = next((j for j in words if len(known & set(self.cells(j))) > len(self.rows) / 2), None)
         if (
             chosen is None
             and len(others) > 1
@@ -146,7 +150,9 @@ class Sheet:
             return False
         numbers = [int(labels.spelling(cell)) for cell in cells]
         shared = len(known & {*cells, *map(str, numbers)}) > len(cells) / 2 > 3
-        if shared or (len(cells) >= 8 and max(numbers) - min(numbers) == len(cells) - 1):
+        consecutive = max(numbers) - min(numbers) == len(cells) - 1
+        ascending = numbers == sorted(numbers) and self.has_fractions(self.rest[-1])
+        if shared or (len(cells) >= 8 and (consecutive or ascending)):
             self.account.notes.append(f"took {self.place(j)} for IDs, as it numbers the rows")
             return True
         return False

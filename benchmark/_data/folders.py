@@ -37,6 +37,8 @@ def parts_from_folder(
             f"{names.listing(whole)} has no train and test parts, unlike the other files; split it likewise, "
             "or leave it out with ignore = [...] in a card"
         )
+    if described := [path.name for name, path in files.items() if _is_metadata(name)]:
+        account.reading.append(f"descriptions, not views: {names.listing(described)}")
     reader = _Reader(folder, files, layout, account, expected, budget)
     return [reader.part(name, members, unsplit) for name, members in grouping.items()]
 

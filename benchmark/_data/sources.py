@@ -113,7 +113,7 @@ def _card_at(path: Path) -> Card | None:
         raise BenchError(
             f"{path} holds several cards ({', '.join(f.name for f in found)}); give the path of one"
         )
-    return read_card(found[0]) if found else None
+    return read_card(found[0], default_name=path.name) if found else None
 
 
 def _data_of(card: Card, source: Path, options: DataOptions) -> Path:

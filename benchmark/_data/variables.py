@@ -13,6 +13,7 @@ from benchmark._data.draft import Account, Axis, Block, Column, Part
 from benchmark._data.formats.npy import PICKLED
 from benchmark._data.formats.values import Cell, Unreadable
 from benchmark._data.layout import Expected, Layout, ViewSpec
+from benchmark._data.limits import Budget
 from benchmark._data.stored_split import group_by_part
 from benchmark._errors import BenchError
 
@@ -94,6 +95,7 @@ class _Roles:
         self.rest = list(variables)
         self.all = variables + unsplit
         self.layout, self.account, self.expected = layout, account, expected
+        self.labels: Column | None = None
         self.n = 0  # The number of samples, where labels tell it.
 
     def assign(self, name: str | None) -> Part:
@@ -102,7 +104,7 @@ class _Roles:
         if self.expected:
             self.rest = [variable for variable in self.rest if not self.could_be_labels(variable)]
         else:
-            part.labels = self.find_labels()
+            part.labels = self.labels = self.find_labels()
             self.n = len(part.labels.values)
             part.groups = self.find_vector("group", self.layout.group, lambda _: False)
             part.split = self.find_vector("split", self.layout.split, names.is_split)
@@ -238,10 +240,19 @@ class _Roles:
         cells = [v for v in self.rest if isinstance(v.value, Cell) and _holds_matrices(v.value)]
         usual = [v for v in cells if names.is_generic_view(v.short)]
         fitting = [v for v in cells if any(self.fits(member.value) for member in v.members)]
-        others = [v for v in fitting if not all(self.is_graph(v.short, m.value) for m in v.members)]
-        loose = [v for v in self.rest if names.is_generic_view(v.short) and self.fits(v.value)]
-        cells = [v for v in usual if v in fitting] or (others if len(loose) < 2 else [])
-        cells = cells or ([] if loose else usual)
+        loose = [v for v in self.rest if self.is_free_view(v)]
+        if any(v in fitting for v in usual):
+            cells = [v for v in usual if v in fitting]
+        elif len(loose) < 2:
+            cells = fitting or ([] if loose else usual)  # If none fits, a later check gives the lengths.
+        else:
+            # Beside loose views, a cell of vectors or of square matrices holds folds or graphs.
+            rivals = [v for v in fitting if any(self.is_oblong(member.value) for member in v.members)]
+            if rivals and not all(names.is_generic_view(v.short) for v in loose):
+                raise BenchError(
+                    f"the views could be in {rivals[0]}, or be {names.listing(loose)}; {_NAME_THE_VIEWS}"
+                )
+            cells = []
         if not cells:
             return []
         if len(cells) > 1:
@@ -258,7 +269,7 @@ class _Roles:
         return cells[0].members
 
     def numbered_views(self) -> list[_Variable]:
-        """`x1`, `x2`, ...: every member is a view, so one of the wrong length is an error and not an extra."""
+        """`x1`, `x2`, ...: all are views, so one of the wrong length is an error and not an extra."""
         families: dict[str, list[_Variable]] = {}
         for variable in self.rest:
             stem = names.key(variable.name).rstrip("0123456789")
@@ -281,7 +292,7 @@ class _Roles:
         views = [
             v
             for v in self.rest
-            if (_is_matrix(v.value) and self.fits(v.value) and not self.is_graph(v.short, v.value))
+            if self.is_free_view(v)
             or (_is_numeric(v.value) and names.key(v.short) in known)
             or self.is_one_sample(v.value)
         ]
@@ -316,6 +327,17 @@ class _Roles:
             )
         self.rest = [variable for variable in self.rest if variable not in views]
         return views
+
+    def is_free_view(self, variable: _Variable) -> bool:
+        value = variable.value
+        if not (_is_matrix(value) and self.fits(value)) or self.is_graph(variable.short, value):
+            return False
+        if self.labels and isinstance(value, np.ndarray) and (axis := labels.one_hot_axis(value)) is not None:
+            return not labels.same_classes(value.argmax(axis), self.labels.values)
+        return True
+
+    def is_oblong(self, value: Any) -> bool:
+        return _is_matrix(value) and self.fits(value) and len(set(value.shape)) > 1
 
     def is_one_sample(self, value: Any) -> bool:
         return bool(self.expected) and _is_vector(value) and value.size > 1 and self.fits(value)
@@ -368,6 +390,8 @@ def array_block(name: str, place: str, value: Any) -> Block:
         )
     if 0 in value.shape:
         raise BenchError(f"{place} is empty; fill it, or {_NAME_THE_VIEWS}")
+    # A sparse matrix may be of any shape at no cost, until it is numbered and made dense.
+    Budget().spend(math.prod(value.shape), f"{place} ({' x '.join(map(str, value.shape))})")
     if value.ndim < 2:
         value = value.reshape(-1, 1)
     return Block(name, place, value, Axis.plain("row", value.shape[0]), Axis.plain("column", value.shape[-1]))
@@ -378,7 +402,7 @@ def _label_rank(name: str) -> int:
     if names.is_label(name):
         return 2
     return int(
-        bool(re.search(r"label|truth|gnd|^(y|gt)\d+$", names.key(name))) and not names.is_metadata(name)
+        bool(re.search(r"label|truth|gnd|^(y|gt)\d+$|^l$", names.key(name))) and not names.is_metadata(name)
     )
 
 

@@ -48,6 +48,8 @@ LAYOUTS = {
     "extras beside a cell": {"X": VIEWS, "Y": Y, "lenSmp": np.array([4, 4, 4]), "S": cell(SQUARE, SQUARE)},
     "extras beside numbered": {"X1": AUDIO, "X2": IMAGE, "Y": Y, "other": SQUARE, "k": np.array(3)},
     "graph beside free names": {"audio": AUDIO, "image": IMAGE, "W": SQUARE, "Y": Y, "order": np.arange(N)},
+    "folds beside free names": {"audio": AUDIO, "image": IMAGE, "Y": Y, "orders": cell(Y, Y[::-1])},
+    "one-hot copy beside free names": {"audio": AUDIO, "image": IMAGE, "L": Y, "F": np.eye(3)[Y]},
     "index lists": {"X": VIEWS, "Y": Y, "train_idx": np.arange(9), "test_idx": np.arange(9, N)},
     "only a training part": {"x1_train": AUDIO, "x2_train": IMAGE, "y_train": Y},
 }
@@ -119,6 +121,7 @@ def changed(array, index, value):
         ({"X": VIEWS, "Y": Y[:-1]}, ["X{1} has 12 rows but Y has 11"]),
         ({"x1": AUDIO, "x2": IMAGE, "x3": IMAGE[:2], "Y": Y}, ["x3 has 2 rows"]),
         ({"audio": AUDIO, "image": IMAGE, "text": IMAGE[:-1], "Y": Y}, ["text (11 x 5)", "ignore"]),
+        ({"a": AUDIO, "b": IMAGE, "raw": VIEWS, "Y": Y}, ["the views could be in raw"]),
         ({"X": VIEWS}, ["no labels", "X (cell 1 x 2)"]),
         ({"Y": Y}, ["no views"]),
         ({"X": VIEWS, "Y": Y, "gt": Y[::-1]}, ["could each be the labels"]),

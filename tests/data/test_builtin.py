@@ -122,7 +122,8 @@ def test_a_dataset_named_outright_must_be_there(notices):
 
 def test_another_dataset_under_a_known_name_is_refused_with_both_shapes(tmp_path):
     save_v5(tmp_path / "webkb.mat", {"X": cell(AUDIO, IMAGE), "Y": Y})
-    both = r"12 samples, 3 classes and views \[3, 5\], but WebKB has 203 samples, 4 classes and views \[1703, 230, 230\]"
+    both = r"12 samples, 3 classes and views \[3, 5\], "
+    both += r"but WebKB has 203 samples, 4 classes and views \[1703, 230, 230\]"
     with pytest.raises(BenchError, match=both):
         select(["webkb"], replace(OFFLINE, data_dir=tmp_path))
 

@@ -52,6 +52,9 @@ VIEW_WRITERS = {
         path, sep=";", decimal=",", header=False, index=False
     ),
     "remarks": lambda path: frame(IMAGE, "image").assign(remark="checked").to_csv(path, index=False),
+    "rising IDs": lambda path: (
+        frame(IMAGE, "image").set_axis(range(7, 7 * N + 1, 7)).to_csv(path, index_label="eid")
+    ),
     "label copy": lambda path: frame(IMAGE, "image").assign(label=Y).to_csv(path, index=False),
 }
 LABEL_TEXTS = {
@@ -111,6 +114,11 @@ def test_ids_align_the_rows(tmp_path, ids, way):
     dataset = read(tmp_path)
     assert_is_sample(dataset)
     assert dataset.ids.tolist() == list(map(str, ids))
+
+
+def test_ids_are_found_under_any_name_and_in_any_column(keyed):
+    frame(IMAGE, "image").assign(key=IDS).iloc[SHUFFLE].to_csv(keyed / "image.csv", index=False)
+    assert_is_sample(read(keyed))
 
 
 def test_a_shuffled_pandas_index_aligns_the_rows(tmp_path):
@@ -219,6 +227,8 @@ def test_a_card_inside_the_folder_is_used(keyed):
 
 def test_groups_in_a_file_of_their_own_are_aligned(keyed):
     pd.DataFrame({"id": IDS, "site": list("aaaabbbbcccc")})[::-1].to_csv(keyed / "sites.csv", index=False)
-    dataset = read(write_card(keyed, 'group = "sites"'))
+    write_card(keyed, 'group = "sites"')
+    dataset = read(keyed)
+    assert dataset.name == "study"
     assert_is_sample(dataset)
     assert dataset.groups.tolist() == [0] * 4 + [1] * 4 + [2] * 4

@@ -174,7 +174,8 @@ def test_card_names_the_group_and_checks_the_split_against_it(save, tmp_path):
 
 def test_card_describes_a_table_without_a_header(save, tmp_path):
     save(pd.DataFrame(np.column_stack([AUDIO, Y, IMAGE])).to_csv(header=False, index=False))
-    card = 'path = "birds.csv"\nlabels = "4"\nviews = [{name = "a", columns = "1:3"}, {name = "b", columns = "5:9"}]'
+    card = 'path = "birds.csv"\nlabels = "4"\n'
+    card += 'views = [{name = "a", columns = "1:3"}, {name = "b", columns = "5:9"}]'
     assert_is_sample(read(write_card(tmp_path, card)))
 
 
