@@ -18,6 +18,7 @@ M = TypeVar("M", bound=type[Method] | type[NeuralMethod])
 
 NAME = re.compile(r"[a-z][a-z0-9_-]*")
 RESERVED = ("all", "paper")
+GROUPS = get_args(Group)
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,9 @@ import torch
 
 from benchmark._data import Dataset, load
 from benchmark._engine import devices
-from benchmark._engine.fitting import Fitted, Fitter, Task, out_of_memory
+from benchmark._engine.fitting import Fitted, Fitter, Task, cause_of
 from benchmark._engine.plan import Plan
-from benchmark._engine.training import Diverged
 from benchmark._errors import BenchError
-from benchmark._method.prediction import BadOutput
 from benchmark._plugins import loading
 from benchmark._plugins.code import code_hash
 from benchmark._plugins.registry import Entry, entries
@@ -48,7 +46,7 @@ def execute(job: Job, device: str, on_progress: Callable[[float], None]) -> None
     def conclude(record: Record, outcome: tuple[Record, dict[str, np.ndarray]] | BaseException) -> None:
         try:
             if isinstance(outcome, BaseException):
-                folder.save_failure(record, _cause(outcome), "".join(traceback.format_exception(outcome)))
+                folder.save_failure(record, cause_of(outcome), "".join(traceback.format_exception(outcome)))
             else:
                 folder.save(*outcome)
         except OSError as error:
@@ -121,13 +119,6 @@ def _dataset(job: Job) -> Dataset:
     if dataset.content_hash != job.records[0].dataset.content_hash:
         raise BenchError(f"{job.source} changed after the command started: repeat the command")
     return dataset
-
-
-def _cause(error: BaseException) -> str:
-    text = " ".join(str(error).split())[:300]
-    if out_of_memory(error):
-        return f"out of memory: {text}".rstrip(": ")
-    return text if isinstance(error, Diverged | BadOutput | BenchError) else f"{type(error).__name__}: {text}"
 
 
 @functools.cache

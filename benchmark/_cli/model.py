@@ -1,0 +1,125 @@
+"""`bench fit` and `bench predict`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from benchmark._cli.options import (
+    assignments,
+    data_options,
+    device_option,
+    epochs_option,
+    plugin_option,
+    set_option,
+)
+from benchmark._errors import BenchError
+from benchmark._files import atomic
+from benchmark._protocol.protocol import SEEDS
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.option("--method", required=True)
+@click.option("--dataset", required=True, help="A name or a path. Every row is used for training.")
+@click.option("--out", required=True, type=_FILE, help="The model file to write.")
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=SEEDS[0], show_default=True)
+@click.option("--calibrate", is_flag=True, help="Hold out a fifth of the rows, and calibrate on them.")
+@epochs_option
+@set_option
+@plugin_option
+@device_option
+@data_options
+def fit(
+    method: str,
+    dataset: str,
+    out: Path,
+    seed: int,
+    calibrate: bool,
+    epochs: int | None,
+    settings: tuple[str, ...],
+    plugins: tuple[Path, ...],
+    device: str,
+    **data: Any,
+) -> int:
+    """Train one method on a whole dataset, and save the model."""
+    from benchmark import _data
+    from benchmark._engine import devices
+    from benchmark._engine.fitting import cause_of
+    from benchmark._model.fitted import fit_model
+    from benchmark._model.storage import check_destination, save_model
+    from benchmark._plugins.loading import select_one
+    from benchmark._runner.settings import variants
+
+    entry = select_one(method, plugins)
+    (variant,) = variants([entry], assignments("--set", settings), {}, epochs)
+    check_destination(out)
+    loaded = _data.load(dataset, _data.DataOptions(**data))
+    config, place = entry.config(loaded.name, variant.settings), devices.resolve(device)[0]
+    for note in loaded.notes:
+        click.echo(f"{loaded.title}: {note}", err=True)
+    click.echo(f"training {entry.name} on {loaded.title} ({len(loaded.labels)} samples)", err=True)
+    try:
+        model, rows = fit_model(entry, config, loaded, seed, place, calibrate)
+    except BenchError:
+        raise
+    except Exception as error:
+        click.echo(f"error: training failed: {cause_of(error)}", err=True)
+        return 1
+    if save_model(out, model, rows):
+        click.echo(f"warning: {out} holds training rows: share it only as you would the data", err=True)
+    click.echo(f"saved {out}")
+    return 0
+
+
+@click.command()
+@click.argument("model", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("new_data")
+@click.option("--out", type=_FILE, help="The CSV file to write.  [default: standard output]")
+@plugin_option
+@device_option
+@data_options
+def predict(
+    model: Path, new_data: str, out: Path | None, plugins: tuple[Path, ...], device: str, **data: Any
+) -> None:
+    """Write a CSV of MODEL's labels, probabilities, uncertainty and routing weights for NEW_DATA."""
+    from benchmark import _data
+    from benchmark._engine import devices
+    from benchmark._model.storage import load_model
+    from benchmark._model.table import write_predictions
+    from benchmark._plugins.loading import select_one
+    from benchmark._plugins.registry import Entry
+
+    def find(name: str) -> Entry:
+        try:
+            return select_one(name, plugins)
+        except BenchError as error:
+            raise BenchError(
+                f"{model} needs the method {name!r}, so give its file with --plugin ({error})"
+            ) from None
+
+    if (
+        out
+        and out.exists()
+        and any(Path(given).exists() and out.samefile(given) for given in (model, new_data))
+    ):
+        raise BenchError(f"--out {out} would overwrite an input: choose another name")
+    fitted = load_model(model, find, devices.resolve(device)[0])
+    about = fitted.description
+    rows = _data.load_for_prediction(
+        new_data,
+        _data.DataOptions(**data),
+        view_dims=about.view_dims,
+        view_names=about.view_names,
+        feature_names=about.feature_names,
+    )
+    for note in rows.notes:
+        click.echo(note, err=True)
+    prediction = fitted.predict(rows.views)
+    if out is None:
+        write_predictions(sys.stdout, about, prediction, rows.ids)
+        return
+    with atomic(out) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        write_predictions(file, about, prediction, rows.ids)

@@ -1,0 +1,1 @@
+"""One fitted model outside the benchmark grid: in a file, or as a scikit-learn classifier."""

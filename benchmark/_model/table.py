@@ -1,0 +1,31 @@
+"""A model's predictions as CSV."""
+
+from typing import Any, TextIO
+
+import numpy as np
+
+from benchmark._method.prediction import Prediction
+from benchmark._model.fitted import Description
+from benchmark._results.spreadsheet import write_csv
+
+
+def write_predictions(
+    file: TextIO, about: Description, prediction: Prediction, ids: np.ndarray | None
+) -> None:
+    """One line per row: its ID or number, label, probabilities, uncertainty and routing weights."""
+    classes = prediction.classes
+    columns: list[tuple[str, Any]] = [("row", range(len(classes))) if ids is None else ("id", map(str, ids))]
+    columns.append(("label", [about.class_names[index] for index in classes]))
+    numbers = [
+        (f"p_{name}", p) for name, p in zip(about.class_names, prediction.probabilities.T, strict=True)
+    ]
+    if prediction.uncertainty is not None:
+        numbers.append(("uncertainty", prediction.uncertainty))
+    if prediction.routing_weights is not None:
+        names = about.view_names
+        for index, weights in enumerate(prediction.routing_weights.T):
+            numbers.append(
+                (f"routing_{names[index] if index < len(names) else f'expert{index + 1}'}", weights)
+            )
+    columns += [(name, [f"{value:.7g}" for value in values]) for name, values in numbers]
+    write_csv(file, [[name for name, _ in columns], *zip(*(values for _, values in columns), strict=True)])

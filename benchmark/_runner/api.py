@@ -1,0 +1,70 @@
+"""`bench run` and `bench tune` as one Python call."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from benchmark._data import DataOptions
+from benchmark._protocol.protocol import HELD_OUT_FRACTION, SEEDS, Protocol
+from benchmark._results.export import load_results
+from benchmark._runner.commands import Grid, run_grid
+from benchmark._runner.options import Execution
+from benchmark._runner.process import Workers
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def run(
+    methods: str | Sequence[str],
+    datasets: str | Path | Sequence[str | Path],
+    *,
+    seeds: Sequence[int] = SEEDS,
+    epochs: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    sweep: Mapping[str, Sequence[Any]] | None = None,
+    validation: float | None = None,
+    calibrate: bool = False,
+    trials: int = 0,
+    split: str = "random",
+    folds: int | None = None,
+    precision: str = "float32",
+    results: str | Path = "results",
+    plugins: Sequence[str | Path] = (),
+    data_dir: str | Path | None = None,
+    offline: bool | None = None,
+    impute: bool = False,
+    drop_incomplete: bool = False,
+    device: str = "auto",
+    jobs: int | None = None,
+) -> "pd.DataFrame":
+    """Run whatever `results` lacks of a grid, and return `load_results(results)`.
+
+    The arguments are the options of `bench run`, with `settings` and `sweep` keyed as in `{"tmur.beta": 0.1}`.
+    With `trials`, it is `bench tune`. Bad input raises `BenchError`. A run that fails is logged and left out.
+    """
+    protocol = Protocol.of(
+        split=split,
+        folds=folds,
+        validation=validation,
+        calibrate=calibrate,
+        precision=precision,
+        trials=trials,
+        holdout=HELD_OUT_FRACTION,
+    )
+    folder = data_dir or os.environ.get("BENCH_DATA_DIR")
+    if offline is None:
+        offline = os.environ.get("BENCH_OFFLINE", "").lower() not in ("", "0", "false", "no", "off")
+    data = DataOptions(Path(folder) if folder else None, offline, impute, drop_incomplete)
+    execution = Execution(Path(results), data, tuple(map(Path, plugins)), device, jobs)
+    grid = Grid(_listed(methods), _listed(datasets), seeds, epochs, settings or {}, sweep or {}, protocol)
+    with Workers(execution.threads) as workers:
+        run_grid(grid, execution, workers)
+    return load_results(results)
+
+
+def _listed(names: str | Path | Sequence[str | Path]) -> list[str]:
+    if isinstance(names, str):
+        return [name.strip() for name in names.split(",")]
+    return [str(name) for name in ([names] if isinstance(names, Path) else names)]
