@@ -51,7 +51,15 @@ def _lacks_runs(scope: Scope, item: str) -> bool:
             sweeps = [s for s in scope.sweeps if s.base.method == need.method and {*s.names} == {*need.sweep}]
             done = {dataset for sweep in sweeps for dataset in scope.swept_datasets(sweep)}
         else:
-            done = {*scope.present(scope.family(need.method, [need.settings], need.datasets), need.datasets)}
+            cells = [
+                (r, d)
+                for r in scope.family(need.method, [need.settings], need.datasets)
+                for d in need.datasets
+            ]
+            own_only = paper.ITEMS[item].per_row
+            done = {
+                d for r, d in cells if scope.has(r, d) and not (own_only and scope.cell(r, d).runs[0].shipped)
+            }
         if not done.issuperset(need.datasets):
             return True
     return False

@@ -55,7 +55,15 @@ class Table:
     breaks: Collection[int] = ()  # The lines that start a group.
     notes: Sequence[str] = ()
     rule: str = ""  # The selection rule, if it has just one.
+    seeds: int = 0  # How many are behind an unmarked entry.
     prose: Collection[int] = ()  # The columns of running text.
+    marks: Sequence[str] = ()  # Footnotes that hold for every measured entry.
+    hints: Sequence[str] = ()  # Commands that complete the table. LaTeX keeps them out of print.
+
+    @property
+    def remarks(self) -> list[str]:
+        """The notes that have no letter."""
+        return [*self.marks, *self.notes, *self.hints]
 
     @property
     def letters(self) -> dict[str, str]:
@@ -69,6 +77,7 @@ class Table:
     def column_groups(self, widths: Sequence[int], limit: int) -> list[list[int]]:
         """The columns of each part of the table, in as few and as even parts as fit in `limit`."""
         stub, rest = list(range(self.stub)), list(range(self.stub, len(self.header)))
+        limit = max(limit, sum(widths[: self.stub]) + limit // 2)  # Long labels cannot be helped.
         groups = [stub + rest]
         for parts in range(1, len(rest) + 1):
             size = -(-len(rest) // parts)

@@ -79,6 +79,7 @@ class Item:
     continued_in: str | None = None  # The item that holds the rest of the datasets.
     continues: str | None = None
     parts: Sequence[str] = ()  # Items whose runs it uses.
+    per_row: bool = False  # Whether it is drawn from predictions, which the shipped results lack.
 
 
 _SURFACES = ("handwritten", "scene", "pie", "landuse", "nus", "animal")
@@ -94,15 +95,15 @@ PAPER_ITEMS = {
     "table6": Item((), DATASETS, "none"),
     "table7": Item(METHODS, published.datasets(7), continues="table1"),
     "table8": Item([METHOD], published.datasets(8), "new"),
-    "figure1b": Item(["tmc"], ["handwritten"], "none", DEPTHS),
+    "figure1b": Item(["tmc"], ["handwritten"], "none", DEPTHS, per_row=True),
     # The paper's dataset has to be downloaded by hand, so a second one stands by.
-    "figure1c": Item(["tmc", "rcml"], ["caltech", "handwritten"], "new"),
-    "figure3": Item([METHOD], _EXAMPLES, "new"),
+    "figure1c": Item(["tmc", "rcml"], ["caltech", "handwritten"], "new", per_row=True),
+    "figure3": Item([METHOD], _EXAMPLES, "new", per_row=True),
     "figure4": Item([METHOD], _SURFACES, "none", sweep=SENSITIVITY, continued_in="figure5"),
     "figure5": Item(
         [METHOD], [d for d in DATASETS if d not in _SURFACES], "none", sweep=SENSITIVITY, continues="figure4"
     ),
-    "figure6": Item(["tmc", "rcml"], ["handwritten", "uci", "nus", "caltech-6v"], "new"),
+    "figure6": Item(["tmc", "rcml"], ["handwritten", "uci", "nus", "caltech-6v"], "new", per_row=True),
 }
 ITEMS = {
     "accuracy": _EVERYTHING,
@@ -114,7 +115,7 @@ ITEMS = {
     "oracle": _EVERYTHING,
     "statistics": _EVERYTHING,
     "robustness": _EVERYTHING,
-    "routing": Item([METHOD], _EXAMPLES, "new"),
+    "routing": Item([METHOD], _EXAMPLES, "new", per_row=True),
     "metrics": _EVERYTHING,
     "sweeps": Item(),
 }

@@ -7,6 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
+from benchmark._data import cards
 from benchmark._metrics.catalog import CLEAN, METRICS
 from benchmark._protocol.protocol import SEEDS, TEST_FRACTION
 from benchmark._report.model import BLANK, Entry, Line, Table
@@ -104,18 +105,26 @@ class Sheet:
         stub: int = 1,
         breaks: Collection[int] = (),
         notes: Sequence[str] = (),
+        hints: Sequence[str] = (),
         prose: Collection[int] = (),
-        label: int = 0,
+        label: int | None = 0,
         methods_across: bool = False,
         rules: Sequence[str] | None = None,
     ) -> Table:
-        """Finish a table. A mark that holds for all of a method's entries moves to its `label` column."""
+        """Finish a table.
+
+        A mark that holds for all of a line's entries moves to its `label` column, or to the header with
+        `methods_across`. Without a `label`, one that holds for the whole table becomes a note.
+        """
         everything = len(self._seeds())
         grid = [
             [Entry(text) for text in header],
             *([_seed_marked(e, everything) for e in line] for line in lines),
         ]
-        if methods_across:
+        common = _shared([entry for line in grid for entry in line]) if label is None else []
+        if label is None:
+            grid = [_without(line, common) for line in grid]
+        elif methods_across:
             columns = [_hoisted(list(column), 0) for column in zip(*grid, strict=True)]
             grid = [list(line) for line in zip(*columns, strict=True)]
         else:
@@ -123,9 +132,20 @@ class Sheet:
         entries = [entry for line in lines for entry in line]
         spread = "Mean ± standard deviation over" if any(e.spread is not None for e in entries) else "From"
         caption = " ".join(filter(None, [about, *self._provenance(spread, rules or [self.rule])]))
-        rule = "" if rules else self.rule
         return Table(
-            name, title, caption, grid[0], grid[1:], stub, breaks, [*notes, *self._data_notes()], rule, prose
+            name,
+            title,
+            caption,
+            grid[0],
+            grid[1:],
+            stub=stub,
+            breaks=breaks,
+            notes=[*notes, *self._data_notes()],
+            hints=hints,
+            prose=prose,
+            marks=common,
+            rule="" if rules else self.rule,
+            seeds=everything,
         )
 
     def caption(self, about: str, lead: str = "From") -> str:
@@ -181,13 +201,13 @@ class Sheet:
         return text + (f" The defaults of {listed(varying)} vary by dataset." if varying else "")
 
     def _data_notes(self) -> list[str]:
-        """What was done to a user's own data. A note about a built-in file names a path, and stays out."""
+        """What was done to a user's own data, such as dropping samples."""
         return list(
             dict.fromkeys(
                 f"{self.scope.dataset_title(record.dataset.name)}: {note.rstrip('.')}."
                 for record in self._records()
                 for note in record.dataset.notes
-                if "/" not in note and "\\" not in note
+                if record.dataset.name not in cards()
             )
         )
 
@@ -225,9 +245,17 @@ def _seed_marked(entry: Entry, everything: int) -> Entry:
     return entry.marked(f"From only {len(entry.seeds)} of the {everything} seeds.")
 
 
-def _hoisted(entries: Line, label: int) -> Line:
+def _shared(entries: Line) -> list[str]:
     measured = [entry for entry in entries if entry.seeds is not None]
-    shared = [m for m in measured[0].marks if all(m in entry.marks for entry in measured)] if measured else []
-    result = [replace(entry, marks=tuple(m for m in entry.marks if m not in shared)) for entry in entries]
+    return [m for m in measured[0].marks if all(m in entry.marks for entry in measured)] if measured else []
+
+
+def _without(entries: Line, marks: Collection[str]) -> Line:
+    return [replace(entry, marks=tuple(m for m in entry.marks if m not in marks)) for entry in entries]
+
+
+def _hoisted(entries: Line, label: int) -> Line:
+    shared = _shared(entries)
+    result = _without(entries, shared)
     result[label] = result[label].marked(*shared)
     return result

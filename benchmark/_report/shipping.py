@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmark._report import contents
+from benchmark._report import contents, paper
 from benchmark._report.model import Chart, Section, Table
 from benchmark._report.options import ReportOptions
 from benchmark._report.render import text
@@ -15,7 +15,7 @@ from benchmark._results.loading import Loaded, load
 
 log = logging.getLogger("benchmark")
 
-_PER_ROW_FIGURES = ("figure1b", "figure1c", "figure3", "figure6", "routing")
+_PER_ROW_FIGURES = [name for name, item in paper.ITEMS.items() if item.per_row]
 
 
 def tables(reference: Path) -> dict[str, bytes]:
@@ -32,10 +32,15 @@ def write(reports: Path, own: Loaded | None) -> None:
             path.unlink()
     _save(reports / "tables", files)
 
-    every = [*(_sections(own, _PER_ROW_FIGURES) if own else []), *sections]
-    charts = {o.name: o for section in every for o in section.outputs if isinstance(o, Chart)}
+    from_rows = _sections(own, _PER_ROW_FIGURES) if own else []
+    charts = {
+        o.name: o for section in (*from_rows, *sections) for o in section.outputs if isinstance(o, Chart)
+    }
     images = {f"{name}.png": rendered(chart).png for name, chart in charts.items()}
     captions = {f"{name}.md": text.markdown_figure(chart).encode() for name, chart in charts.items()}
+    if any(name.startswith("figure6-") for name in charts):  # The datasets that stand in can change.
+        for path in (reports / "figures").glob("figure6-*"):
+            path.unlink()
     _save(reports / "figures", images | captions)
 
 

@@ -80,10 +80,11 @@ def _version(run: Run, bins: int) -> tuple[str, int, str, int]:
 def _lines(runs: Sequence[Run], bins: int) -> Iterator[str]:
     previous: dict[str, Any] = {}
     for run in runs:
-        # A traceback holds the paths of the machine that ran it.
+        # A traceback or a note can hold the paths of the machine that ran it.
         record = dataclasses.replace(
             run.record,
             traceback=None,
+            dataset=dataclasses.replace(run.record.dataset, notes=[]),
             factors={},
             arrays_bytes=0,
             seconds=round(run.record.seconds, 3),

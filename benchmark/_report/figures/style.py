@@ -15,7 +15,7 @@ GREY = "#777777"
 
 # Okabe and Ito's palette for methods and Paul Tol's for everything else. Both suit colour-blind readers.
 _HIGHLIGHT = "#D55E00"
-_METHOD_COLOURS = ("#0072B2", "#E69F00", "#56B4E9", "#009E73", "#000000", "#CC79A7", "#999999")
+_METHOD_COLOURS = ("#CC79A7", "#0072B2", "#009E73", "#000000", "#56B4E9", "#999999", "#E69F00")
 _SERIES_COLOURS = ("#332288", "#44AA99", "#CC6677", "#999933", "#88CCEE", "#AA4499", "#117733", "#882255")
 _MARKERS = "osD^vPX"
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1)), (0, (3, 1, 1, 1, 1, 1)))
@@ -71,7 +71,7 @@ class Panels:
         """`height` is a panel's, and `left` and `below` are the margins of each, all in inches."""
         self._labels = [short(label, 30) for label in legend]
         longest = max(map(len, self._labels), default=1)
-        self._legend_columns = max(1, min(len(legend), int(width / (0.5 + 0.058 * longest))))
+        self._legend_columns = max(1, min(len(legend), int(width / (0.4 + 0.056 * longest))))
         head = 0.15 * -(-len(legend) // self._legend_columns) + 0.06 * bool(legend)
         above, gap, rows = 0.24, 0.12, -(-count // columns)
         total = head + rows * (above + height + below)
@@ -96,8 +96,9 @@ class Panels:
             loc="upper center",
             ncols=self._legend_columns,
             borderaxespad=0.1,
-            columnspacing=1.2,
-            handlelength=2.4,
+            columnspacing=1.0,
+            handlelength=2.3,
+            handletextpad=0.5,
         )
         for text, label in zip(legend.get_texts(), self._labels, strict=True):
             text.set_text(label)  # Set afterwards, because a label that starts with "_" would be hidden.

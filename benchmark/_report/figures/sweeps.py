@@ -88,6 +88,9 @@ def _draw_surfaces(datasets: Entries, down: Axis, across: Axis, metric: Metric) 
     for axes, (title, entries) in zip(panels.axes, datasets.items(), strict=True):
         texts = np.array([e.text if e.value is None else e.number for e in entries]).reshape(shape).tolist()
         mesh = heatmap(axes, behind[title], texts, down[1], across[1], cmap="Blues", vmin=0, vmax=limit)
-        axes.set(title=style.short(title, 24), xlabel=across[0], ylabel=down[0])
+        axes.set(title=style.short(title, 24), xlabel=across[0])
+        axes.set_ylabel(
+            down[0], rotation=90 * (len(down[0]) > 1), ha="right" if len(down[0]) == 1 else "center"
+        )
     panels.colour_bar(mesh, "Behind the best" if metric.better else "Below the highest")
     return panels.figure

@@ -9,7 +9,7 @@ from benchmark._report.render.text import one_line, places_note
 _PAGE_CHARACTERS = 130  # What fits across two columns in a small font, after slight shrinking.
 _COLUMN_CHARACTERS = 58
 _PAGE_LINES = 48
-_PROSE_LINES = 12
+_PROSE_LINES = 24
 
 _SPECIAL = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -105,7 +105,8 @@ def table(source: Table) -> str:
             rf"\end{{{environment}}}",
             "",
         ]
-    return "\n".join([r"% Needs \usepackage{booktabs,graphicx}.", *floats])
+    comments = [f"% {one_line(hint)}" for hint in source.hints]
+    return "\n".join([r"% Needs \usepackage{booktabs,graphicx}.", *comments, *floats])
 
 
 def _line_groups(source: Table) -> list[range]:
@@ -123,16 +124,17 @@ def _line_groups(source: Table) -> list[range]:
 
 def _tabular(source: Table, columns: Sequence[int], lines: range) -> list[str]:
     letters = source.letters
-    lengths = {c: max(len(line[c].text) for line in source.lines) ** 0.5 + 1 for c in source.prose}
+    lengths = {c: max(len(line[c].text) for line in source.lines) for c in source.prose}
+    shares = {c: length**0.7 for c, length in lengths.items() if sum(lengths.values()) > _COLUMN_CHARACTERS}
 
     def kind(column: int) -> str:
-        if column in source.prose:
-            return rf"p{{{0.68 * lengths[column] / sum(lengths.values()):.2f}\linewidth}}"
-        return "l" if column < source.stub else "c"
+        if column in shares:
+            return rf"p{{{0.68 * shares[column] / sum(shares.values()):.2f}\linewidth}}"
+        return "l" if source.is_text(column) else "c"
 
     def text(line: Line) -> str:
-        cells = [r"\raggedright " * (c in source.prose) + _entry(line[c], letters) for c in columns]
-        return " & ".join(cells) + (r" \tabularnewline" if source.prose else r" \\")
+        cells = [r"\raggedright " * (c in shares) + _entry(line[c], letters) for c in columns]
+        return " & ".join(cells) + (r" \tabularnewline" if shares else r" \\")
 
     body = []
     for i in lines:
@@ -159,10 +161,7 @@ def _notes(source: Table, columns: Sequence[int], lines: range) -> list[str]:
     notes = [
         rf"\textsuperscript{{{letter}}}\,{escaped(m)}" for m, letter in source.letters.items() if m in used
     ]
-    notes += [
-        escaped(note).replace(",", r",\allowbreak{}") if "bench " in note else escaped(note)
-        for note in source.notes
-    ]
+    notes += map(escaped, [*source.marks, *source.notes])
     if not notes:
         return []
     return [r"\par\smallskip", r"\parbox{\linewidth}{\scriptsize\raggedright", "\\par\n".join(notes) + "}"]

@@ -54,7 +54,7 @@ def terminal(table: Table, width: int | None = None) -> str:
     ]
     caption = textwrap.fill(one_line(table.caption), min(width or _PARAGRAPH_WIDTH, _PARAGRAPH_WIDTH))
     return "\n".join(
-        [one_line(table.title), caption, "", "\n\n".join(parts), *map(one_line, [*notes, *table.notes])]
+        [one_line(table.title), caption, "", "\n\n".join(parts), *map(one_line, [*notes, *table.remarks])]
     )
 
 
@@ -75,7 +75,7 @@ def markdown(table: Table, level: int = 1) -> str:
         f"{'#' * level} {escaped(table.title)}",
         escaped(f"{table.caption} {places_note(table)}".strip()),
         tabulate(lines, header, "pipe", disable_numparse=True, colalign=alignment),
-        "\n".join(f"- {note}" for note in [*notes, *map(escaped, table.notes)]),
+        "\n".join(f"- {note}" for note in [*notes, *map(escaped, table.remarks)]),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -111,20 +111,21 @@ def csv(table: Table) -> str:
         for c, entry in enumerate(table.header)
         for name in [entry.text, *[f"{entry.text} std"] * (c in spreads)]
     ]
-    rows: list[list[Any]] = [[*header, *["selection"] * bool(table.rule), "notes"]]
+    rule = table.rule + " (optimistic)" * (table.rule == "oracle")
+    context = {name: value for name, value in (("selection", rule), ("seeds", table.seeds)) if value}
+    rows: list[list[Any]] = [[*header, *context, "notes"]]
     above: Mapping[int, str] = {}
     for line in table.lines:
         # A label that is left out because it repeats the one above is written out here.
         above = {c: line[c].text or (above.get(c, "") if c == 0 else "") for c in range(table.stub)}
         cells: list[Any] = []
-        notes = []
+        notes = list(table.marks)
         for c, entry in enumerate(line):
             cells.append(above.get(c, entry.text) if entry.value is None else _rounded(entry.value, entry))
             cells += ["" if entry.spread is None else _rounded(entry.spread, entry)] * (c in spreads)
             where = "" if c < table.stub else f"{table.header[c].text}: "
             notes += [where + mark for mark in (*table.header[c].marks, *entry.marks)]
-        rule = table.rule + " (optimistic)" * (table.rule == "oracle")
-        rows.append([*cells, *[rule] * bool(rule), " ".join(notes)])
+        rows.append([*cells, *context.values(), " ".join(notes)])
     stream = io.StringIO()
     write_csv(stream, rows)
     return stream.getvalue()

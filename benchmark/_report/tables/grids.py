@@ -25,8 +25,10 @@ def metric_table(
     stub: Sequence[str] = ("Method",),
     labels: Sequence[Sequence[str]] | None = None,
     breaks: Sequence[int] | None = None,
+    label: int | None = 0,
     mean: bool = True,
     notes: Sequence[str] = (),
+    hints: Sequence[str] = (),
     fill_in: str = "",
 ) -> list[Table]:
     """The table, or nothing if no row has the metric or a failure to show."""
@@ -46,10 +48,12 @@ def metric_table(
         title or described.title,
         " ".join(filter(None, [about, describe(scope, metric)])),
         [*stub, *map(scope.dataset_title, datasets), *["Mean"] * has_mean],
-        [[*map(Entry, label), *line] for label, line in zip(labels, lines, strict=True)],
+        [[*map(Entry, texts), *line] for texts, line in zip(labels, lines, strict=True)],
         stub=len(stub),
+        label=label,
         breaks=group_breaks(scope, rows) if breaks is None else breaks,
-        notes=[*notes, *legend(lines, has_mean), *gap_notes(scope, gaps, fill_in)],
+        notes=[*notes, *legend(lines, has_mean)],
+        hints=[*hints, *gap_hints(scope, gaps, fill_in)],
     )
     return [table]
 
@@ -86,7 +90,7 @@ def legend(lines: Sequence[Line], has_mean: bool) -> list[str]:
     return [note for note, applies in notes.items() if applies]
 
 
-def gap_notes(scope: Scope, gaps: Sequence[tuple[Row, str]], fill_in: str = "") -> list[str]:
+def gap_hints(scope: Scope, gaps: Sequence[tuple[Row, str]], fill_in: str = "") -> list[str]:
     """How to fill in the cells that the shipped results lack."""
     if not (scope.shows_gaps and gaps):
         return []

@@ -30,7 +30,7 @@ def tables(scope: Scope) -> list[Table]:
         title="Is the lead real? Accuracy (%)",
         about="These baselines are single linear layers by default. Tuning may give them a hidden layer.",
         breaks=[i for i in range(1, len(rows)) if rows[i].method != rows[i - 1].method],
-        notes=[f"To add tuned rows: bench tune --methods {','.join(untuned)} --datasets all"] * bool(untuned),
+        hints=[f"To add tuned rows: bench tune --methods {','.join(untuned)} --datasets all"] * bool(untuned),
     )
     return [*grid, *_parts(scope, defaults, tuned, pair[:-1], full)]
 
@@ -80,9 +80,10 @@ def _parts(
         "Where the lead comes from",
         f"Mean accuracy gained, in points, over {listed(map(scope.dataset_title, datasets))}. Each stage is "
         "represented by its row with the best mean.",
-        ["Step", "From", "To", "Gain", "Margin", "Beyond seed noise"],
+        ["Step", "From", "To", "Gain", "Margin", "Beyond noise"],
         lines,
         stub=3,
+        prose=(0, 1, 2),
         breaks=[len(lines) - 1],
         notes=["The margin is half the width of the gain's 95% t-interval, paired by seed."],
     )

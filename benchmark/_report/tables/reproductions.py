@@ -8,7 +8,7 @@ from benchmark._report import paper, planning
 from benchmark._report.model import BLANK, Entry, Line, Table, with_places, with_places_by_column
 from benchmark._report.scope import Scope
 from benchmark._report.sheet import Sheet, listed
-from benchmark._report.tables.grids import gap_notes, legend, metric_table
+from benchmark._report.tables.grids import gap_hints, legend, metric_table
 from benchmark._report.tables.overview import NOISE_TEST, STRENGTH_TEST
 from benchmark._report.tables.variants import variants_table
 from benchmark._results.rows import Row, value_text
@@ -65,7 +65,8 @@ def view_strength(scope: Scope) -> list[Table]:
         lines,
         stub=2,
         breaks=range(len(conditions), len(lines), len(conditions)),
-        notes=[*omissions(scope, "table3", rows, datasets), *_gaps(scope, "table3", rows, datasets)],
+        notes=omissions(scope, "table3", rows, datasets),
+        hints=_gaps(scope, "table3", rows, datasets),
         methods_across=True,
     )
     return [table]
@@ -127,9 +128,10 @@ def calibration_summary(scope: Scope) -> list[Table]:
         ["Method", "Dataset", *paper.SYMBOLS.values(), *(METRICS[m].title for m in CALIBRATION_METRICS)],
         lines,
         stub=2,
-        label=1,
+        label=None,
         breaks=range(len(datasets), len(lines), len(datasets)),
-        notes=[*omissions(scope, "table8", rows, datasets), *_gaps(scope, "table8", rows, datasets)],
+        notes=omissions(scope, "table8", rows, datasets),
+        hints=_gaps(scope, "table8", rows, datasets),
     )
     return [table]
 
@@ -189,4 +191,4 @@ def _with_absent(scope: Scope, item: str, rows: Sequence[Row]) -> list[Row]:
 
 
 def _gaps(scope: Scope, item: str, rows: Sequence[Row], datasets: Sequence[str]) -> list[str]:
-    return gap_notes(scope, [(r, d) for r in rows for d in datasets if not scope.cell(r, d).runs], item)
+    return gap_hints(scope, [(r, d) for r in rows for d in datasets if not scope.cell(r, d).runs], item)

@@ -37,9 +37,9 @@ def dataset_statistics(scope: Scope) -> list[Table]:
         return []
     header = [Entry(text) for text in ("Dataset", "Samples", "Views", "Classes", "Features of each view")]
     fix = "bench datasets list says how to get them, and bench report table5 then reads them"
-    notes = [f"Not read: {listed(absent)}; {fix}."] if absent else []
+    hints = [f"Not read: {listed(absent)}; {fix}."] if absent else []
     title_text = "Datasets, as in the paper's Table 5"
-    return [Table("table5", title_text, "Read from the data.", header, lines, notes=notes, prose=[4])]
+    return [Table("table5", title_text, "Read from the data.", header, lines, hints=hints, prose=[4])]
 
 
 def _shape(scope: Scope, name: str) -> tuple[int, int, list[int]] | None:

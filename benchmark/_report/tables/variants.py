@@ -35,6 +35,7 @@ def variants_table(
         about=f"{METRICS[metric].title} of {scope.title(base)}.",
         stub=stub,
         labels=labels,
+        label=None,
         breaks=breaks,
         notes=notes,
         fill_in=fill_in,
