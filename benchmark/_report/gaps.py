@@ -25,9 +25,7 @@ def remarks(scope: Scope, sections: Sequence[Section]) -> list[str]:
     if scope.rule == "validation":  # `bench reproduce` holds out no rows.
         return found
     of_paper = [section for section in sections if section.item in paper.PAPER_ITEMS]
-    absent = [
-        section.item for section in of_paper if not section.outputs and _can_be_run(scope, section.item)
-    ]
+    absent = [section.item for section in of_paper if not section.outputs and _needs(scope, section.item)]
     partial = [section.item for section in of_paper if section.outputs and _lacks_runs(scope, section.item)]
     if absent:
         found.append(f"Not made, for lack of runs: `{commands.reproduce(scope, absent)}`")
@@ -41,25 +39,16 @@ def _needs(scope: Scope, item: str) -> list[planning.Need]:
     return planning.needs([item], scope.named_methods, datasets) if datasets else []
 
 
-def _can_be_run(scope: Scope, item: str) -> bool:
-    return bool(_needs(scope, item))
-
-
 def _lacks_runs(scope: Scope, item: str) -> bool:
     for need in _needs(scope, item):
         if need.sweep:
             sweeps = [s for s in scope.sweeps if s.base.method == need.method and {*s.names} == {*need.sweep}]
             done = {dataset for sweep in sweeps for dataset in scope.swept_datasets(sweep)}
         else:
-            cells = [
-                (r, d)
-                for r in scope.family(need.method, [need.settings], need.datasets)
-                for d in need.datasets
-            ]
-            own_only = paper.ITEMS[item].per_row
-            done = {
-                d for r, d in cells if scope.has(r, d) and not (own_only and scope.cell(r, d).runs[0].shipped)
-            }
+            rows = scope.family(need.method, [need.settings], need.datasets)
+            done = set(scope.present(rows, need.datasets))
+            if paper.ITEMS[item].per_row:
+                done = {dataset for dataset in done if not scope.cell(rows[0], dataset).runs[0].shipped}
         if not done.issuperset(need.datasets):
             return True
     return False

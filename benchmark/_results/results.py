@@ -48,13 +48,9 @@ class Results:
 
     def cell(self, row: Row, dataset: str) -> Cell:
         if (row, dataset) not in self._cells:
-            candidates, settings = (
-                self._runs_at.get((row.method, row.protocol, dataset), []),
-                dict(row.settings),
-            )
-            self._cells[row, dataset] = self._newest(
-                [run for run in candidates if run.record.serves(settings)]
-            )
+            candidates = self._runs_at.get((row.method, row.protocol, dataset), [])
+            serving = [run for run in candidates if run.record.serves(dict(row.settings))]
+            self._cells[row, dataset] = self._newest(serving)
         return self._cells[row, dataset]
 
     def distinct_cells(self) -> Iterator[tuple[Row, str, Cell]]:

@@ -129,7 +129,11 @@ def _tabular(source: Table, columns: Sequence[int], lines: range) -> list[str]:
 
     def kind(column: int) -> str:
         if column in shares:
-            return rf"p{{{0.68 * shares[column] / sum(shares.values()):.2f}\linewidth}}"
+            longest_word = max(
+                len(word) for line in source.lines for word in escaped(line[column].text).split(" ")
+            )
+            width = max(0.68 * shares[column] / sum(shares.values()), min(0.4, longest_word / 100))
+            return rf"p{{{width:.2f}\linewidth}}"
         return "l" if source.is_text(column) else "c"
 
     def text(line: Line) -> str:
