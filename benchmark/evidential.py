@@ -26,6 +26,9 @@ __all__ = [
     "view_pairs",
 ]
 
+_VIEWS_THAT_MAY_OVERFLOW = 8
+_MOST_EVIDENCE = 1e30
+
 
 def dirichlet_fit(alpha: Tensor, one_hot: Tensor) -> Tensor:
     """ψ(S) − ψ(α_y): the expected cross-entropy under Dir(α).
@@ -67,8 +70,11 @@ def dempster(evidence: Tensor) -> Tensor:
     [10.0, 1.0]
     """
     fused, *others = evidence.unbind(0)
-    for other in others:  # This form adds positive terms only, so it is precise for tiny and huge evidence.
+    for count, other in enumerate(others, 2):
+        # This form adds positive terms only, so it is precise for tiny and huge evidence.
         fused = fused + other + fused * other / evidence.shape[-1]
+        if count >= _VIEWS_THAT_MAY_OVERFLOW:  # Scaling a row down keeps its probabilities.
+            fused = fused * (_MOST_EVIDENCE / fused.detach().amax(-1, keepdim=True)).clamp(max=1)
     return fused
 
 

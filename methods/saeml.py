@@ -60,8 +60,8 @@ def kl_to_target(alpha: Tensor, one_hot: Tensor) -> Tensor:
         + (classes - 1) * (math.lgamma(1 + epsilon) + epsilon)
     )
     return (
-        kl_part(shifted, 1 + epsilon).sum(-1)  # type: ignore[arg-type]
-        - kl_part(alpha.sum(-1) + epsilon, total)  # type: ignore[arg-type]
+        kl_part(shifted, 1 + epsilon).sum(-1)
+        - kl_part(alpha.sum(-1) + epsilon, total)
         - (TARGET_ALPHA - 1) * digamma((shifted * one_hot).sum(-1))
         + constant
     )

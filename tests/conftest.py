@@ -1,4 +1,6 @@
+import logging
 import os
+import sys
 import tempfile
 
 import pytest
@@ -29,3 +31,21 @@ def bench(capsys):
         return Outcome(code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def _forget_plugins():
+    """Each test starts with the built-in methods alone, and with logging as a library user has it."""
+    path = list(sys.path)
+    yield
+    sys.path[:] = path
+    logger = logging.getLogger("benchmark")
+    logger.handlers, logger.propagate = [], True
+    logger.setLevel(logging.NOTSET)
+    if registry := sys.modules.get("benchmark._plugins.registry"):
+        for name, entry in list(registry.entries.items()):
+            if not entry.cls.__module__.startswith("benchmark."):
+                del registry.entries[name]
+    for name, module in list(sys.modules.items()):
+        if f"{os.sep}pytest-of-" in (getattr(module, "__dict__", {}).get("__file__") or ""):
+            del sys.modules[name]

@@ -1,6 +1,10 @@
 """What tests of several areas share."""
 
 import os
+import subprocess
+import sys
+import textwrap
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,3 +29,31 @@ def real_data():
     folder = Path(os.environ.get("BENCH_DATA_DIR", "no-such-folder"))
     require((folder / "handwritten.mat").exists(), "set BENCH_DATA_DIR to a folder of the real datasets")
     return folder
+
+
+def start_bench(*arguments, **options):
+    """Start a `bench` command in a process of its own."""
+    command = [sys.executable, "-m", "benchmark", *map(str, arguments)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+
+
+def run_bench(*arguments, **options):
+    process = start_bench(*arguments, **options)
+    out, err = process.communicate(timeout=600)
+    return Outcome(process.returncode, out, err)
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+
+
+def write_plugin(folder, name, body="pass", base="TMC", imports="from benchmark.methods.tmc import TMC"):
+    """A plugin file with one class, whose `body` changes its base."""
+    path = Path(folder) / f"{name.replace('-', '_')}.py"
+    header = "import os, time\nfrom pathlib import Path\nimport numpy as np\nimport torch\nimport benchmark as bench"
+    inside = textwrap.indent(textwrap.dedent(body), "    ")
+    path.write_text(f"{header}\n{imports}\n\n@bench.register({name!r})\nclass Mine({base}):\n{inside}\n")
+    return path

@@ -1,19 +1,28 @@
 """A multi-view dataset in memory."""
 
 import hashlib
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 
+def _data_dir_variable() -> Path | None:
+    return Path(folder) if (folder := os.environ.get("BENCH_DATA_DIR")) else None
+
+
+def _offline_variable() -> bool:
+    return os.environ.get("BENCH_OFFLINE", "").strip().lower() not in ("", "0", "false", "no", "off")
+
+
 @dataclass(frozen=True)
 class DataOptions:
-    """Where dataset files may come from, and what to do about gaps in them."""
+    """Where dataset files may come from, and what to do about gaps in them. The environment gives defaults."""
 
-    data_dir: Path | None = None
-    offline: bool = False
+    data_dir: Path | None = field(default_factory=_data_dir_variable)
+    offline: bool = field(default_factory=_offline_variable)
     impute: bool = False  # Empty cells stay NaN; the protocol fills them from the training rows.
     drop_incomplete: bool = False
 

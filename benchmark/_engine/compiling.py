@@ -14,6 +14,7 @@ import tempfile
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from filelock import FileLock
@@ -27,6 +28,9 @@ _OPTIONS = {
     "compile_threads": 1,
     "pattern_matcher": False,  # Its oneDNN fusions assume constant weights.
     "cpp.dynamic_threads": False,
+    "cpp.enable_floating_point_contract_flag": "fast",
+    "realize_reads_threshold": 1,  # Or a row's value is computed again for each of its columns.
+    "aot_inductor.enable_line_tables": False,
     "aot_inductor.compile_wrapper_opt_level": "O0",  # The wrapper only calls kernels, and is long.
 }
 
@@ -78,9 +82,16 @@ def _allow_changing_onednn_weights() -> None:
         return
     from torch._inductor import ir, lowering, mkldnn_ir
 
-    lowering.lowerings[torch.ops.mkldnn._linear_pointwise.default] = lambda *arguments: ir.TensorBox.create(
-        mkldnn_ir.LinearUnary.create(*arguments)
-    )
+    def linear(x: Any, weight: Any, bias: Any, *_: Any) -> Any:
+        # oneDNN reads transposed operands well, while a transposition fused into a kernel makes it crawl.
+        inputs = [ir.ExternKernel.realize_input(each) for each in (x, weight, bias) if each is not None]
+        layout = ir.FixedLayout(x.get_device(), x.get_dtype(), [x.get_size()[0], weight.get_size()[0]])
+        constants = [None] * (bias is None) + ["none", [-1], ""]
+        return ir.TensorBox.create(
+            mkldnn_ir._create_output_node(mkldnn_ir.LinearUnary(layout, inputs, constants))
+        )
+
+    lowering.lowerings[torch.ops.mkldnn._linear_pointwise.default] = linear
 
 
 def _key(graph: fx.GraphModule, example: Sequence[Tensor]) -> str:

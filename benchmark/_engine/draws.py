@@ -74,6 +74,6 @@ def _reads_only_shape(node: fx.Node) -> bool:
 def _with_reinterpretation(node: fx.Node) -> fx.Node:
     """Reading random words as another type belongs to the draw: Inductor cannot vectorise 16-bit integers."""
     users = list(node.users)
-    if len(users) == 1 and users[0].target in (aten.view.dtype, aten._to_copy.default):
+    if len(users) == 1 and users[0].target in (aten.view.dtype, aten.detach.default, aten._to_copy.default):
         return _with_reinterpretation(users[0])
     return node

@@ -21,9 +21,10 @@ from benchmark._engine.plan import Plan
 from benchmark._engine.selection import History, Judge, Model
 from benchmark._engine.tensors import swapped
 from benchmark._engine.training import Diverged, Training
+from benchmark._errors import BenchError
 from benchmark._method.base import DataShape, Method, TrainingRows
 from benchmark._method.neural import NeuralMethod
-from benchmark._method.prediction import Prediction, joined
+from benchmark._method.prediction import BadOutput, Prediction, joined
 
 log = logging.getLogger("benchmark")
 
@@ -114,14 +115,15 @@ class Fitter:
         return model
 
     def _fit_itself(self, task: Task) -> Fitted:
-        began, history = time.perf_counter(), History()
+        clock, history = _clock(task.rows), History()
+        began = clock()
         model = self._build(task.rows)
         epochs = model.fit(task.rows)
         for _ in epochs if isinstance(epochs, Iterator) else ():
             history.observe(model, task.judges, {}, task.rows.seed, torch.device(task.rows.device))
             if self.on_epoch:
                 self.on_epoch([task], history.epochs, max(history.epochs, getattr(self.config, "epochs", 0)))
-        return Fitted(model, history, Plan("own"), time.perf_counter() - began)
+        return Fitted(model, history, Plan("own"), clock() - began)
 
     def _train(self, tasks: Sequence[Task], plan: Plan) -> list[Fitted | BaseException]:
         rows = [task.rows for task in tasks]
@@ -129,7 +131,8 @@ class Fitter:
         training = Training(models, rows, plan, self.bfloat16)
         if training.plan.notice != plan.notice:
             log.info("%s", training.plan.notice)
-        began, device = time.perf_counter(), torch.device(rows[0].device)
+        clock, device = _clock(rows[0]), torch.device(rows[0].device)
+        began = clock()
         checkpoint = self.checkpoints and Checkpoint(
             self.checkpoints, training, histories, [r.seed for r in rows]
         )
@@ -145,10 +148,10 @@ class Fitter:
             if all(history.fault for history in histories):
                 break
             if checkpoint:
-                checkpoint.save_if_due(time.perf_counter() - began)
+                checkpoint.save_if_due(clock() - began)
             if self.on_epoch:
                 self.on_epoch(tasks, epoch.number, training.total)
-        seconds = (time.perf_counter() - began) / len(tasks)
+        seconds = (clock() - began) / len(tasks)
         used = dataclasses.replace(training.plan, stack=len(tasks))
         return [
             Diverged(*history.fault) if history.fault else Fitted(model, history, used, seconds)
@@ -165,7 +168,20 @@ def predict(model: Model, views: Sequence[np.ndarray], seed: int, device: str) -
             return model.predict(views)
 
 
-def out_of_memory(error: BaseException) -> bool:
+def _clock(rows: TrainingRows) -> Callable[[], float]:
+    """On one CPU thread, processor time: it equals wall time on an idle machine, and ignores a busy one's load."""
+    return time.process_time if rows.device == "cpu" and torch.get_num_threads() == 1 else time.perf_counter
+
+
+def cause_of(error: BaseException) -> str:
+    """Why a run failed, in one line."""
+    text = " ".join(str(error).split())[:300]
+    if _out_of_memory(error):
+        return f"out of memory: {text}".rstrip(": ")
+    return text if isinstance(error, Diverged | BadOutput | BenchError) else f"{type(error).__name__}: {text}"
+
+
+def _out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error)
 
 
@@ -176,7 +192,7 @@ def _fallback(plan: Plan, seeds: int, error: BaseException) -> Plan | None:
         return dataclasses.replace(
             plan, stack=half, notice=f"the GPU ran out of memory, so stacks shrink to {half}"
         )
-    if out_of_memory(error) or plan.path == "eager":
+    if _out_of_memory(error) or plan.path == "eager":
         return None
     if isinstance(error, Untraceable):
         if seeds > 1 and error.only_stacking:

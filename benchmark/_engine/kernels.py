@@ -69,21 +69,26 @@ def use_onednn(module: fx.GraphModule) -> None:
 def spell_out_tiny_products(module: fx.GraphModule) -> None:
     """Write batches of tiny matrix products, as in attention across views, as sums that a compiler fuses."""
     graph = module.graph
-    for node in graph.find_nodes(op="call_function", target=aten.bmm.default):
-        left, right = node.args
-        sides = sorted([*left.meta["val"].shape[1:], right.meta["val"].shape[2]])
-        if sides[1] <= _TINY_SIDE:
+    tracer = fx.proxy.GraphAppendingTracer(graph)
+    for node in list(graph.nodes):
+        if node.target in (aten.view.default, aten._unsafe_view.default):
+            node.target = aten.reshape.default  # A product's layout may change below.
+        if node.target is not aten.bmm.default:
+            continue
+        left, right = (fx.Proxy(operand, tracer) for operand in node.args)
+        (_, rows, inner), columns = node.args[0].meta["val"].shape, node.meta["val"].shape[2]
+        if sorted((rows, inner, columns))[1] <= _TINY_SIDE:
             with graph.inserting_before(node):
-                left = graph.call_function(aten.unsqueeze.default, (left, 3))
-                right = graph.call_function(aten.unsqueeze.default, (right, 1))
-                products = graph.call_function(aten.mul.Tensor, (left, right))
-                total = graph.call_function(aten.sum.dim_IntList, (products, [2]))
-                dense = graph.call_function(
-                    aten.clone.default, (total,), {"memory_format": torch.contiguous_format}
-                )
-            node.replace_all_uses_with(dense)
+                product = _summed(left, right, transposed=rows > columns)
+            node.replace_all_uses_with(product.node)
             graph.erase_node(node)
     module.recompile()
+
+
+def _summed(left: Any, right: Any, transposed: bool = False) -> Any:
+    if transposed:  # The longer side goes last, where it vectorises.
+        return _summed(right.transpose(1, 2), left.transpose(1, 2)).transpose(1, 2)
+    return (left.unsqueeze(3) * right.unsqueeze(1)).sum(2)
 
 
 def _suits_onednn(x: Tensor, weight: Tensor) -> bool:

@@ -12,7 +12,7 @@ from benchmark._method.base import DataShape
 from benchmark._method.neural import NeuralMethod, Stage
 
 _TRACE_FROM_STEPS = 1500  # Over all seeds. Below this, tracing takes longer than it saves.
-COMPILE_FROM_REPLAYS = 2500  # Of one graph, over all the stacks of a cell.
+COMPILE_FROM_STEPS = 10_000  # That one graph takes, over all seeds.
 _COMPILE_UP_TO_PARAMETERS = 8_000_000  # Above this, time goes to matrix products and the optimiser.
 _STACK_UP_TO_PRODUCTS = (
     40_000_000  # Parameters × batch rows. Above this, a stack only spills the CPU's cache.
@@ -24,7 +24,7 @@ _STACK_BYTES = {"cpu": 2**30, "cuda": 2**33, "mps": 2**31}
 class Plan:
     path: str  # eager, traced or compiled; "own" for a method that trains itself
     stack: int = 1  # The most seeds that train as one model.
-    stacks: int = 1  # How many stacks share the cell's compiled code.
+    seeds: int = 1  # In the whole cell: they all share its compiled code.
     forced: bool = False  # Compile every graph, even those that are replayed too rarely to pay.
     notice: str = ""  # Why a faster path is not taken.
 
@@ -56,20 +56,17 @@ def choose_plan(
     kind = device.partition(":")[0]
     parameters, steps = model.parameter_count(), count_steps(model, model.stages())
     if path == "eager" or (path == "auto" and stack is None and steps * seeds < _TRACE_FROM_STEPS):
-        return Plan("eager", stacks=seeds)
+        return Plan("eager", seeds=seeds)
     if stack is None:
         wide = parameters * min(model.config.batch_size, model.shape.rows) > _STACK_UP_TO_PRODUCTS
         fitting = _STACK_BYTES[kind] // seed_bytes(model.shape, parameters)
         stack = 1 if wide and kind == "cpu" else max(1, fitting)
     stack = min(stack, seeds)
-    stacks = -(-seeds // stack)
-    pays = (
-        kind == "cpu" and steps * stacks >= COMPILE_FROM_REPLAYS and parameters <= _COMPILE_UP_TO_PARAMETERS
-    )
+    pays = kind == "cpu" and steps * seeds >= COMPILE_FROM_STEPS and parameters <= _COMPILE_UP_TO_PARAMETERS
     if path == "compiled" or (path == "auto" and pays):
         if has_compiler():
-            return Plan("compiled", stack, stacks, forced=path == "compiled")
+            return Plan("compiled", stack, seeds, forced=path == "compiled")
         return Plan(
-            "traced", stack, stacks, notice="no C++ compiler was found, so steps are traced but not compiled"
+            "traced", stack, seeds, notice="no C++ compiler was found, so steps are traced but not compiled"
         )
-    return Plan("traced", stack, stacks)
+    return Plan("traced", stack, seeds)

@@ -22,7 +22,7 @@ def trigamma(x: Tensor) -> Tensor:
     return torch.polygamma(1, x) if _native(x) else _Differentiated.apply(x, _trigamma, _tetragamma)
 
 
-def kl_part(x: Tensor, c: int) -> Tensor:
+def kl_part(x: Tensor, c: float) -> Tensor:
     """g(x, c) = (x − c) ψ(x) − ln Γ(x) − x, without the cancellation of its terms at large x.
 
     KL(Dir(α) ‖ Dir(1)) = Σ g(α_k, 1) − g(S, K) − ln Γ(K), and g′ = (x − c) ψ′(x) − 1.
@@ -83,7 +83,7 @@ def _tetragamma(x: Tensor) -> Tensor:
     return -2 * (a**3 + b**3 + c**3) - (((q * (1 / 6) - 1 / 6) * q + 0.5) * q + r + 1) * q
 
 
-def _kl_part(x: Tensor, c: int) -> Tensor:
+def _kl_part(x: Tensor, c: float) -> Tensor:
     r = (x + 3).reciprocal()
     q = r * r
     stirling = ((q * (1 / 1260) - 1 / 360) * q + 1 / 12) * r + (0.5 * math.log(2 * math.pi) - 3)
@@ -91,5 +91,5 @@ def _kl_part(x: Tensor, c: int) -> Tensor:
     return (0.5 - c) * (x + 3).log() + recurrence + (x - c) * _digamma_less_log(x) - stirling
 
 
-def _kl_slope(x: Tensor, c: int) -> Tensor:
+def _kl_slope(x: Tensor, c: float) -> Tensor:
     return (x - c) * _trigamma_less_reciprocal(x) - (3 + c) * (x + 3).reciprocal()

@@ -1,6 +1,5 @@
 """`bench run` and `bench tune` as one Python call."""
 
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -53,10 +52,9 @@ def run(
         trials=trials,
         holdout=HELD_OUT_FRACTION,
     )
-    folder = data_dir or os.environ.get("BENCH_DATA_DIR")
-    if offline is None:
-        offline = os.environ.get("BENCH_OFFLINE", "").lower() not in ("", "0", "false", "no", "off")
-    data = DataOptions(Path(folder) if folder else None, offline, impute, drop_incomplete)
+    usual = DataOptions()
+    folder = Path(data_dir) if data_dir else usual.data_dir
+    data = DataOptions(folder, usual.offline if offline is None else offline, impute, drop_incomplete)
     execution = Execution(Path(results), data, tuple(map(Path, plugins)), device, jobs)
     grid = Grid(_listed(methods), _listed(datasets), seeds, epochs, settings or {}, sweep or {}, protocol)
     with Workers(execution.threads) as workers:

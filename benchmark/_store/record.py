@@ -61,7 +61,7 @@ class Record:
     epochs: dict[str, int] = field(default_factory=dict)  # Rule -> its epoch, 0 without epochs.
     conditions: list[str] = field(default_factory=list)  # "clean" first; a name repeats for each draw.
     factors: dict[str, list[list[float]]] = field(default_factory=dict)  # Condition -> [draw][view].
-    seconds: float = 0.0  # Training and per-epoch scoring: this seed's share of its stack's wall time.
+    seconds: float = 0.0  # Training and per-epoch scoring: this seed's share of its stack's time.
     parameters: int | None = None
     plan: dict[str, Any] = field(default_factory=dict)
     device: str = ""

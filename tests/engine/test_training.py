@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import benchmark as bench
+from benchmark._engine import plan as planning
+from benchmark._engine.fitting import Fitter, Task
+from benchmark._engine.kernels import TrainingKernels
+from benchmark._engine.plan import Plan, batch_sizes, choose_plan
+from benchmark._engine.selection import History, Judge
+from benchmark.methods.rcml import RCML
+from benchmark.methods.tmc import TMC
+from benchmark.methods.tmur import TMUR
+from engine_support import CLASSES, assert_same_models, make_rows
+
+HANDWRITTEN = bench.DataShape((240, 76, 216, 47, 64, 6), 10, 1600)
+
+
+def judged(seed):
+    test = make_rows(seed, 60)
+    return Task(make_rows(seed), {"oracle": Judge(test.views, test.labels, False)})
+
+
+@pytest.mark.parametrize("p", [0.1, 0.5, 0.9])
+def test_dropout_drops_its_share_independently_and_keeps_the_mean(p):
+    torch.manual_seed(0)
+    with TrainingKernels(bfloat16=False):
+        out = torch.nn.Dropout(p)(torch.ones(100_001, 4))
+    dropped = (out == 0).double()
+    np.testing.assert_allclose(dropped.mean(0), p, atol=0.006)
+    np.testing.assert_allclose(out[out > 0], 1 / (1 - p), rtol=1e-3)
+    np.testing.assert_allclose(np.corrcoef(dropped.T), np.eye(4), atol=0.015)
+
+
+@given(st.integers(1, 500), st.integers(1, 64), st.integers(1, 64))
+def test_batches_cover_the_rows_except_a_last_one_that_is_too_small(rows, size, smallest):
+    sizes = batch_sizes(rows, size, bench.Stage(1, bench.SGD(1), min_batch=smallest))
+    dropped = rows % size if rows > size and rows % size < smallest else 0
+    assert sum(sizes) == rows - dropped
+    assert set(sizes[:-1]) <= {size}
+
+
+def test_the_plan_follows_from_shapes_and_the_compiler(monkeypatch):
+    def plan(cls, device="cpu", **settings):
+        chosen = choose_plan(cls(HANDWRITTEN, cls.Config(**settings)), 5, device)
+        return chosen.path, chosen.stack
+
+    monkeypatch.setattr(planning, "has_compiler", lambda: True)
+    assert plan(RCML) == ("compiled", 5)
+    assert plan(RCML, epochs=60) == ("traced", 5)
+    assert plan(RCML, epochs=2) == ("eager", 1)
+    assert plan(TMUR) == ("compiled", 1)
+    assert plan(TMUR, "cuda:0") == ("traced", 5)
+    monkeypatch.setattr(planning, "has_compiler", lambda: False)
+    assert plan(RCML) == ("traced", 5)
+    assert "no C++ compiler" in choose_plan(RCML(HANDWRITTEN, RCML.Config()), 5, "cpu").notice
+
+
+def test_one_diverging_seed_is_named_and_leaves_its_stack_alone():
+    class Fragile(TMC):
+        def loss(self, batch, progress):
+            poisoned = (batch.views[0].max() > 50) & (progress.epoch >= 3)
+            return super().loss(batch, progress) | {"brittle": torch.where(poisoned, torch.inf, 0.0)}
+
+    tasks = [judged(seed) for seed in (1, 2, 3)]
+    tasks[1].rows.views[0][0, 0] = 100
+    fitter = Fitter(Fragile, TMC.Config(epochs=5, batch_size=16), CLASSES)
+    first, second, third = (result for _, result in fitter.fit(tasks, Plan("traced", 3)))
+    assert str(second) == "loss term 'brittle' is not finite in epoch 3"
+    assert first.plan.stack == 3
+    assert_same_models([first, third], [fitter.fit_one(tasks[i], Plan("eager")) for i in (0, 2)])
+
+
+def test_the_oracle_keeps_the_first_best_epoch_and_validation_breaks_ties_by_log_loss():
+    class Scripted(bench.Method):
+        def predict(self, views):
+            return bench.Prediction(np.array([[p, 1 - p] for p in self.chances]))
+
+    model, history = Scripted(None, None), History()
+    judges = {
+        rule: Judge([np.zeros((2, 1))], np.array([0, 0]), rule == "validation")
+        for rule in ("oracle", "validation")
+    }
+    for model.chances in ([0.6, 0.4], [0.6, 0.6], [0.9, 0.9], [0.7, 0.7], [0.1, 0.99]):  # noqa: B020
+        history.observe(model, judges, {}, 0, torch.device("cpu"))
+    assert history.curves["test_accuracy"] == [0.5, 1, 1, 1, 0.5]
+    assert (history.best["oracle"][0], history.states["oracle"].chances) == (2, [0.6, 0.6])
+    assert (history.best["validation"][0], history.states["validation"].chances) == (3, [0.9, 0.9])
+
+
+@pytest.mark.parametrize("plan", [Plan("eager"), Plan("traced", 2)])
+@pytest.mark.parametrize("killed_after", [3, 4])
+def test_a_resumed_training_ends_with_the_same_bits(tmp_path, monkeypatch, plan, killed_after):
+    class TwoStages(TMC):
+        def stages(self):
+            return [bench.Stage(3, bench.Adam(0.01)), bench.Stage(3, bench.Adam(0.02))]
+
+    def train(folder, stop=None):
+        def on_epoch(tasks, epoch, total):
+            seen.append(epoch)
+            if epoch == stop:
+                raise KeyboardInterrupt
+
+        fitter = Fitter(TwoStages, TMC.Config(batch_size=37, hidden=4), CLASSES, False, folder, on_epoch)
+        return [result for _, result in fitter.fit([judged(s) for s in range(plan.stack)], plan)]
+
+    monkeypatch.setenv("BENCH_CHECKPOINT_SECONDS", "0")
+    monkeypatch.setattr("benchmark._engine.checkpoint._MOST_OF_THE_TIME", 1e9)
+    seen = []
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path, stop=killed_after)
+    resumed = train(tmp_path)
+    assert seen == [1, 2, 3, 4, 5, 6]
+    whole = train(None)
+    assert_same_models(resumed, whole, tolerance=0)
+    for ours, theirs in zip(resumed, whole, strict=True):
+        assert ours.history.curves == theirs.history.curves
+        torch.testing.assert_close(ours.history.states, theirs.history.states, rtol=0, atol=0)
