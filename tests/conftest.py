@@ -22,8 +22,9 @@ pytest.register_assert_rewrite("support")
 @pytest.fixture
 def bench(capsys):
     """Run a `bench` command in this process and return its exit code and output."""
-    from benchmark._cli.main import main
     from support import Outcome
+
+    from benchmark._cli.main import main
 
     def run(*arguments):
         capsys.readouterr()

@@ -53,7 +53,8 @@ def wait_for(condition, seconds=180):
 def write_plugin(folder, name, body="pass", base="TMC", imports="from benchmark.methods.tmc import TMC"):
     """A plugin file with one class, whose `body` changes its base."""
     path = Path(folder) / f"{name.replace('-', '_')}.py"
-    header = "import os, time\nfrom pathlib import Path\nimport numpy as np\nimport torch\nimport benchmark as bench"
+    header = "import os, time\nfrom pathlib import Path\nimport numpy as np\nimport torch\n"
+    header += "import benchmark as bench"
     inside = textwrap.indent(textwrap.dedent(body), "    ")
     path.write_text(f"{header}\n{imports}\n\n@bench.register({name!r})\nclass Mine({base}):\n{inside}\n")
     return path

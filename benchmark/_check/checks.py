@@ -152,8 +152,8 @@ def stacking(subject: Subject) -> str | None:
         for name, tensor in tensors_of(alone).items():
             if not torch.allclose(tensor.double(), theirs[name].double(), rtol=1e-5, atol=1e-6):
                 raise BadOutput(
-                    f"{name} differs between stacked and one-at-a-time training: keep what changes in buffers, "
-                    "take the epoch from progress.epoch, and draw with torch"
+                    f"{name} differs between stacked and one-at-a-time training: keep what changes "
+                    "in buffers, take the epoch from progress.epoch, and draw with torch"
                 )
         notice = stacked.plan.notice
     return f"slow: {notice}" if notice else None

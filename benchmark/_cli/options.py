@@ -70,7 +70,7 @@ set_option = click.option(
 
 def assignments(flag: str, items: Sequence[str]) -> dict[str, str]:
     """The KEY=VALUE items of a repeatable option."""
-    pairs = {}
+    pairs: dict[str, str] = {}
     for item in items:
         key, equals, value = (part.strip() for part in item.partition("="))
         if not (key and equals and value):

@@ -202,7 +202,7 @@ def _execution(options: dict[str, Any]) -> "Execution":
     if options["executor"] != "slurm" and (options["slurm"] or options["slurm_setup"] or options["detach"]):
         raise BenchError("--slurm, --slurm-setup and --detach need --executor slurm")
     pairs = (option.lstrip("-").partition("=") for option in options["slurm"])
-    parsed = {
+    parsed: dict[str, Any] = {
         "data": DataOptions(*(options[key] for key in ("data_dir", "offline", "impute", "drop_incomplete"))),
         "slurm": {key.replace("_", "-"): value if given else True for key, given, value in pairs},
         "shard": shard,

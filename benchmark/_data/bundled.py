@@ -28,8 +28,10 @@ def load_bundled(card: Card) -> Dataset:
         views.append(
             Block(view.name, place, values, Axis.plain("row", len(values)), columns, "rows", view.columns)
         )
-    part = Part(views=views, labels=Column.plain(place, np.asarray(bunch.target_names)[bunch.target]))
-    return replace(assemble([part], card.layout, DataOptions(), Account()), name=card.name, title=card.title)
+    part = Part(views=views, labels=Column.plain(place, bunch.target))
+    dataset = assemble([part], card.layout, DataOptions(), Account())
+    # Classes keep scikit-learn's numbers, because a stratified split depends on their order.
+    return replace(dataset, name=card.name, title=card.title, class_names=tuple(map(str, bunch.target_names)))
 
 
 def _image_features(pixels: np.ndarray, transform: str) -> np.ndarray:

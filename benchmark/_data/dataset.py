@@ -19,7 +19,7 @@ def _offline_variable() -> bool:
 
 @dataclass(frozen=True)
 class DataOptions:
-    """Where dataset files may come from, and what to do about gaps in them. The environment gives defaults."""
+    """Where dataset files may come from (by default, as the environment says), and what to do about gaps."""
 
     data_dir: Path | None = field(default_factory=_data_dir_variable)
     offline: bool = field(default_factory=_offline_variable)

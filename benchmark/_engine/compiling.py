@@ -77,7 +77,7 @@ def _build(graph: fx.GraphModule, example: Sequence[Tensor], library: Path) -> N
 
 @functools.cache
 def _allow_changing_onednn_weights() -> None:
-    """Inductor's own rule for oneDNN's linear layer is made for inference, and takes only constant weights."""
+    """Inductor's own rule for oneDNN's linear layer is for inference, and takes only constant weights."""
     if not torch.backends.mkldnn.is_available():
         return
     from torch._inductor import ir, lowering, mkldnn_ir

@@ -169,7 +169,7 @@ def predict(model: Model, views: Sequence[np.ndarray], seed: int, device: str) -
 
 
 def _clock(rows: TrainingRows) -> Callable[[], float]:
-    """On one CPU thread, processor time: it equals wall time on an idle machine, and ignores a busy one's load."""
+    """On one CPU thread, processor time: the wall time of an idle machine, even on a busy one."""
     return time.process_time if rows.device == "cpu" and torch.get_num_threads() == 1 else time.perf_counter
 
 

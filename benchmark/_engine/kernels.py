@@ -58,7 +58,7 @@ def use_onednn(module: fx.GraphModule) -> None:
             continue
         with graph.inserting_before(node):
             weight = graph.call_function(aten.t.default, (right,))
-            arguments = (left, weight, bias[0] if bias else None, "none", [], "")
+            arguments: tuple[Any, ...] = (left, weight, bias[0] if bias else None, "none", [], "")
             product = graph.call_function(torch.ops.mkldnn._linear_pointwise.default, arguments)
         product.meta = node.meta
         node.replace_all_uses_with(product)

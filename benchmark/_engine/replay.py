@@ -70,7 +70,7 @@ class Replay:
         return Inputs(views, labels, rows, inputs.epoch)
 
     def _verify(self, inputs: Inputs) -> None:
-        """The first seed was traced, so compare the last one's loss, gradients and buffers. Changes nothing."""
+        """The first seed was traced, so compare the last one's loss, gradients and buffers."""
         if self._device.type == "meta":
             return
         last = len(self._steps) - 1

@@ -25,7 +25,7 @@ def seed_for_building(seed: int, device: torch.device) -> None:
 
 @contextmanager
 def predicting(seed: int, device: torch.device, protect: bool = False) -> Iterator[None]:
-    """Seed a prediction that draws at random. With `protect`, training's generators go on as if it had not."""
+    """Seed a prediction that draws at random. With `protect`, training's generators stay untouched."""
     with borrowed_generators(device) if protect else nullcontext():
         seed_everything((seed + _PREDICT) % 2**32, device)
         yield

@@ -1,4 +1,4 @@
-"""A model file: one safetensors file, with the description as JSON in its header. Loading runs no code from it."""
+"""A model file: safetensors, with a description as JSON in its header. Loading runs no code from it."""
 
 import dataclasses
 import json
@@ -47,6 +47,7 @@ def check_destination(path: Path) -> None:
 def save_model(path: Path, fitted: FittedModel, rows: TrainingRows) -> bool:
     """Write the file, and return whether it holds training rows."""
     model = fitted.model
+    cls: type = type(model)
     groups: dict[str, Mapping[str, np.ndarray]] = {
         f"scaler{v}": vars(s) for v, s in enumerate(fitted.scalers)
     }
@@ -65,7 +66,7 @@ def save_model(path: Path, fitted: FittedModel, rows: TrainingRows) -> bool:
     }
     header = {
         "format": FORMAT,
-        "code": code_hash(type(model)),
+        "code": code_hash(cls),
         "description": dataclasses.asdict(fitted.description),
     }
     header["checksum"] = _checksum(header["description"], arrays)

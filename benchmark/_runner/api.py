@@ -40,7 +40,7 @@ def run(
 ) -> "pd.DataFrame":
     """Run whatever `results` lacks of a grid, and return `load_results(results)`.
 
-    The arguments are the options of `bench run`, with `settings` and `sweep` keyed as in `{"tmur.beta": 0.1}`.
+    The arguments are `bench run`'s options, with `settings` and `sweep` keyed as in `{"tmur.beta": 0.1}`.
     With `trials`, it is `bench tune`. Bad input raises `BenchError`. A run that fails is logged and left out.
     """
     protocol = Protocol.of(

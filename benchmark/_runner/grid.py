@@ -45,10 +45,16 @@ class Source:
         check_splittable(data, protocol)
         for note in data.notes:
             log.warning("%s: %s", data.title, note)
-        lists = [list(each) for each in (data.view_dims, data.view_names, data.class_names)]
-        grouped = data.groups is not None
         info = DatasetInfo(
-            data.name, data.title, data.content_hash, len(data.labels), *lists, grouped, list(data.notes)
+            name=data.name,
+            title=data.title,
+            content_hash=data.content_hash,
+            n_samples=len(data.labels),
+            view_dims=list(data.view_dims),
+            view_names=list(data.view_names),
+            class_names=list(data.class_names),
+            grouped=data.groups is not None,
+            notes=list(data.notes),
         )
         return cls(location, info)
 
@@ -74,9 +80,9 @@ class Cell:
             entry.name, entry.title, entry.group, entry.fidelity, entry.citation, code_hash(entry.cls)
         )
         values = dataclasses.asdict(config)
-        identity = [method.name, method.code, values, info.name, info.content_hash]
+        identity: list[Any] = [method.name, method.code, values, info.name, info.content_hash]
         identity += [dataclasses.asdict(self.protocol), NUMERICS, self.trial]
-        shared = {
+        shared: dict[str, Any] = {
             "method": method,
             "dataset": info,
             "protocol": self.protocol,
@@ -89,7 +95,7 @@ class Cell:
             "caveat": config.caveat(),
         }
         return [
-            Record(key=digest([*identity, seed, fold]), seed=seed, fold=fold, **shared)  # type: ignore[arg-type]
+            Record(key=digest([*identity, seed, fold]), seed=seed, fold=fold, **shared)
             for seed, fold in self.replicates
         ]
 

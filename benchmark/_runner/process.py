@@ -1,4 +1,4 @@
-"""The command's handle on a worker process. This module is light, so a worker can start before torch loads."""
+"""The command's handle on a worker process. It imports little, so a worker can start before torch loads."""
 
 import contextlib
 import json
@@ -28,7 +28,8 @@ class Worker:
     def __init__(self, events: Events, threads: int) -> None:
         environment = _DEFAULTS | dict(os.environ) | dict.fromkeys(_THREAD_VARIABLES, str(threads))
         # -P keeps the working folder off the path, where a user's own benchmark.py would shadow the package.
-        start = f"import sys; sys.path.append({str(PACKAGE.parent)!r}); from {__package__}.worker import main; main()"
+        start = f"import sys; sys.path.append({str(PACKAGE.parent)!r})\n"
+        start += f"from {__package__}.worker import main; main()"
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", start],
             stdin=subprocess.PIPE,

@@ -62,7 +62,8 @@ class Progress:
             )
         for outcome, seeds in causes.items():
             left = f" ({self._time_left()})" if self._finished < self._count and outcome == "done" else ""
-            text = f"[{self._finished}/{self._count}] {job.label}, seed{'s' * (len(seeds) > 1)} {','.join(seeds)}"
+            which = f"seed{'s' * (len(seeds) > 1)} {','.join(seeds)}"
+            text = f"[{self._finished}/{self._count}] {job.label}, {which}"
             self._say(logging.INFO if outcome == "done" else logging.WARNING, f"{text} {outcome}{left}")
 
     def _time_left(self) -> str:

@@ -42,7 +42,7 @@ class Queue:
 class Ticket:
     """One command's file. A command that is killed leaves it behind, and its runs show as interrupted."""
 
-    def __init__(self, folder: ResultsFolder, jobs: Sequence[Job], slurm: Sequence[str] = ()) -> None:
+    def __init__(self, folder: ResultsFolder, jobs: Sequence[Job], slurm: Sequence[str | None] = ()) -> None:
         self._path = folder.work / "queues" / f"{uuid.uuid4().hex}.json"
         self._promises = [
             Promise(

@@ -58,7 +58,8 @@ class Run:
             f"curve/{name}": np.array(values, np.float32) for name, values in fitted.history.curves.items()
         }
         stacks: dict[str, list[np.ndarray]] = defaultdict(list)
-        names, factors = [], defaultdict(list)
+        names: list[str] = []
+        factors = defaultdict(list)
         for condition in [perturber.clean()] if self.record.trial else perturber.conditions():
             views = scale(self._scalers, condition.views, self._dtype)
             for rule in rules:

@@ -2,6 +2,8 @@
 
 import dataclasses
 import logging
+import math
+import re
 import shlex
 import shutil
 import signal
@@ -31,11 +33,12 @@ log = logging.getLogger("benchmark")
 _ARRAY_SIZE = 1000  # Slurm's default MaxArraySize is 1001.
 _MINUTES = 240  # The default time limit. A job that reaches it is queued again, and resumes.
 _REQUEUES = 20
+_WARNING_SECONDS = 20  # Before the time limit, to queue again.
 _LONGEST_POLL = 30.0  # Seconds.
 
 
 def device(execution: Execution) -> str:
-    """The device on the nodes. The machine that submits may have other hardware, so `auto` reads the options."""
+    """The device on the nodes. The submitting machine may differ, so `auto` reads the options."""
     name = devices.check_name(execution.device)
     if name == "auto":
         gpus = any(
@@ -81,19 +84,34 @@ def _submit(jobs: Sequence[Job], execution: Execution, device: str, home: Path) 
         options["mem"] = f"{max(2048, 2 * max(job.memory for job in jobs) // 2**20)}M"
     if device.startswith("cuda") and not any(key.startswith(("gpus", "gres")) for key in execution.slurm):
         options["gres"] = "gpu:1"
-    options = {"time": str(_MINUTES), "job-name": "tmur-bench"} | options | execution.slurm
-    named = {key.replace("-", "_"): options.pop(key) for key in ("time", "job-name")}
+    options |= execution.slurm
     executor = submitit.SlurmExecutor(
         str(home), max_num_timeout=_REQUEUES, python=shlex.quote(sys.executable)
     )
     executor.update_parameters(
-        **named, additional_parameters=options, setup=list(execution.slurm_setup), wckey=None
+        time=_minutes(str(options.pop("time", _MINUTES))),  # submitit computes with it before it requeues.
+        job_name=options.pop("job-name", "tmur-bench"),
+        signal_delay_s=_WARNING_SECONDS,
+        additional_parameters=options,
+        setup=list(execution.slurm_setup),
+        wckey=None,
     )
     tasks = [_Task(_snapshot(job, home / "code"), device, str(home / "code" / "methods")) for job in jobs]
     try:
         return [job.job_id for job in executor.submit_array(tasks)]
     except submitit.core.utils.FailedJobError as error:
         raise BenchError(f"Slurm refused the jobs: {' '.join(str(error).split())}") from None
+
+
+def _minutes(limit: str) -> int:
+    """A time limit in any of Slurm's spellings."""
+    if not re.fullmatch(r"(\d+-)?\d+(:\d+){0,2}", limit):
+        raise BenchError(f"--slurm time={limit} is not a time limit: give minutes, H:MM:SS or DAYS-HOURS")
+    days, _, clock = limit.rpartition("-")
+    parts = clock.split(":")
+    units = (3600, 60, 1) if days or len(parts) == 3 else (60, 1)
+    seconds = sum(int(part) * unit for part, unit in zip(parts, units, strict=False))
+    return int(days or 0) * 24 * 60 + math.ceil(seconds / 60)
 
 
 def _snapshot(job: Job, code: Path) -> Job:

@@ -74,7 +74,3 @@ def main() -> None:
         sys.stdout.flush()
         send(done=True)
         gc.collect()
-
-
-if __name__ == "__main__":
-    main()

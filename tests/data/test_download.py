@@ -95,8 +95,8 @@ def test_select_fetches_unless_offline_or_dry(server, tmp_path, monkeypatch):
     )
     with pytest.raises(BenchError, match="downloads are off"):
         select(["birds"], DataOptions(offline=True))
-    assert select(["birds"], DataOptions(), fetch=False) == []
+    assert select(["birds"], DataOptions(offline=False), fetch=False) == []
     assert not server.hits
-    assert select(["birds"], DataOptions()) == ["birds"]
+    assert select(["birds"], DataOptions(offline=False)) == ["birds"]
     assert_is_sample(load("birds", DataOptions(offline=True)))
     assert (tmp_path / "cache" / "datasets" / "birds" / "b.mat").exists()

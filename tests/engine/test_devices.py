@@ -5,6 +5,7 @@ import dataclasses
 import numpy as np
 import pytest
 import torch
+from engine_support import CLASSES, assert_same_models, fit, make_rows
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
@@ -15,7 +16,6 @@ from benchmark._engine.plan import Plan
 from benchmark._engine.training import Training
 from benchmark._method.prediction import arrays_of
 from benchmark._plugins.loading import select
-from engine_support import CLASSES, assert_same_models, fit, make_rows
 
 METHODS = select(["all"])[0]
 NEURAL = [entry for entry in METHODS if entry.neural]

@@ -6,6 +6,8 @@ import random
 import numpy as np
 import pytest
 import torch
+from engine_support import CLASSES, assert_same_models, fit, make_rows
+from support import require
 from torch import nn
 from torch.nn.functional import cross_entropy, one_hot
 
@@ -14,8 +16,6 @@ from benchmark._engine import compiling, streams
 from benchmark._engine.plan import Plan
 from benchmark.methods.rcml import RCML
 from benchmark.methods.tmur import TMUR
-from engine_support import CLASSES, assert_same_models, fit, make_rows
-from support import require
 
 EAGER, STACKED = Plan("eager"), Plan("traced", stack=3)
 BRIEF = bench.TrainConfig(epochs=4, batch_size=16, lr=0.02, weight_decay=0.01)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from engine_support import CLASSES, assert_same_models, make_rows
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,7 +14,6 @@ from benchmark._engine.selection import History, Judge
 from benchmark.methods.rcml import RCML
 from benchmark.methods.tmc import TMC
 from benchmark.methods.tmur import TMUR
-from engine_support import CLASSES, assert_same_models, make_rows
 
 HANDWRITTEN = bench.DataShape((240, 76, 216, 47, 64, 6), 10, 1600)
 
@@ -83,7 +83,7 @@ def test_the_oracle_keeps_the_first_best_epoch_and_validation_breaks_ties_by_log
         rule: Judge([np.zeros((2, 1))], np.array([0, 0]), rule == "validation")
         for rule in ("oracle", "validation")
     }
-    for model.chances in ([0.6, 0.4], [0.6, 0.6], [0.9, 0.9], [0.7, 0.7], [0.1, 0.99]):  # noqa: B020
+    for model.chances in ([0.6, 0.4], [0.6, 0.6], [0.9, 0.9], [0.7, 0.7], [0.1, 0.99]):
         history.observe(model, judges, {}, 0, torch.device("cpu"))
     assert history.curves["test_accuracy"] == [0.5, 1, 1, 1, 0.5]
     assert (history.best["oracle"][0], history.states["oracle"].chances) == (2, [0.6, 0.6])

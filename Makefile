@@ -1,0 +1,51 @@
+# `make test TORCH=` installs whichever supported torch pip finds. To keep the one that you already have, point
+# VENV at its virtual or conda environment: make test VENV=$VIRTUAL_ENV TORCH=
+PYTHON ?= python3
+VENV ?= .venv
+TORCH ?= --constraint constraints.txt
+BIN = $(VENV)/bin
+INSTALLED = $(VENV)/.tmur-bench-installed
+
+.PHONY: install demo test lint speed memory gpu-check reference
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet $(TORCH) --editable ".[dev]"
+	touch $@
+
+demo: install
+	$(BIN)/bench run --methods tmur,tmc --datasets wdbc,digits --seeds 3407,7,601 --engine traced --results demo-results
+	$(BIN)/bench report --latex --results demo-results
+
+test: install
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+speed: install
+	$(BIN)/python speed/table.py $(SPEED_OPTIONS)
+
+memory: install
+	$(BIN)/python speed/memory.py
+
+gpu-check: install
+	$(BIN)/python -c "import sys, torch; sys.exit(None if torch.cuda.is_available() else 'torch sees no GPU')"
+	$(BIN)/python -m pytest tests/engine/test_devices.py
+	$(BIN)/python speed/table.py --device cuda $(SPEED_OPTIONS)
+
+# Every run behind reports/. It resumes, and it replaces only the cells that it has run.
+REFERENCE_RESULTS ?= results
+REFERENCE = --results $(REFERENCE_RESULTS)
+
+reference: install
+	$(BIN)/bench run --methods all --datasets all $(REFERENCE)
+	$(BIN)/bench reproduce table4 figure1b $(REFERENCE)
+	$(BIN)/bench reproduce figure4 --datasets webkb,pie,landuse $(REFERENCE)
+	$(BIN)/bench run --methods tmur --set tmur.routing=uniform --datasets all $(REFERENCE)
+	$(BIN)/bench tune --methods tmc,etmc,rcml,tmcek --datasets all $(REFERENCE)
+	$(BIN)/python -m benchmark._results.reference $(REFERENCE_RESULTS)

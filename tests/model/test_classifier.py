@@ -1,0 +1,45 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.datasets import load_wine
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, cross_val_score
+
+from benchmark import BenchError, MultiViewClassifier
+
+X, Y = load_wine(return_X_y=True)
+MODEL = MultiViewClassifier("tmc", view_sizes=[6, 7], epochs=30, settings={"lr": 0.1})
+
+
+def test_a_list_of_views_equals_one_matrix_and_leaves_global_generators_alone():
+    before = torch.get_rng_state()
+    from_views = clone(MODEL).set_params(view_sizes=None).fit([sparse.csr_array(X[:, :6]), X[:, 6:]], Y)
+    np.testing.assert_array_equal(from_views.predict_proba(X), clone(MODEL).fit(X, Y).predict_proba(X))
+    assert torch.equal(before, torch.get_rng_state())
+
+
+def test_cross_validation_and_grid_search():
+    assert cross_val_score(MODEL, X, Y, cv=3).mean() > 0.85
+    search = GridSearchCV(MODEL, {"settings__lr": [1e-6, 0.1]}, cv=2, scoring="neg_log_loss").fit(X, Y)
+    assert search.best_params_ == {"settings__lr": 0.1}
+    assert MODEL.settings == {"lr": 0.1}
+
+
+def test_bad_input_is_named():
+    with pytest.raises(NotFittedError):
+        MODEL.predict(X)
+    with pytest.raises(BenchError, match="give view_sizes"):
+        MultiViewClassifier().fit(X, Y)
+    with pytest.raises(BenchError, match="did you mean 'lr'"):
+        clone(MODEL).set_params(settings__lrr=1).fit(X, Y)
+    frame = pd.DataFrame(X).add_prefix("c")
+    fitted = clone(MODEL).fit(frame, Y)
+    with pytest.raises(BenchError, match="12 columns"):
+        fitted.predict(X[:, 1:])
+    with pytest.raises(BenchError, match="differ in name or order"):
+        fitted.predict(frame.iloc[:, ::-1])
+    with pytest.raises(BenchError, match="no uncertainty"):
+        MultiViewClassifier("mlp", view_sizes=[6, 7], epochs=1).fit(X, Y).predict_uncertainty(X)

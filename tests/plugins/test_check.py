@@ -1,0 +1,62 @@
+import pytest
+from support import write_plugin
+
+from benchmark._check.checks import CHECKS
+from benchmark._plugins.loading import select
+
+
+@pytest.mark.parametrize("name", [entry.name for entry in select(["all"])[0]])
+def test_every_registered_method_conforms_and_stacks(bench, name):
+    outcome = bench("check", name)
+    assert outcome.code == 0, outcome.out
+    assert outcome.out.count("  ok  ") == len(CHECKS)
+    assert "slow" not in outcome.out
+
+
+def predicting(expression):
+    return (
+        "def forward(self, views):\n    p = super().forward(views).probabilities\n"
+        f"    return bench.Prediction({expression})"
+    )
+
+
+def weighted(expression):
+    return (
+        "def loss(self, batch, progress):\n    x = batch.views[0]\n"
+        f"    return {{k: v * ({expression}) for k, v in super().loss(batch, progress).items()}}"
+    )
+
+
+FAULTY = {
+    "output shapes": predicting("p, p[:, :1]"),
+    "probabilities sum to 1": predicting("p.log()"),
+    "uncertainty in [0, 1]": predicting("p, 1 + p[:, 0]"),
+    "same seed, same result": weighted("np.random.default_rng().random()"),
+    "rows are independent": predicting("(p - p.mean(0)).softmax(1)"),
+    "learns an easy problem": weighted("-1"),
+    "2 classes": weighted("1 + batch.one_hot.topk(3).values.mean()"),
+    "100 classes": weighted("1 + torch.ones(50, dtype=x.dtype)[batch.labels].mean()"),
+    "constant columns": weighted("1 / (x.abs().amax(0).min() + (len(x) == 1))"),
+    "a last batch of one row": weighted("x.var(0).mean()"),
+    "one view": weighted("1 + batch.views[1].mean()"),
+    # A counter that the trace's guards cannot see, and that only matters after the first step.
+    "stacked equals unstacked": (
+        "def prepare(self, rows):\n    os.environ['STEPS'] = ''\n"
+        "def loss(self, batch, progress):\n    os.environ['STEPS'] += '.'\n"
+        "    sign = 1 if len(os.environ['STEPS']) < 3 or batch.views[0].dtype != torch.float64 else -1\n"
+        "    return {k: sign * v for k, v in super().loss(batch, progress).items()}"
+    ),
+}
+
+
+@pytest.mark.filterwarnings("ignore:var")
+@pytest.mark.parametrize("check", CHECKS)
+def test_each_check_catches_its_fault(tmp_path, bench, monkeypatch, check):
+    monkeypatch.setenv("STEPS", "")
+    if check != "output shapes":
+        monkeypatch.setattr(
+            "benchmark._check.checks.CHECKS", {key: CHECKS[key] for key in ("output shapes", check)}
+        )
+    outcome = bench("check", "faulty", "--plugin", write_plugin(tmp_path, "faulty", FAULTY[check]))
+    assert outcome.code == 1
+    assert [line.split(":")[0] for line in outcome.out.splitlines() if "FAIL" in line] == [f"  FAIL  {check}"]

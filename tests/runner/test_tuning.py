@@ -1,0 +1,59 @@
+import numpy as np
+from runner_support import QUICK, stored
+
+from benchmark._data import DataOptions
+from benchmark._plugins.loading import select
+from benchmark._protocol.protocol import Protocol
+from benchmark._runner.grid import Cell, Source
+from benchmark._runner.tuning import candidates
+
+
+def test_tuning_chooses_on_each_seeds_own_training_rows_and_retrains(tmp_path, bench):
+    command = ("tune", "--methods", "tmc,rcml", *QUICK, "--results", tmp_path, "--jobs", "1")
+    assert bench(*command, "--trials", "3").out == "16 runs finished, 0 reused, 0 failed\n"
+    trials = stored(tmp_path, trials=True)
+    assert len(stored(tmp_path)) == 4
+    for (method, seed, _), (final, arrays) in stored(tmp_path).items():
+        own = [run for key, run in trials.items() if key[:2] == (method, seed)]
+        assert len(own) == final.protocol.trials == 3
+        scores = {}
+        for trial, held in own:
+            assert not set(held["test_rows"]) & set(arrays["test_rows"])
+            assert len(held["test_rows"]) == 91
+            scores[str(trial.chosen)] = np.mean(held["last/probabilities"].argmax(1) == held["labels"])
+        assert scores[str(final.chosen)] == max(scores.values()) > min(scores.values())
+        assert final.chosen.items() <= final.config.items()
+    assert bench(*command, "--trials", "3").out == "0 runs finished, 16 reused, 0 failed\n"
+    assert "4 runs to do, 12 already finished" in bench(*command, "--trials", "4", "--dry-run").out
+    assert "tuned" in bench("report", "--results", tmp_path).out
+
+
+def test_every_method_offers_eight_different_trials_starting_with_its_defaults():
+    source = Source.read("wdbc", DataOptions(), Protocol())
+    for entry in select(["all"])[0]:
+        points = candidates(Cell(entry, source, Protocol(), [], {}), 8)
+        assert len({str(point) for point in points}) == 8, entry.name
+        assert entry.config(None, points[0]) == entry.config()
+
+
+def test_calibration_and_folds_are_separate_labelled_rows(tmp_path, bench):
+    command = (
+        "run",
+        "--methods",
+        "tmc",
+        *QUICK,
+        "--seeds",
+        "7",
+        "--epochs",
+        "40",
+        "--results",
+        tmp_path,
+        "--jobs",
+        "1",
+    )
+    for options in ((), ("--calibrate",), ("--split", "kfold", "--folds", "2")):
+        assert bench(*command, *options).code == 0
+    rows = [line.rsplit(",", 6) for line in bench("export", "--results", tmp_path).out.splitlines()]
+    u_ece = {row[0]: float(row[6]) for row in rows if row[3:6] == ["last", "clean", "u_ece"]}
+    assert len(u_ece) == 3
+    assert next(value for name, value in u_ece.items() if "calibrated" in name) < u_ece["tmc[epochs=40]"]
