@@ -99,8 +99,9 @@ def _leads(witness: _Witness, items: Sequence[str], measure: Measure, better: in
     ]
     found = differences[closest]
     evidence = (
-        f"{found.shown()} points against {rivals[closest][0]} over {counted(found.datasets, 'dataset')}, the "
-        f"hardest of {counted(len(differences), 'rival')}. Best or tied on {sum(wins)} of {len(wins)}."
+        f"Differs by {found.shown()} points over {counted(found.datasets, 'dataset')} from "
+        f"{rivals[closest][0]}, the hardest of {counted(len(differences), 'rival')}. "
+        f"Best or tied on {sum(wins)} of {len(wins)}."
     )
     is_partial = len(differences) < len(methods) or any(
         d.datasets < len(in_paper) for d in differences.values()

@@ -24,7 +24,7 @@ class Difference:
         return 0 if abs(self.mean) <= self.margin + 1e-9 else 1 if self.mean > 0 else -1
 
     def shown(self, digits: int = 2) -> str:
-        return f"{round(self.mean, digits) + 0.0:+.{digits}f} ± {self.margin:.{digits}f}"
+        return f"{round(self.mean, digits) + 0.0:+.{digits}f} ± {self.margin:.{digits}f}".replace("-", "−")
 
 
 def paired_difference(pairs: Iterable[tuple[PerSeed, PerSeed]], alpha: float = ALPHA) -> Difference | None:

@@ -19,6 +19,7 @@ from benchmark._report.tables.overview import NOISE_TEST
 from benchmark._results.rows import Row
 
 _LEVELS = {CLEAN: "clean", **paper.NOISE}
+_SHOWN = 0.97  # The share of each density that its panel must reach.
 _METRICS = ("accuracy", "mean_uncertainty")
 
 
@@ -35,7 +36,11 @@ def densities(scope: Scope) -> list[Chart]:
         if found:
             name = "figure3" if row.method == paper.METHOD else f"figure3-of-{safe_name(row.method)}"
             title = f"Uncertainty of {scope.title(row)} under noise, as in the paper's Figure 3"
-            caption = sheet.caption(f"{NOISE_TEST} Each density is scaled to a peak of 1.", "Pooled over")
+            caption = sheet.caption(
+                f"{NOISE_TEST} Each density is scaled to a peak of 1. A panel that ends before u = 1 "
+                f"holds at least {_SHOWN:.0%} of each.",
+                "Pooled over",
+            )
             charts.append(Chart(name, title, caption, partial(_draw_densities, found)))
     return charts
 
@@ -45,13 +50,15 @@ def _draw_densities(datasets: Mapping[str, Sequence[np.ndarray]]) -> Figure:
     width = style.PAGE if columns > 2 else style.COLUMN
     panels = style.Panels(len(datasets), columns, width, 0.95, legend=list(_LEVELS.values()), left=0.42)
     for axes, (title, (clean, *noisy)) in zip(panels.axes, datasets.items(), strict=True):
-        x, y = density(clean)
+        reach = max(np.quantile(values, _SHOWN) for values in (clean, *noisy))
+        top = next((limit for limit in (0.02, 0.1, 0.2, 0.4) if reach < limit), 1)
+        x, y = density(clean[clean <= top], 0, top)
         handles = [axes.fill_between(x, y / y.max(), color="#DDDDDD", linewidth=0)]
         for i, values in enumerate(noisy):
-            x, y = density(values)
+            x, y = density(values[values <= top], 0, top)
             axes.plot(x, y / y.max(), **style.series_style(i))
         axes.set(title=style.short(title, 20), xlabel="Uncertainty u", ylabel="Density")
-        axes.set(xlim=(0, 1), ylim=(0, 1.05), xticks=(0, 0.5, 1), yticks=(0, 0.5, 1))
+        axes.set(xlim=(0, top), ylim=(0, 1.05), xticks=(0, top / 2, top), yticks=(0, 0.5, 1))
     panels.legend([*handles, *panels.axes[0].lines])
     return panels.figure
 

@@ -71,7 +71,7 @@ class Panels:
         """`height` is a panel's, and `left` and `below` are the margins of each, all in inches."""
         self._labels = [short(label, 30) for label in legend]
         longest = max(map(len, self._labels), default=1)
-        self._legend_columns = max(1, min(len(legend), int(width / (0.4 + 0.056 * longest))))
+        self._legend_columns = grid_for(max(1, len(legend)), max(1, int(width / (0.4 + 0.056 * longest))))
         head = 0.15 * -(-len(legend) // self._legend_columns) + 0.06 * bool(legend)
         above, gap, rows = 0.24, 0.12, -(-count // columns)
         total = head + rows * (above + height + below)

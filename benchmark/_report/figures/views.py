@@ -18,6 +18,8 @@ from benchmark._report.scope import Scope
 from benchmark._report.sheet import Sheet, listed
 
 _FEWEST_IN_BIN = 5
+_LEAST_EVIDENCE = 0.1
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _ARRAYS = {"labels": 0, "view_probabilities": 1, "view_uncertainty": 1}
 
 Outputs = Mapping[str, np.ndarray]
@@ -39,7 +41,7 @@ def branch_depth(scope: Scope) -> list[Chart]:
             about = (
                 f"The same test rows of one view of {scope.dataset_title(dataset)} ({info.view_names[0]}), "
                 f"through branches of {scope.title(rows[0])} that differ only in depth. "
-                "Total evidence is K/u − K."
+                f"Total evidence is K/u − K, and is drawn no lower than {_LEAST_EVIDENCE}."
             )
             title = "Branch depth changes evidence and uncertainty, as in the paper's Figure 1b"
             draw = partial(_draw_depths, found, len(info.class_names))
@@ -51,17 +53,20 @@ def _draw_depths(uncertainties: Mapping[str, np.ndarray], classes: int) -> Figur
     panels = style.Panels(2, 2, style.COLUMN, legend=list(uncertainties), left=0.42)
     left, right = panels.axes
     exponents = [
-        np.log10(np.maximum(classes / np.maximum(u, 1e-12) - classes, 1e-3)) for u in uncertainties.values()
+        np.log10(np.maximum(classes / np.maximum(u, 1e-12) - classes, _LEAST_EVIDENCE))
+        for u in uncertainties.values()
     ]
     low, high = (
-        np.floor(min(e.min() for e in exponents) - 0.1),
+        np.floor(min(e.min() for e in exponents)),
         np.ceil(max(e.max() for e in exponents) + 0.1),
     )
     for i, (exponent, uncertainty) in enumerate(zip(exponents, uncertainties.values(), strict=True)):
         left.plot(*density(exponent, low, high), **style.series_style(i))
         right.plot(*density(uncertainty), **style.series_style(i))
     left.xaxis.set_major_locator(MaxNLocator(4, integer=True))
-    left.xaxis.set_major_formatter(FuncFormatter(lambda exponent, _: f"{10**exponent:g}"))
+    left.xaxis.set_major_formatter(
+        FuncFormatter(lambda exponent, _: "10" + f"{exponent:.0f}".translate(_SUPERSCRIPTS))
+    )
     left.set(xlabel="Total evidence", ylabel="Density", xlim=(low, high), ylim=(0, None))
     right.set(xlabel="Uncertainty u", ylabel="Density", xlim=(0, 1), ylim=(0, None), xticks=(0, 0.5, 1))
     panels.legend(left.lines)
