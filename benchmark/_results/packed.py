@@ -139,7 +139,7 @@ def _sweep_files(folder: Path, requests: Iterable[Request]) -> dict[Path, str]:
     lines = defaultdict(set)
     for request in requests:
         if request.sweep:
-            undated = dataclasses.replace(request, code="", created="")
+            undated = dataclasses.replace(request, code="", datasets={}, created="")
             lines[folder / safe_name(request.method) / "sweeps.json"].add(
                 json.dumps(dataclasses.asdict(undated))
             )

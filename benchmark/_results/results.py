@@ -19,9 +19,10 @@ class Results:
         self._runs_at: dict[tuple[str, Protocol, str], list[Run]] = defaultdict(list)
         self._code_dates: dict[tuple[str, str], tuple[bool, str]] = {}
         self._cells: dict[tuple[Row, str], Cell] = {}
+        data_dates: dict[tuple[str, str], tuple[bool, str]] = {}
         for run in sorted(runs, key=_recency):
             record = run.record
-            self.datasets[record.dataset.name] = record.dataset
+            data_dates[_data_version(run)] = _recency(run)
             self._runs_at[record.method.name, record.protocol, record.dataset.name].append(run)
             self._code_dates[record.method.name, record.method.code] = _recency(run)
         for request in requests:
@@ -30,6 +31,10 @@ class Results:
                 self._code_dates[version] = max(
                     self._code_dates.get(version, (False, "")), (True, request.created)
                 )
+                for data in data_dates.keys() & request.datasets.items():
+                    data_dates[data] = max(data_dates[data], (True, request.created))
+        for run in sorted(runs, key=lambda run: (data_dates[_data_version(run)], _recency(run))):
+            self.datasets[run.record.dataset.name] = run.record.dataset
         self._newest_code = dict(sorted(self._code_dates, key=self._code_dates.__getitem__))
         for run in sorted(runs, key=lambda run: (self._code_date(run), _recency(run))):
             self.methods[run.record.method.name] = run.record.method
@@ -89,6 +94,10 @@ class Results:
 def _recency(run: Run) -> tuple[bool, str]:
     """The user's own runs count as newer than any shipped one."""
     return not run.shipped, run.record.created
+
+
+def _data_version(run: Run) -> tuple[str, str]:
+    return run.record.dataset.name, run.record.dataset.content_hash
 
 
 def _version(run: Run) -> tuple[bool, str, int, str]:

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from benchmark._data import Dataset, load
+from benchmark._data import DataOptions, Dataset, load
 from benchmark._engine import devices
 from benchmark._engine.fitting import Fitted, Fitter, Task, cause_of
 from benchmark._engine.plan import Plan
@@ -55,7 +55,7 @@ def execute(job: Job, device: str, on_progress: Callable[[float], None]) -> None
 
     try:
         first = job.records[0]
-        entry, dataset = _method(job), _dataset(job)
+        entry, dataset = _method(job), _dataset(job.source, job.data, first.dataset.content_hash)
         runs = {run.task: run for run in (Run(record, dataset, device) for record in job.records)}
         done = 0
 
@@ -114,10 +114,11 @@ def _method(job: Job) -> Entry:
     return entries[wanted.name]
 
 
-def _dataset(job: Job) -> Dataset:
-    dataset = load(job.source, job.data)
-    if dataset.content_hash != job.records[0].dataset.content_hash:
-        raise BenchError(f"{job.source} changed after the command started: repeat the command")
+@functools.lru_cache(maxsize=1)  # The jobs of a cell tend to follow each other.
+def _dataset(source: str, options: DataOptions, content_hash: str) -> Dataset:
+    dataset = load(source, options)
+    if dataset.content_hash != content_hash:
+        raise BenchError(f"{source} changed after the command started: repeat the command")
     return dataset
 
 

@@ -139,7 +139,11 @@ class Cell:
             work = _PRODUCT_SECONDS * parameters * (min(config.batch_size, shape.rows) + _UPDATE_ROWS)
             return plan, count_steps(model, stages) * (_STEP_SECONDS[plan.path] + work), parameters
         passes = getattr(config, "epochs", 30)
-        return Plan("eager"), passes * shape.rows * (5e-5 + 5e-8 * sum(shape.dims)), 0
+        return (
+            Plan("eager" if self.entry.neural else "own"),
+            passes * shape.rows * (5e-5 + 5e-8 * sum(shape.dims)),
+            0,
+        )
 
 
 def shard(jobs: Sequence[Job], which: int, count: int) -> list[Job]:

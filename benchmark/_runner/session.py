@@ -75,11 +75,12 @@ class Session:
         return cells
 
     def announce(self, variants: Sequence[Variant]) -> None:
-        """Leave word of sweeps and code versions for the reports."""
+        """Leave word of sweeps, and of the versions of code and data, for the reports."""
+        data = {source.info.name: source.info.content_hash for source in self._sources.values()}
         for each in () if self.execution.dry_run else variants:
             settings = without_defaults(each.entry, each.settings)
             self.folder.save_request(
-                Request(each.entry.name, code_hash(each.entry.cls), self.protocol, settings, each.sweep)
+                Request(each.entry.name, code_hash(each.entry.cls), self.protocol, settings, each.sweep, data)
             )
 
     def run(self, cells: Sequence[Cell], sharded: bool = True) -> Summary:

@@ -88,13 +88,14 @@ class Record:
 
 @dataclass(frozen=True)
 class Request:
-    """What one command last asked of one version of a method. It names sweeps, and dates the version."""
+    """What one command last asked of one version of a method. It names sweeps, and dates versions."""
 
     method: str
     code: str
     protocol: Protocol
     settings: dict[str, Any]  # As in `Record.settings`, without the swept ones.
     sweep: dict[str, list[Any]]  # Setting -> values. The runs are the product. Empty without --sweep.
+    datasets: dict[str, str] = field(default_factory=dict)  # Name -> content hash.
     created: str = ""
     format: int = FORMAT
 

@@ -13,6 +13,7 @@ from torch.nn.functional import cross_entropy, one_hot
 
 import benchmark as bench
 from benchmark._engine import compiling, streams
+from benchmark._engine.fitting import Fitter, Task
 from benchmark._engine.plan import Plan
 from benchmark.methods.rcml import RCML
 from benchmark.methods.tmur import TMUR
@@ -158,6 +159,16 @@ def test_compiled_equals_eager(cls, config, stack):
         np.testing.assert_allclose(
             ours.model.predict(views).probabilities, plain.model.predict(views).probabilities, atol=2e-5
         )
+
+
+def test_bfloat16_changes_the_rounding_and_no_more():
+    def weights(plan, bfloat16):
+        fitter = Fitter(Plain, BRIEF, CLASSES, bfloat16)
+        return fitter.fit_one(Task(make_rows(1, dtype=np.float32)), plan).model.net.weight.detach()
+
+    full, reduced = weights(EAGER, False), weights(EAGER, True)
+    assert 1e-6 < (full - reduced).abs().max() < 2e-2
+    torch.testing.assert_close(weights(Plan("traced"), True), reduced, atol=1e-5, rtol=0)
 
 
 def test_a_failing_compiler_leaves_the_traced_path(monkeypatch):

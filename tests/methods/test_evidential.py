@@ -114,3 +114,11 @@ def test_view_pairs_come_in_lexicographic_order():
     assert list(zip(first.tolist(), second.tolist(), strict=True)) == list(
         itertools.combinations(range(4), 2)
     )
+
+
+def test_dempster_keeps_its_probabilities_with_many_confident_views():
+    evidence = torch.tensor([300.0, 270.0]).expand(20, 1, 2)
+    probabilities, uncertainty = evidential.opinion(evidential.dempster(evidence))
+    odds = (151 / 136) ** 20  # The ratio of the products of 1 + e/K.
+    assert probabilities[0, 0].item() == pytest.approx(odds / (1 + odds), rel=1e-4)
+    assert uncertainty.item() < 1e-20
