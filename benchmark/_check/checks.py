@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sysconfig
 import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -198,9 +199,6 @@ def _agree(a: Prediction, b: Prediction, tolerance: float) -> bool:
 def _place(error: BaseException) -> str:
     """The last line of the method's own code that the error passed through."""
     frames = traceback.extract_tb(error.__traceback__)
-    own = [
-        f
-        for f in frames
-        if "site-packages" not in f.filename and not f.filename.startswith(f"{PACKAGE}{os.sep}")
-    ]
+    libraries = (f"{PACKAGE}{os.sep}", sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<")
+    own = [frame for frame in frames if not frame.filename.startswith(libraries)]
     return f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""

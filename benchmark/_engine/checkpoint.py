@@ -54,7 +54,9 @@ class Checkpoint:
         if began < self._due:
             return
         # A traced step is known to keep no state in Python. An eager one may, and that cannot be saved.
-        if training.plan.path != "eager" or not difference(self._start, own_state(training.models[0])):
+        if training.plan.path == "eager" and (name := difference(self._start, own_state(training.models[0]))):
+            log.warning("it cannot be checkpointed, because it keeps %s in Python and not in a buffer", name)
+        else:
             try:
                 self._save(seconds)
             except (OSError, safetensors.SafetensorError) as error:

@@ -23,6 +23,7 @@ class Optimiser:
             f"steps/{name}": p.new_zeros((), dtype=torch.float32) for name, p in parameters.items()
         }
 
+    @torch.no_grad()
     def step(self, gradients: Mapping[str, Tensor], lr_factor: float) -> None:
         """Update the parameters that have a gradient. As in `torch.optim`, the others do not decay."""
         if not gradients:

@@ -10,11 +10,14 @@ import random
 import sys
 import types
 from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
+
+from benchmark._engine.tensors import tensors_of
 
 _DEPTH = 6
 _MODULE_FIELDS = frozenset(vars(nn.Module()))
@@ -31,9 +34,11 @@ def own_state(model: nn.Module) -> dict[str, Any]:
     }
 
 
-def reachable_state(model: nn.Module) -> dict[str, Any]:
-    """`own_state`, with the attributes and module globals of the model's classes, and global generators."""
+def reachable_state(model: nn.Module, function: Callable[..., Any]) -> dict[str, Any]:
+    """`own_state`, with `function`'s closure, the model's classes and modules, and global generators."""
     state = own_state(model)
+    state |= {name: (tensor.shape, tensor.requires_grad) for name, tensor in tensors_of(model).items()}
+    state["a variable of its closure"] = _fingerprint(function, _DEPTH)
     state["Python's random generator"] = random.getstate()
     state["NumPy's random generator"] = _fingerprint(np.random.get_state(), _DEPTH)  # noqa: NPY002
     for cls in {base for module in model.modules() for base in type(module).__mro__}:
@@ -55,8 +60,10 @@ def difference(before: dict[str, Any], after: dict[str, Any]) -> str | None:
 def _fingerprint(value: Any, depth: int) -> Any:
     if isinstance(value, _PLAIN):
         return repr(value)
+    if isinstance(value, nn.Parameter):
+        return "Parameter"
     if isinstance(value, torch.Tensor):
-        if type(value) not in (torch.Tensor, nn.Parameter) or value.is_meta or value.layout != torch.strided:
+        if type(value) is not torch.Tensor or value.is_meta or value.layout != torch.strided:
             return id(value)
         value = value.detach().cpu().double().numpy()
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:

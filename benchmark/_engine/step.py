@@ -56,14 +56,13 @@ class Step:
             with torch.enable_grad():
                 named = self.function(batch, Progress(inputs.epoch, self.epochs))
         tensors = tensors_of(self.model)
+        trained = [name for name in self.trained if tensors[name].requires_grad]
         with torch.enable_grad():
             terms = _stack_terms(named, inputs.views[0])
             if not terms.requires_grad:
                 raise ValueError("no loss term depends on a parameter: is everything detached?")
-            slopes = torch.autograd.grad(terms.sum(), [tensors[n] for n in self.trained], allow_unused=True)
-        gradients = {
-            name: slope for name, slope in zip(self.trained, slopes, strict=True) if slope is not None
-        }
+            slopes = torch.autograd.grad(terms.sum(), [tensors[n] for n in trained], allow_unused=True)
+        gradients = {name: slope for name, slope in zip(trained, slopes, strict=True) if slope is not None}
         return Outcome(tuple(named), terms.detach(), gradients)
 
 

@@ -23,6 +23,25 @@ def tensors_of(model: nn.Module) -> dict[str, Tensor]:
     return {name: holder[key] for name, holder, key in _slots(model)}
 
 
+def check_registered(model: nn.Module) -> None:
+    """Refuse layers and parameters in plain containers, which nothing would train or move."""
+    known = {id(parameter) for parameter in model.parameters()}
+
+    def hides_parameters(value: Any) -> bool:
+        if isinstance(value, list | tuple | dict):
+            return any(map(hides_parameters, value.values() if isinstance(value, dict) else value))
+        held = value.parameters() if isinstance(value, nn.Module) else [value]
+        return any(isinstance(p, nn.Parameter) and p.requires_grad and id(p) not in known for p in held)
+
+    for module in model.modules():
+        for key, value in vars(module).items():
+            if key != "_modules" and hides_parameters(value):
+                raise ValueError(
+                    f"{type(module).__name__}.{key} holds parameters that would never be trained: "
+                    "use nn.ModuleList, nn.ModuleDict or nn.ParameterList"
+                )
+
+
 def snapshot(model: nn.Module) -> dict[str, Tensor]:
     return {name: tensor.detach().clone() for name, tensor in tensors_of(model).items()}
 

@@ -20,6 +20,7 @@ from benchmark._engine.kernels import use_onednn
 from benchmark._engine.python_state import difference, reachable_state
 from benchmark._engine.step import Inputs, Step
 from benchmark._engine.tensors import stacked, swapped, tensors_of
+from benchmark._method.neural import attributes_restored
 
 aten = torch.ops.aten
 
@@ -38,25 +39,22 @@ class Trace:
 
 def trace(step: Step, inputs: Inputs, seeds: int) -> Trace:
     """Trace `step` on one seed's `inputs`, for a stack of `seeds`."""
-    before = reachable_state(step.model)
-    attributes = {module: dict(vars(module)) for module in step.model.modules()}
-    known = set(tensors_of(step.model))
+    own = tensors_of(step.model)
+    if hooked := next((name for name, tensor in own.items() if tensor._backward_hooks), None):
+        raise Untraceable(f"{hooked} has a gradient hook")
+    before = reachable_state(step.model, step.function)
     try:
-        with _quietly():
+        with attributes_restored(step.model), _quietly():  # No fake tensor may stay behind.
             result = _trace(step, inputs, seeds)
-        changed = difference(before, reachable_state(step.model))
-        if changed := changed or min(set(tensors_of(step.model)) - known, default=None):
+            changed = difference(before, reachable_state(step.model, step.function))
+        if changed:
             raise Untraceable(f"a step changes {changed}")
-    except Untraceable:
+    except (Untraceable, MemoryError, torch.OutOfMemoryError):
         raise
     except Exception as error:
         reads = "DataDependent" in type(error).__name__ or "Dynamic" in type(error).__name__
         reason = str(error).strip().partition("\n")[0][:120]
         raise Untraceable("its Python code depends on a tensor's value" if reads else reason) from error
-    finally:
-        for module, values in attributes.items():  # No fake tensor may stay behind.
-            vars(module).clear()
-            vars(module).update(values)
     return result
 
 
@@ -71,15 +69,23 @@ def _trace(step: Step, inputs: Inputs, seeds: int) -> Trace:
             for name, tensor in zip(own, flat, strict=False)
         }
         *views, labels, rows, epoch = (x.clone() for x in flat[len(own) :])
+        storages = {name: (tensor, tensor.untyped_storage()._cdata) for name, tensor in tensors.items()}
         with swapped(step.model, tensors):
             outcome = step(Inputs(views, labels, rows, epoch))
+        for name, (tensor, storage) in storages.items():
+            if tensor.untyped_storage()._cdata != storage:  # A trace does not record this.
+                raise Untraceable(f"a step assigns to {name}.data")
+            if name not in buffers and (
+                tensors[name] is not tensor or tensor.requires_grad != (name in trained)
+            ):
+                raise Untraceable(f"a step replaces or freezes {name}")
         if any(tensors[name].shape != own[name].shape for name in buffers):
             raise Untraceable("a step changes the shape of a buffer")
         seen.update(terms=outcome.names, gradients=tuple(outcome.gradients))
         terms = [] if outcome.terms is None else [outcome.terms]
         return [*terms, *outcome.gradients.values(), *(tensors[name].detach() for name in buffers)]
 
-    trained = step.trained or ()
+    trained = [name for name in step.trained or () if own[name].requires_grad]
     example = [x.detach() for x in (*own.values(), *inputs.views, inputs.labels, inputs.rows, inputs.epoch)]
     graph = _record(one_seed, example)
     _refuse_hidden_tensors(graph, own)

@@ -17,7 +17,7 @@ from benchmark._engine.plan import COMPILE_FROM_STEPS, Plan, batch_sizes
 from benchmark._engine.python_state import difference, own_state, reachable_state
 from benchmark._engine.replay import Replay
 from benchmark._engine.step import Inputs, Outcome, Step, make_batch
-from benchmark._engine.tensors import Stack, move, stacked, tensors_of
+from benchmark._engine.tensors import Stack, check_registered, move, stacked, tensors_of
 from benchmark._method.base import TrainingRows
 from benchmark._method.neural import NeuralMethod, Stage
 
@@ -55,10 +55,11 @@ class Training:
         self._views = [self._joined(parts) for parts in zip(*(each.views for each in rows), strict=True)]
         self._labels = self._joined([each.labels for each in rows])
         for model in models:
+            check_registered(model)
             move(model, self._device, self._views[0].dtype)
+        self._stages = [list(model.stages()) for model in models]
         self._check_alike()
         self._stack = Stack(models)
-        self._stages = [list(model.stages()) for model in models]
         self._steps = [  # [stage][step][seed]
             list(zip(*(_steps_of(m, s, bfloat16) for m, s in zip(models, stages, strict=True)), strict=True))
             for stages in zip(*self._stages, strict=True)
@@ -97,11 +98,16 @@ class Training:
         return torch.from_numpy(np.concatenate(parts)).to(self._device)
 
     def _check_alike(self) -> None:
-        def outline(model: NeuralMethod) -> dict[str, object]:
-            return own_state(model) | {name: tensor.shape for name, tensor in tensors_of(model).items()}
+        def outline(index: int) -> dict[str, object]:
+            model, stages = self.models[index], self._stages[index]
+            return {
+                **own_state(model),
+                **{name: (x.shape, x.requires_grad) for name, x in tensors_of(model).items()},
+                "stages": [(s.epochs, s.optimiser, s.min_batch, s.train_mode) for s in stages],
+            }
 
-        for other in self.models[1:]:
-            if name := difference(outline(self.models[0]), outline(other)):
+        for other in range(1, len(self.models)):
+            if name := difference(outline(0), outline(other)):
                 raise Untraceable(f"its seeds differ in {name}", only_stacking=True)
 
     def _sizes(self, stage: Stage) -> list[int]:
@@ -142,9 +148,9 @@ class Training:
     def _start_optimiser(self, index: int, fresh: bool) -> None:
         trained = self._steps[index][0][0].trained or ()
         self._optimiser = None  # Free the last stage's state first.
-        self._optimiser = Optimiser(
-            self._stages[0][index].optimiser, {n: self._stack.tensors[n] for n in trained}
-        )
+        # Untraced code may give a parameter new storage, and the optimiser must follow it there.
+        tensors = self._stack.tensors if self._replays else tensors_of(self.models[0])
+        self._optimiser = Optimiser(self._stages[0][index].optimiser, {n: tensors[n] for n in trained})
         for name, value in () if fresh else self._resumed.items():
             self._optimiser.state[name].copy_(value)
         self._resumed = {}
@@ -170,7 +176,7 @@ class Training:
         draw_seeds = zip(*draws, strict=True)
         self._before_epoch(index, next(draw_seeds))
         self._set_mode(stage)
-        lr_factor = self.lr_factor * (stage.lr_factor(epoch) if stage.lr_factor else 1.0)
+        lr_factor = self.lr_factor * self._scheduled(index, epoch)
         order, history = self._order(number), []
         assert self._optimiser is not None
         for start, size in zip(itertools.accumulate(sizes, initial=0), sizes, strict=False):
@@ -181,6 +187,13 @@ class Training:
                     history.append((outcome.names, outcome.terms))
                 del outcome  # Or a wide model would hold two sets of gradients.
         return _summarise(number, history, len(self.models))
+
+    def _scheduled(self, index: int, epoch: int) -> float:
+        schedules = [stages[index].lr_factor for stages in self._stages]
+        factor, *others = (float(schedule(epoch)) if schedule else 1.0 for schedule in schedules)
+        if any(other != factor for other in others):
+            raise Untraceable("its seeds differ in their learning rate", only_stacking=True)
+        return factor
 
     def _step(self, step: Step, inputs: Inputs, draw_seeds: Sequence[int]) -> Outcome:
         if self._replays:
@@ -196,20 +209,20 @@ class Training:
             own = slice(position * self._count, (position + 1) * self._count)
             inputs = Inputs([view[own] for view in self._views], self._labels[own], rows, rows.new_zeros(()))
             streams.seed_everything(draw_seeds[position], self._device)
-            before = reachable_state(model) if self._replays else {}
+            before = reachable_state(model, hook) if self._replays else {}
             with torch.no_grad():
                 hook(make_batch(inputs, model.shape.classes))
             if self._replays:
-                if name := difference(before, reachable_state(model)):
+                if name := difference(before, reachable_state(model, hook)):
                     raise Untraceable(f"before_epoch changes {name}")
                 self._stack.link()
 
 
 def _steps_of(model: NeuralMethod, stage: Stage, bfloat16: bool) -> list[Step]:
     wanted = {id(p) for p in (model.parameters() if stage.parameters is None else stage.parameters)}
-    trained = tuple(name for name, p in tensors_of(model).items() if id(p) in wanted and p.requires_grad)
+    trained = tuple(name for name, p in tensors_of(model).items() if id(p) in wanted)
     if not trained:
-        raise ValueError("a stage has no parameter to train: keep layers in an nn.ModuleList, not in a list")
+        raise ValueError("a stage has no parameter to train")
     common = (stage.epochs, stage.train_mode, bfloat16)
     steps = [Step(model, loss, trained, *common) for loss in stage.losses or [model.loss]]
     return steps + ([Step(model, stage.after_batch, None, *common)] if stage.after_batch else [])

@@ -98,8 +98,8 @@ def build(config: type[C], settings: Mapping[str, Any]) -> C:
     values = parse(config, defaults) | parse(config, settings)
     try:
         return config(**values)
-    except ValueError as error:  # The config's own __post_init__ refuses the combination.
-        raise BenchError(str(error)) from error
+    except (ValueError, AssertionError) as error:  # The config's own __post_init__ refuses the values.
+        raise BenchError(str(error) or "its Config refuses these settings") from error
 
 
 def _range(config: type[Config], name: str) -> Mapping[str, float]:

@@ -1,7 +1,7 @@
 """The interface of a method that the shared engine trains: a plain `nn.Module` for one seed."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -69,12 +69,20 @@ class Stage:
     epochs: int
     optimiser: Adam | SGD
     losses: Sequence[Loss] | None = None  # One optimiser step each per batch. Default: the method's `loss`.
-    parameters: Sequence[nn.Parameter] | None = None  # What the stage updates. Default: everything.
+    parameters: Iterable[nn.Parameter] | None = None  # What the stage updates. Default: everything.
     lr_factor: Callable[[int], float] | None = None  # Epoch, counted from 1 -> multiplier of the rate.
     min_batch: int = 1  # A last batch with fewer rows is dropped, unless it is the only one.
     train_mode: bool = True  # False freezes BatchNorm's statistics and turns dropout off.
     after_batch: Callable[[Batch], object] | None = None  # Runs without gradient; may update buffers.
     before_epoch: Callable[[Batch], object] | None = None  # The same, on all training rows, never traced.
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.optimiser, Adam | SGD):
+            raise TypeError(
+                "a Stage's optimiser is benchmark.Adam or benchmark.SGD, not one from torch.optim"
+            )
+        if self.parameters is not None:  # It may be a generator, such as `layer.parameters()`.
+            object.__setattr__(self, "parameters", list(self.parameters))
 
 
 class NeuralMethod(nn.Module, Declarations):
@@ -125,10 +133,23 @@ class NeuralMethod(nn.Module, Declarations):
 
 @contextmanager
 def evaluating(model: nn.Module) -> Iterator[None]:
-    was_training = model.training
-    model.eval()
+    """Evaluation mode, on copies of the buffers, so that the rows being predicted leave no trace."""
+    with attributes_restored(model), torch.no_grad():
+        for module in model.modules():
+            copies = {key: x.clone() for key, x in vars(module).items() if isinstance(x, Tensor)}
+            buffers = {key: x if x is None else x.clone() for key, x in module._buffers.items()}
+            vars(module).update(copies, _buffers=buffers)
+        model.eval()
+        yield
+
+
+@contextmanager
+def attributes_restored(model: nn.Module) -> Iterator[None]:
+    """Undo whatever the block assigns to the attributes of the model's modules."""
+    saved = [(vars(module), dict(vars(module))) for module in model.modules()]
     try:
-        with torch.no_grad():
-            yield
+        yield
     finally:
-        model.train(was_training)
+        for attributes, values in saved:
+            attributes.clear()
+            attributes.update(values)

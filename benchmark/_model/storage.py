@@ -1,5 +1,6 @@
 """A model file: safetensors, with a description as JSON in its header. Loading runs no code from it."""
 
+import contextlib
 import dataclasses
 import json
 import logging
@@ -15,11 +16,13 @@ import torch
 from safetensors.numpy import save
 
 from benchmark._engine import streams
+from benchmark._engine.fitting import predict
 from benchmark._engine.selection import Model
 from benchmark._engine.tensors import move, restore, tensors_of
 from benchmark._errors import BenchError
 from benchmark._files import atomic, digest
 from benchmark._method.base import Method, TrainingRows
+from benchmark._method.prediction import arrays_of
 from benchmark._model.fitted import Description, FittedModel, train_alone
 from benchmark._plugins.code import code_hash
 from benchmark._plugins.registry import Entry
@@ -31,6 +34,7 @@ log = logging.getLogger("benchmark")
 
 FORMAT = 1
 _HEADER = "tmur-bench"
+_COMPARED_ROWS = 256
 
 
 def check_destination(path: Path) -> None:
@@ -52,9 +56,7 @@ def save_model(path: Path, fitted: FittedModel, rows: TrainingRows) -> bool:
         f"scaler{v}": vars(s) for v, s in enumerate(fitted.scalers)
     }
     groups["calibration"] = vars(fitted.calibration) if fitted.calibration else {}
-    if not isinstance(model, Method):
-        groups["state"] = {name: x.detach().cpu().numpy() for name, x in tensors_of(model).items()}
-    elif (state := model.state()) is not None:
+    if (state := _faithful_state(fitted, rows)) is not None:
         groups["state"] = state
     else:
         columns = {"labels": rows.labels, "groups": rows.groups} | {
@@ -92,35 +94,52 @@ def load_model(path: Path, find: Callable[[str], Entry], device: str) -> FittedM
         training = TrainingRows(views, rows["labels"], description.seed, device, rows.get("groups"))
         model = train_alone(entry, config, description.shape, training)
     else:
-        model = _rebuild(path, entry, config, description, group("state"), torch.device(device))
+        model = _build(entry.cls, config, description, device)
+        _load_state(model, group("state"), device)
     scalers = [ViewScaler(**group(f"scaler{v}")) for v in range(len(description.view_dims))]
     calibration = Calibration(**group("calibration")) if group("calibration") else None
     return FittedModel(description, model, scalers, calibration, device)
 
 
-def _rebuild(
-    path: Path,
-    entry: Entry,
-    config: Any,
-    about: Description,
-    state: dict[str, np.ndarray],
-    device: torch.device,
-) -> Model:
-    with streams.borrowed_generators(device):
-        streams.seed_for_building(about.seed, device)  # As in training, for any random choice kept in Python.
-        model = entry.cls(about.shape, config)
+def _faithful_state(fitted: FittedModel, rows: TrainingRows) -> dict[str, np.ndarray] | None:
+    """The model's arrays, if a new instance that loads them predicts as the model does."""
+    model, about = fitted.model, fitted.description
+    twin = _build(type(model), model.config, about, fitted.device)
+    if isinstance(model, Method):
+        state = model.state()
+    else:
+        own = tensors_of(model)
+        state = {name: own[name].detach().cpu().numpy() for name in tensors_of(twin) if name in own}
+    if state is None:
+        return None
+    views = [view[:_COMPARED_ROWS] for view in rows.views]
+    expected = arrays_of(predict(model, views, about.seed, fitted.device))
+    with contextlib.suppress(Exception):  # The twin may lack an attribute that training made.
+        _load_state(twin, state, fitted.device)
+        found = arrays_of(predict(twin, views, about.seed, fitted.device))
+        if all(np.allclose(found[name], array, atol=1e-5) for name, array in expected.items()):
+            return state
+    log.warning(
+        "warning: %s predicts from more than its saved arrays, so its training rows are saved", about.method
+    )
+    return None
+
+
+def _build(cls: Any, config: Any, about: Description, device: str) -> Any:
+    with streams.borrowed_generators(torch.device(device)):
+        streams.seed_for_building(about.seed, torch.device(device))  # For any random choice kept in Python.
+        return cls(about.shape, config)
+
+
+def _load_state(model: Model, state: dict[str, np.ndarray], device: str) -> None:
     if isinstance(model, Method):
         model.load_state(state)
-        return model
-    own = tensors_of(model)
+        return
     resized = [name for name, p in model.named_parameters() if name in state and p.shape != state[name].shape]
-    if differing := sorted(set(own) ^ set(state)) + resized:
-        raise BenchError(
-            f"{path} does not fit the present code of {entry.name}: they differ in {differing[0]}"
-        )
-    move(model, device, torch.float32)
+    if differing := sorted(set(tensors_of(model)) ^ set(state)) + resized:
+        raise BenchError(f"the saved model and the method's present code differ in {differing[0]}")
+    move(model, torch.device(device), torch.float32)
     restore(model, {name: torch.tensor(x) for name, x in state.items()})
-    return model
 
 
 def _read(path: Path) -> tuple[Description, str, dict[str, np.ndarray]]:

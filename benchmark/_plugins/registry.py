@@ -39,7 +39,8 @@ class Entry:
     def config(self, dataset: str | None = None, settings: Mapping[str, Any] | None = None) -> Any:
         """The checked config: `settings` over the dataset's defaults over the method's."""
         try:
-            defaults = self.cls.per_dataset.get(dataset, {})
+            by_name = {name.lower(): values for name, values in self.cls.per_dataset.items()}
+            defaults = self.parse(by_name.get(dataset.lower(), {})) if dataset else {}
             return configs.build(self.cls.Config, {**defaults, **self.parse(settings or {})})
         except BenchError as error:
             raise BenchError(f"{self.name}: {str(error).removeprefix(f'{self.name}: ')}") from None

@@ -10,6 +10,7 @@ import signal
 import sys
 import threading
 import time
+from pathlib import Path
 from typing import Any
 
 _PROGRESS_INTERVAL = 0.5  # Seconds.
@@ -64,7 +65,8 @@ def main() -> None:
         order = json.loads(inbox.get())
         job = from_json(Job, order["job"])
         sys.path.extend(place for place in order["path"] if place not in sys.path)
-        if order["methods"]:
+        if order["methods"]:  # A snapshot of the code goes before the files that it was taken from.
+            sys.path[:0] = [str(Path(plugin).parent) for plugin in job.plugins]
             importlib.import_module("benchmark.methods").__path__.insert(0, order["methods"])
         torch.set_num_threads(job.threads)
         try:

@@ -259,6 +259,47 @@ class ChangesPythonBetweenEpochs(Plain):
         ]
 
 
+class AveragesThroughData(Plain):
+    def prepare(self, rows):
+        self.teacher = copy.deepcopy(self.net).requires_grad_(False)
+
+    def follow(self, batch):
+        self.teacher.weight.data = 0.999 * self.teacher.weight.data + 0.001 * self.net.weight.data
+
+    def stages(self):
+        return [bench.Stage(4, bench.SGD(0.1), after_batch=self.follow)]
+
+
+class ClipsWithAHook(Plain):
+    def prepare(self, rows):
+        self.net.weight.register_hook(lambda gradient: gradient.clamp(-100, 100))
+
+
+class CountsInAClosure(Plain):
+    def stages(self):
+        count = 0
+
+        def loss(batch, progress):
+            nonlocal count
+            count += 1
+            return {"fit": (1 + (count > 8)) * self.loss(batch, progress)["fit"]}
+
+        return [bench.Stage(4, bench.SGD(0.1), losses=[loss])]
+
+
+class Unfreezes(Plain):
+    def prepare(self, rows):
+        self.net.weight.requires_grad_(False)
+
+    def stages(self):
+        return [bench.Stage(4, bench.SGD(0.1), before_epoch=lambda _: self.net.weight.requires_grad_(True))]
+
+
+class SchedulesByItsWeights(Plain):
+    def stages(self):
+        return [bench.Stage(4, bench.SGD(0.1), lr_factor=lambda _: self.net.bias.abs().sum().item())]
+
+
 class DiffersBySeed(Plain):
     def prepare(self, rows):
         self.column = rows.seed
@@ -272,13 +313,37 @@ class DiffersBySeed(Plain):
     [
         *(BranchesOnEpoch, ReadsAValue, CountsSteps, DrawsWithNumpy, DrawsWithPython, HasItsOwnGenerator),
         *(DrawsFromTheData, SelectsRows, HidesAParameter, HooksAGradient, RemembersATensor),
-        *(ChangesPythonBetweenEpochs, DiffersBySeed),
+        *(ChangesPythonBetweenEpochs, DiffersBySeed, AveragesThroughData, ClipsWithAHook, CountsInAClosure),
+        *(Unfreezes, SchedulesByItsWeights),
     ],
 )
 def test_code_that_a_trace_would_freeze_trains_one_seed_at_a_time(cls):
     results = fit(cls, BRIEF, STACKED)
     assert all(each.plan.stack == 1 and "one seed at a time" in each.plan.notice for each in results)
     assert_same_models(results, fit(cls, BRIEF, EAGER))
+
+
+@pytest.mark.parametrize("plan", [EAGER, STACKED])
+def test_a_parameter_that_is_unfrozen_or_given_new_storage_still_trains(plan):
+    class Copies(Plain):
+        def stages(self):
+            return [bench.Stage(4, bench.SGD(0.1), before_epoch=self.renew)]
+
+        def renew(self, batch):
+            self.net.weight.data = self.net.weight.data.clone()
+
+    expected = fit(type("Ordinary", (Copies,), {"renew": lambda self, batch: None}), BRIEF, EAGER)
+    for cls in (Copies, Unfreezes):
+        assert_same_models(fit(cls, BRIEF, plan), expected)
+
+
+def test_layers_in_a_plain_list_are_refused():
+    class Listed(Plain):
+        def prepare(self, rows):
+            self.encoders = [nn.Linear(2, 2)]
+
+    with pytest.raises(ValueError, match=r"Listed\.encoders holds parameters that would never be trained"):
+        fit(Listed, BRIEF, EAGER)
 
 
 def test_a_gpu_that_runs_out_of_memory_shrinks_the_stack(monkeypatch):

@@ -73,6 +73,20 @@ def test_one_diverging_seed_is_named_and_leaves_its_stack_alone():
     assert_same_models([first, third], [fitter.fit_one(tasks[i], Plan("eager")) for i in (0, 2)])
 
 
+def test_scoring_leaves_no_trace_of_the_test_rows_in_a_careless_model():
+    class Careless(TMC):
+        def prepare(self, rows):
+            self.register_buffer("centre", torch.zeros(()))
+
+        def evidence(self, views):
+            self.centre.lerp_(views[0].mean().to(self.centre.dtype), 0.5)
+            return super().evidence([x - self.centre for x in views])
+
+    fitter = Fitter(Careless, TMC.Config(epochs=3), CLASSES)
+    scored, unscored = (fitter.fit_one(task, Plan("eager")) for task in (judged(1), Task(make_rows(1))))
+    assert_same_models([scored], [unscored], tolerance=0)
+
+
 def test_the_oracle_keeps_the_first_best_epoch_and_validation_breaks_ties_by_log_loss():
     class Scripted(bench.Method):
         def predict(self, views):

@@ -73,6 +73,26 @@ def test_a_plugin_without_state_is_saved_as_its_rows_with_a_warning(table, tmp_p
     ).sum() == 144  # As scikit-learn's own score.
 
 
+def test_a_model_that_keeps_numbers_in_python_still_predicts_the_same(table, tmp_path, bench):
+    body = """
+    shift = 0.0
+
+    def prepare(self, rows):
+        self.shift = 9 * float(rows.views[0].mean())
+
+    def evidence(self, views):
+        return super().evidence([x - self.shift for x in views])
+    """
+    plugin = ("--plugin", write_plugin(tmp_path, "shifted", body))
+    saved = bench(
+        "fit", "--method", "shifted", *plugin, "--dataset", table, "--epochs", 3, "--out", tmp_path / "m"
+    )
+    assert "holds training rows" in saved.err
+    output = pd.read_csv(io.StringIO(bench("predict", tmp_path / "m", table, *plugin).out))
+    expected = MultiViewClassifier("shifted", view_sizes=[2, 2], epochs=3).fit(X, Y).predict_uncertainty(X)
+    np.testing.assert_allclose(output["uncertainty"], expected, atol=1e-6)
+
+
 def test_damage_is_refused_and_no_input_is_overwritten(table, tmp_path, bench):
     fit, original = ("fit", "--method", "tmc", "--dataset", table, "--epochs", 1, "--out"), table.read_bytes()
     bench(*fit, tmp_path / "m")

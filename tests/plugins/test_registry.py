@@ -5,6 +5,8 @@ import pytest
 from runner_support import QUICK, stored
 from support import run_bench, write_plugin
 
+from benchmark._plugins.loading import select_one
+
 
 def test_the_twenty_built_ins_and_their_labels(bench):
     listed = {method["name"]: method for method in json.loads(bench("methods", "--json").out)}
@@ -81,6 +83,11 @@ def test_an_entry_point_reaches_the_workers(tmp_path):
     )
     assert outcome.out == "2 runs finished, 0 reused, 0 failed\n"
     assert "no_such_module is broken" in outcome.err
+
+
+def test_per_dataset_settings_ignore_letter_case(tmp_path):
+    plugin = write_plugin(tmp_path, "cased", "per_dataset = {'WebKB': {'hidden': 16}}")
+    assert select_one("cased", [plugin]).config("webkb").hidden == 16
 
 
 def test_a_method_that_needs_two_views_says_so(tmp_path, bench):

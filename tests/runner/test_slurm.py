@@ -93,7 +93,8 @@ def test_a_followed_array_gives_the_local_bits(cluster, tmp_path, bench):
     assert_same_bits(stored(results), stored(tmp_path / "local"))
 
 
-def test_queued_jobs_are_not_submitted_twice_and_keep_their_code(cluster, tmp_path, bench):
+def test_queued_jobs_are_not_submitted_twice_and_keep_their_code(cluster, tmp_path, bench, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # Where the jobs start too, so the edited files are within their reach.
     (tmp_path / "sizes.py").write_text("WIDTH = 4\n")
     plugin = write_plugin(tmp_path, "mine", imports="import sizes\nfrom benchmark.methods.tmc import TMC")
     results = ("--results", tmp_path / "r")
@@ -119,7 +120,7 @@ def test_queued_jobs_are_not_submitted_twice_and_keep_their_code(cluster, tmp_pa
     wait_for(lambda: len(queued()) == 1)
     assert "submitted 1 jobs" in bench(*command, "--slurm", "hold").err
     plugin.write_text("raise SyntaxError")
-    (tmp_path / "sizes.py").unlink()
+    (tmp_path / "sizes.py").write_text("WIDTH = 5\n")
     slurm("scontrol", "release", ",".join(queued()))
     wait_for(lambda: not queued())
     assert (len(stored(tmp_path / "r")), failures(tmp_path / "r")) == (2, {})
