@@ -19,6 +19,8 @@ from torch import nn
 
 from benchmark._engine.tensors import tensors_of
 
+GENERATORS = "the global random generator of Python or NumPy"
+
 _DEPTH = 6
 _MODULE_FIELDS = frozenset(vars(nn.Module()))
 _PLAIN = (bool, int, float, complex, str, bytes, type(None), np.generic, torch.dtype, torch.device)
@@ -39,8 +41,7 @@ def reachable_state(model: nn.Module, function: Callable[..., Any]) -> dict[str,
     state = own_state(model)
     state |= {name: (tensor.shape, tensor.requires_grad) for name, tensor in tensors_of(model).items()}
     state["a variable of its closure"] = _fingerprint(function, _DEPTH)
-    state["Python's random generator"] = random.getstate()
-    state["NumPy's random generator"] = _fingerprint(np.random.get_state(), _DEPTH)  # noqa: NPY002
+    state[GENERATORS] = random.getstate(), _fingerprint(np.random.get_state(), _DEPTH)  # noqa: NPY002
     for cls in {base for module in model.modules() for base in type(module).__mro__}:
         if not cls.__module__.startswith(("torch.", "builtins", "benchmark._")):
             home = sys.modules.get(cls.__module__)

@@ -4,8 +4,10 @@ The step is traced with its backward pass, made free of mutation, relieved of it
 over the seeds with `vmap`. Whatever cannot be traced faithfully raises `Untraceable`.
 """
 
+import inspect
 import logging
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,7 +19,7 @@ from torch.distributions import Distribution
 
 from benchmark._engine.draws import Untraceable, extract_draws
 from benchmark._engine.kernels import use_onednn
-from benchmark._engine.python_state import difference, reachable_state
+from benchmark._engine.python_state import GENERATORS, difference, reachable_state
 from benchmark._engine.step import Inputs, Step
 from benchmark._engine.tensors import stacked, swapped, tensors_of
 from benchmark._method.neural import attributes_restored
@@ -37,12 +39,19 @@ class Trace:
     updated: tuple[str, ...]  # The buffers that the step changes.
 
 
+# A wide model's seeds train one after another, and tracing each again would add seconds to each.
+_recent: deque[tuple[list[Any], Trace]] = deque(maxlen=8)
+
+
 def trace(step: Step, inputs: Inputs, seeds: int) -> Trace:
     """Trace `step` on one seed's `inputs`, for a stack of `seeds`."""
     own = tensors_of(step.model)
     if hooked := next((name for name, tensor in own.items() if tensor._backward_hooks), None):
         raise Untraceable(f"{hooked} has a gradient hook")
     before = reachable_state(step.model, step.function)
+    identity = _identity(step, inputs, seeds, before)
+    if reused := next((known for other, known in _recent if other == identity), None):
+        return reused
     try:
         with attributes_restored(step.model), _quietly():  # No fake tensor may stay behind.
             result = _trace(step, inputs, seeds)
@@ -55,7 +64,24 @@ def trace(step: Step, inputs: Inputs, seeds: int) -> Trace:
         reads = "DataDependent" in type(error).__name__ or "Dynamic" in type(error).__name__
         reason = str(error).strip().partition("\n")[0][:120]
         raise Untraceable("its Python code depends on a tensor's value" if reads else reason) from error
+    _recent.append((identity, result))
     return result
+
+
+def _identity(step: Step, inputs: Inputs, seeds: int, state: dict[str, Any]) -> list[Any]:
+    """All that a trace depends on. Only a method of the model can be told to be the same in another model."""
+    model = step.model
+    function = (
+        step.function.__func__
+        if inspect.ismethod(step.function) and step.function.__self__ is model
+        else object()
+    )
+    return [
+        (function, step.trained, step.epochs, step.train_mode, step.bfloat16, seeds),
+        [(type(module), module.training) for module in model.modules()],
+        [(x.shape, x.dtype, x.device) for x in (*inputs.views, *tensors_of(model).values())],
+        {name: value for name, value in state.items() if name != GENERATORS},
+    ]
 
 
 def _trace(step: Step, inputs: Inputs, seeds: int) -> Trace:

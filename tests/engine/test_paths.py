@@ -12,7 +12,7 @@ from torch import nn
 from torch.nn.functional import cross_entropy, one_hot
 
 import benchmark as bench
-from benchmark._engine import compiling, streams
+from benchmark._engine import compiling, streams, tracing
 from benchmark._engine.fitting import Fitter, Task
 from benchmark._engine.plan import Plan
 from benchmark.methods.rcml import RCML
@@ -159,6 +159,15 @@ def test_compiled_equals_eager(cls, config, stack):
         np.testing.assert_allclose(
             ours.model.predict(views).probabilities, plain.model.predict(views).probabilities, atol=2e-5
         )
+
+
+def test_a_trace_serves_later_seeds_but_never_other_settings(monkeypatch):
+    traced, real = [], tracing._trace
+    monkeypatch.setattr(tracing, "_trace", lambda *arguments: traced.append(1) or real(*arguments))
+    for count, gamma in ((1, 0.5), (2, 0.501)):
+        config = RCML.Config(epochs=2, gamma=gamma)
+        assert_same_models(fit(RCML, config, Plan("traced")), fit(RCML, config, EAGER))
+        assert len(traced) == count
 
 
 def test_bfloat16_changes_the_rounding_and_no_more():
