@@ -12,11 +12,13 @@ from benchmark._method.base import DataShape
 from benchmark._method.neural import NeuralMethod, Stage
 
 _TRACE_FROM_STEPS = 1500  # Over all seeds. Below this, tracing takes longer than it saves.
-COMPILE_FROM_STEPS = 10_000  # That one graph takes, over all seeds.
+_COMPILE_FROM_STEPS = 10_000  # That one graph takes, over all seeds.
+_COMPILE_FROM_ELEMENTS = 10**11  # That its element-wise operations write in all, however few the steps.
 _COMPILE_UP_TO_PARAMETERS = 8_000_000  # Above this, time goes to matrix products and the optimiser.
 _STACK_UP_TO_PRODUCTS = (
     40_000_000  # Parameters × batch rows. Above this, a stack only spills the CPU's cache.
 )
+_NO_COMPILER = "no C++ compiler was found, so steps are traced but not compiled"
 _STACK_BYTES = {"cpu": 2**30, "cuda": 2**33, "mps": 2**31}
 
 
@@ -25,7 +27,7 @@ class Plan:
     path: str  # eager, traced or compiled; "own" for a method that trains itself
     stack: int = 1  # The most seeds that train as one model.
     seeds: int = 1  # In the whole cell: they all share its compiled code.
-    forced: bool = False  # Compile every graph, even those that are replayed too rarely to pay.
+    compile: str = "none"  # Which graphs: none, worthwhile or all. Once traced, `path` says if any was.
     notice: str = ""  # Why a faster path is not taken.
 
 
@@ -62,11 +64,16 @@ def choose_plan(
         fitting = _STACK_BYTES[kind] // seed_bytes(model.shape, parameters)
         stack = 1 if wide and kind == "cpu" else max(1, fitting)
     stack = min(stack, seeds)
-    pays = kind == "cpu" and steps * seeds >= COMPILE_FROM_STEPS and parameters <= _COMPILE_UP_TO_PARAMETERS
-    if path == "compiled" or (path == "auto" and pays):
-        if has_compiler():
-            return Plan("compiled", stack, seeds, forced=path == "compiled")
-        return Plan(
-            "traced", stack, seeds, notice="no C++ compiler was found, so steps are traced but not compiled"
-        )
-    return Plan("traced", stack, seeds)
+    suits = path == "auto" and kind == "cpu" and parameters <= _COMPILE_UP_TO_PARAMETERS
+    expected = path == "compiled" or (suits and steps * seeds >= _COMPILE_FROM_STEPS)
+    if not has_compiler():
+        return Plan("traced", stack, seeds, notice=_NO_COMPILER if expected else "")
+    compile_ = "all" if path == "compiled" else "worthwhile" if suits else "none"
+    return Plan("compiled" if expected else "traced", stack, seeds, compile_)
+
+
+def worth_compiling(plan: Plan, steps: int, elements: int) -> bool:
+    """For a graph that takes `steps` steps per seed, each writing `elements` element-wise results."""
+    total = steps * plan.seeds
+    pays = total >= _COMPILE_FROM_STEPS or total * elements >= _COMPILE_FROM_ELEMENTS
+    return plan.compile == "all" or (plan.compile == "worthwhile" and pays)

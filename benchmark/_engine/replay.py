@@ -28,6 +28,7 @@ class Replay:
         self._trace = trace(steps[0], self._of_seed(inputs, 0), len(steps))
         self._graph: Callable[..., Sequence[Tensor]] = self._trace.graph.forward
         self._tensors = [stack.tensors[name] for name in self._trace.tensors]
+        self.elements = self._trace.elements
         self._verify(inputs)
 
     def compile(self, inputs: Inputs) -> None:

@@ -37,6 +37,7 @@ class Trace:
     terms: tuple[str, ...]  # One output holds them all; there is none for a hook.
     gradients: tuple[str, ...]
     updated: tuple[str, ...]  # The buffers that the step changes.
+    elements: int  # Written by one seed's element-wise operations: the work that a compiler can fuse.
 
 
 # A wide model's seeds train one after another, and tracing each again would add seconds to each.
@@ -123,6 +124,11 @@ def _trace(step: Step, inputs: Inputs, seeds: int) -> Trace:
     _simplify(graph)
     updated = _keep_changed_buffers(graph, list(own), buffers)
 
+    pointwise = [
+        node for node in graph.graph.nodes if torch.Tag.pointwise in getattr(node.target, "tags", ())
+    ]
+    elements = sum(x.numel() for node in pointwise if torch.is_tensor(x := node.meta["val"]))
+
     draws = list(draw()) if draw else []
     if seeds > 1:
         axes = (*[0] * (len(example) - 1), None, *[0] * len(draws))
@@ -133,7 +139,7 @@ def _trace(step: Step, inputs: Inputs, seeds: int) -> Trace:
         graph = _record(lambda *flat: [out.contiguous() for out in mapped(*flat)], shapes)
         _simplify(graph)
     use_onednn(graph)
-    return Trace(graph, draw, tuple(own), seen["terms"], seen["gradients"], updated)
+    return Trace(graph, draw, tuple(own), seen["terms"], seen["gradients"], updated, elements)
 
 
 def _record(function: Callable[..., Any], example: Sequence[Tensor]) -> fx.GraphModule:

@@ -13,7 +13,7 @@ from torch import Tensor
 from benchmark._engine import streams
 from benchmark._engine.draws import Untraceable
 from benchmark._engine.optimiser import Optimiser
-from benchmark._engine.plan import COMPILE_FROM_STEPS, Plan, batch_sizes
+from benchmark._engine.plan import Plan, batch_sizes, worth_compiling
 from benchmark._engine.python_state import difference, own_state, reachable_state
 from benchmark._engine.replay import Replay
 from benchmark._engine.step import Inputs, Outcome, Step, make_batch
@@ -123,12 +123,10 @@ class Training:
         for stage, steps in zip(self._stages[0], self._steps, strict=True):
             self._set_mode(stage)
             for step, size in itertools.product(steps, self._sizes(stage) if stage.epochs else ()):
-                uses[step[0], size] += stage.epochs * self.plan.seeds
+                uses[step[0], size] += stage.epochs
                 if (step[0], size) not in self._replays:
                     self._replays[step[0], size] = Replay(step, self._stack, self._batch(order, 0, size, 1))
-        if self.plan.path != "compiled":
-            return
-        worthwhile = [key for key, count in uses.items() if count >= COMPILE_FROM_STEPS or self.plan.forced]
+        worthwhile = [k for k, n in uses.items() if worth_compiling(self.plan, n, self._replays[k].elements)]
         self.plan = dataclasses.replace(self.plan, path="traced")
         for step_, size in worthwhile:
             for model in self.models:

@@ -152,7 +152,7 @@ def test_compiled_equals_eager(cls, config, stack):
     if cls is Busy:
         cls = type("OneStage", (Busy,), {"stages": lambda self: [bench.Stage(4, bench.SGD(0.01, 0.9))]})
     rows = {"seeds": (1, 2), "count": 256, "dtype": np.float32}
-    compiled = fit(cls, config, Plan("compiled", stack, forced=True), **rows)
+    compiled = fit(cls, config, Plan("compiled", stack, compile="all"), **rows)
     assert [each.plan.path for each in compiled] == ["compiled"] * 2
     for ours, plain in zip(compiled, fit(cls, config, EAGER, **rows), strict=True):
         views = make_rows(9, dtype=np.float32).views
@@ -185,7 +185,7 @@ def test_a_failing_compiler_leaves_the_traced_path(monkeypatch):
         raise RuntimeError("g++ is too old")
 
     monkeypatch.setattr(compiling, "_build", refuse)
-    results = fit(Plain, BRIEF, Plan("compiled", 3, forced=True))
+    results = fit(Plain, BRIEF, Plan("compiled", 3, compile="all"))
     assert (results[0].plan.path, "g++ is too old" in results[0].plan.notice) == ("traced", True)
     assert_same_models(results, fit(Plain, BRIEF, EAGER))
 

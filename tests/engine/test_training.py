@@ -9,7 +9,7 @@ import benchmark as bench
 from benchmark._engine import plan as planning
 from benchmark._engine.fitting import Fitter, Task
 from benchmark._engine.kernels import TrainingKernels
-from benchmark._engine.plan import Plan, batch_sizes, choose_plan
+from benchmark._engine.plan import Plan, batch_sizes, choose_plan, worth_compiling
 from benchmark._engine.selection import History, Judge
 from benchmark.methods.rcml import RCML
 from benchmark.methods.tmc import TMC
@@ -56,6 +56,14 @@ def test_the_plan_follows_from_shapes_and_the_compiler(monkeypatch):
     monkeypatch.setattr(planning, "has_compiler", lambda: False)
     assert plan(RCML) == ("traced", 5)
     assert "no C++ compiler" in choose_plan(RCML(HANDWRITTEN, RCML.Config()), 5, "cpu").notice
+
+
+def test_a_graph_is_compiled_for_many_steps_or_for_heavy_ones():
+    plan = Plan("traced", seeds=5, compile="worthwhile")
+    assert worth_compiling(plan, 4000, 10**5)
+    assert worth_compiling(plan, 1000, 10**8)
+    assert not worth_compiling(plan, 1000, 10**5)
+    assert not worth_compiling(Plan("traced", seeds=5), 4000, 10**8)
 
 
 def test_one_diverging_seed_is_named_and_leaves_its_stack_alone():
