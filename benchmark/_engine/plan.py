@@ -11,7 +11,7 @@ from benchmark._engine.compiling import has_compiler
 from benchmark._method.base import DataShape
 from benchmark._method.neural import NeuralMethod, Stage
 
-_TRACE_FROM_STEPS = 1500  # Over all seeds. Below this, tracing takes longer than it saves.
+TRACE_FROM_STEPS = 1500  # Over all seeds. Below this, tracing takes longer than it saves.
 _COMPILE_FROM_STEPS = 10_000  # That one graph takes, over all seeds.
 _COMPILE_FROM_ELEMENTS = 10**11  # That its element-wise operations write in all, however few the steps.
 _COMPILE_UP_TO_PARAMETERS = 8_000_000  # Above this, time goes to matrix products and the optimiser.
@@ -57,7 +57,7 @@ def choose_plan(
     """The plan for `seeds` models like `model`. `path` and `stack` are the user's flags."""
     kind = device.partition(":")[0]
     parameters, steps = model.parameter_count(), count_steps(model, model.stages())
-    if path == "eager" or (path == "auto" and stack is None and steps * seeds < _TRACE_FROM_STEPS):
+    if path == "eager" or (path == "auto" and stack is None and steps * seeds < TRACE_FROM_STEPS):
         return Plan("eager", seeds=seeds)
     if stack is None:
         wide = parameters * min(model.config.batch_size, model.shape.rows) > _STACK_UP_TO_PRODUCTS

@@ -127,7 +127,7 @@ def _trace(step: Step, inputs: Inputs, seeds: int) -> Trace:
     pointwise = [
         node for node in graph.graph.nodes if torch.Tag.pointwise in getattr(node.target, "tags", ())
     ]
-    elements = sum(x.numel() for node in pointwise if torch.is_tensor(x := node.meta["val"]))
+    elements = sum(x.numel() for node in pointwise if torch.is_tensor(x := node.meta.get("val")))
 
     draws = list(draw()) if draw else []
     if seeds > 1:

@@ -1,13 +1,18 @@
 """The engine for methods that train networks of their own inside `fit`."""
 
 import dataclasses
+import logging
 from collections.abc import Iterator
 
 from benchmark._engine.draws import Untraceable
-from benchmark._engine.plan import Plan, choose_plan
+from benchmark._engine.plan import TRACE_FROM_STEPS, Plan, count_steps
 from benchmark._engine.training import Diverged, Training
 from benchmark._method.base import TrainingRows
 from benchmark._method.neural import NeuralMethod
+
+log = logging.getLogger("benchmark")
+
+_EXPECTED_SHARE = 0.25  # Of the planned steps, since callers tend to stop early.
 
 
 class Trainer:
@@ -19,15 +24,14 @@ class Trainer:
     def __init__(self, model: NeuralMethod, rows: TrainingRows) -> None:
         self.lr_factor = 1.0
         model.shape = dataclasses.replace(model.shape, rows=len(rows.labels))
-        plan = Plan("eager")
-        # A caller may stop early, so compiling is never sure to pay; and a hook could outdate a trace midway.
-        if choose_plan(model, 1, rows.device).path != "eager" and not any(
-            s.before_epoch for s in model.stages()
-        ):
-            plan = Plan("traced")
+        stages = model.stages()
+        # A hook could outdate a trace midway, and a model that trains in place cannot start again.
+        hooked = any(stage.before_epoch for stage in stages)
+        pays = _EXPECTED_SHARE * count_steps(model, stages) >= TRACE_FROM_STEPS
         try:
-            self._training = Training([model], [rows], plan)
-        except Untraceable:
+            self._training = Training([model], [rows], Plan("traced" if pays and not hooked else "eager"))
+        except Untraceable as error:
+            log.info("%s is trained untraced, because %s", type(model).__name__, error)
             self._training = Training([model], [rows], Plan("eager"))
 
     def epochs(self) -> Iterator[int]:

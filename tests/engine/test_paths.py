@@ -161,6 +161,22 @@ def test_compiled_equals_eager(cls, config, stack):
         )
 
 
+@pytest.mark.parametrize(("cls", "path"), [(Plain, "traced"), (Busy, "eager")])
+def test_a_long_training_through_the_trainer_is_traced_unless_it_has_a_hook(monkeypatch, cls, path):
+    def train():
+        torch.manual_seed(0)
+        model = cls(bench.DataShape((5, 3, 4), CLASSES, 37), BRIEF)
+        trainer = bench.Trainer(model, make_rows(1))
+        trainer.run()
+        return model.state_dict(), trainer._training.plan.path
+
+    short, _ = train()
+    monkeypatch.setattr("benchmark._engine.trainer.TRACE_FROM_STEPS", 0)
+    weights, taken = train()
+    assert taken == path
+    torch.testing.assert_close(weights, short)
+
+
 def test_a_trace_serves_later_seeds_but_never_other_settings(monkeypatch):
     traced, real = [], tracing._trace
     monkeypatch.setattr(tracing, "_trace", lambda *arguments: traced.append(1) or real(*arguments))
