@@ -45,7 +45,7 @@ TABLE_5 = {
     "leaves": (1600, 100, (64, 64, 64)),
 }
 UNSEEN = ["nus", "caltech-6v", "caltech", "animal"]
-OFFLINE = DataOptions(offline=True)
+OFFLINE = DataOptions(data_dir=None, offline=True)
 
 
 @pytest.fixture(autouse=True)
