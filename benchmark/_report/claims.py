@@ -92,10 +92,11 @@ def _leads(witness: _Witness, items: Sequence[str], measure: Measure, better: in
         return _lacking(" ".join(items))
     closest = min(differences, key=lambda m: (better * differences[m].sign, better * differences[m].mean))
     contested = {d: [v[d] for _, v in rivals.values() if v[d]] for d in datasets if mine[d]}
+    fullest = max(map(len, contested.values()))  # A win over fewer rivals is not the same win.
     wins = [
         all(better * (_printed(mine[d]) - _printed(theirs)) >= 0 for theirs in others)
         for d, others in contested.items()
-        if others
+        if len(others) == fullest
     ]
     found = differences[closest]
     evidence = (
