@@ -14,7 +14,7 @@ from benchmark import Trainer
 from benchmark.methods import bcm, mamc, nlc, saeml, tuned
 
 METHODS = ["tmur", "tmc", "etmc", "rcml", "tmdlo", "etf", "fuml", "tmcek", "tuned", "tef", "saeml", "rtmc"]
-METHODS += ["rcmcl", "nlc", "mamc", "bcm", "logreg", "svm", "mlp", "mean-mlp"]
+METHODS += ["rcmcl", "nlc", "mamc", "bcm", "logreg", "svm", "mlp", "mean-mlp", "tmur-plus"]
 
 
 def random_batch(kit, labels=(0, 0, 0, 1, 1, 3), dims=(4, 3, 2)):

@@ -45,7 +45,7 @@ def test_every_method_survives_the_round_trip(tmp_path, entry):
     dataset = from_arrays([X[:, :2], X[:, 2:]], Y)
     config = entry.config(None, {"epochs": 2} if hasattr(entry.config(), "epochs") else {})
     model, rows = fit_model(entry, config, dataset, 1, "cpu", calibrate=True)
-    assert save_model(tmp_path / "m", model, rows) == (entry.name in ("tuned", "svm"))
+    assert save_model(tmp_path / "m", model, rows) == (entry.name in ("tuned", "svm", "tmur-plus"))
     before, after = (m.predict(dataset.views) for m in (model, load_model(tmp_path / "m", select_one, "cpu")))
     np.testing.assert_array_equal(before.probabilities, after.probabilities)
     np.testing.assert_array_equal(before.uncertainty, after.uncertainty)

@@ -8,7 +8,7 @@ from support import run_bench, write_plugin
 from benchmark._plugins.loading import select_one
 
 
-def test_the_twenty_built_ins_and_their_labels(bench):
+def test_the_built_ins_and_their_labels(bench):
     listed = {method["name"]: method for method in json.loads(bench("methods", "--json").out)}
 
     def having(key, value):

@@ -1,0 +1,122 @@
+"""The closed-form experts of TMUR+: ridge regression on a linear, a Gaussian and a Laplace kernel.
+
+Each kernel is a weighted sum of one kernel per view. Views are encoded, so distances are of order 1.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import solve
+
+from benchmark import TrainingRows
+from benchmark.methods._classical import search_sample, stratified_folds
+from benchmark.methods.svm import PREDICTION_ROWS, squared_distances
+
+RIDGES = (0.05, 0.03, 0.01)  # Linear, Gaussian, Laplace
+WHITENING_SHRINKAGE = 0.02  # Of the total variance within classes. Weaker directions change little.
+WEIGHING_RIDGE = 0.1
+LEAST_GAIN = 0.01
+
+
+def ridge(kernel: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:
+    return solve(kernel + penalty * np.eye(len(kernel)), targets, assume_a="pos", check_finite=False)
+
+
+def centred_targets(labels: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """One-hot rows less their mean, and that mean."""
+    one_hot = (labels[:, None] == np.arange(classes)).astype(np.float64)
+    prior = one_hot.mean(0)
+    return one_hot - prior, prior
+
+
+def view_weights(rows: TrainingRows, classes: int, folds: int) -> np.ndarray:
+    """In proportion to what each view alone adds to the accuracy of guessing the largest class."""
+    rows = search_sample(rows)
+    splits = stratified_folds(rows, folds)
+    targets, prior = centred_targets(rows.labels, classes)
+    correct = np.zeros(len(rows.views))
+    for v, x in enumerate(rows.views):
+        kernel = np.exp(-squared_distances(x, x) / 2)
+        for fitted, scored in splits:
+            duals = ridge(kernel[np.ix_(fitted, fitted)], targets[fitted], WEIGHING_RIDGE)
+            scores = kernel[np.ix_(scored, fitted)] @ duals + prior
+            correct[v] += (scores.argmax(1) == rows.labels[scored]).sum()
+    gains = np.maximum(correct / len(targets) - prior.max(), LEAST_GAIN)
+    return gains / gains.sum()
+
+
+class Whitener(NamedTuple):
+    """Shrinks the directions in which rows of one class differ most."""
+
+    basis: np.ndarray  # [features, directions]
+    change: np.ndarray  # [directions]: each one's factor, less 1
+    size: np.ndarray
+
+    @classmethod
+    def fit(cls, x: np.ndarray, labels: np.ndarray) -> "Whitener":
+        residuals = x.copy()
+        for label in np.unique(labels):
+            residuals[labels == label] -= x[labels == label].mean(0)
+        wide = x.shape[1] > len(x)  # Then the rows' Gram matrix is the smaller problem.
+        variances, basis = np.linalg.eigh(residuals @ residuals.T if wide else residuals.T @ residuals)
+        kept = variances > 1e-9 * max(variances.max(), 1e-9)
+        variances, basis = variances[kept], basis[:, kept]
+        if wide:
+            basis = residuals.T @ basis / np.sqrt(variances)
+        floor = WHITENING_SHRINKAGE * variances.sum()
+        unsized = cls(basis, np.sqrt(floor / (variances + floor)) - 1, np.array(1.0))
+        return unsized._replace(size=np.array(np.sqrt(np.square(unsized(x)).sum(1).mean()) or 1.0))
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return (x + (x @ self.basis * self.change) @ self.basis.T) / self.size
+
+
+class Memory(NamedTuple):
+    """One view of the rows that the experts were fitted on."""
+
+    weight: np.ndarray
+    whitened: np.ndarray  # [rows, features]
+    slopes: np.ndarray  # [features, classes], of the linear expert
+
+
+class KernelExperts(NamedTuple):
+    whiteners: list[Whitener]
+    memories: list[Memory]
+    duals: np.ndarray  # [2, rows, classes], of the Gaussian and Laplace experts
+    prior: np.ndarray  # [classes]
+
+    @classmethod
+    def fit(cls, rows: TrainingRows, classes: int, weights: np.ndarray) -> "KernelExperts":
+        rows = search_sample(rows)  # Time grows with the cube of the rows.
+        targets, prior = centred_targets(rows.labels, classes)
+        weighted = np.hstack([np.sqrt(w) * x for w, x in zip(weights, rows.views, strict=True)])
+        linear = ridge(weighted @ weighted.T, targets, RIDGES[0])
+        whiteners = [Whitener.fit(x, rows.labels) for x in rows.views]
+        memories = [
+            Memory(np.array(weight), whiten(x), weight * (x.T @ linear))
+            for weight, whiten, x in zip(weights, whiteners, rows.views, strict=True)
+        ]
+        kernels = local_kernels([memory.whitened for memory in memories], memories)
+        duals = [ridge(kernel, targets, penalty) for kernel, penalty in zip(kernels, RIDGES[1:], strict=True)]
+        return cls(whiteners, memories, np.stack(duals), prior)
+
+    def scores(self, views: Sequence[np.ndarray]) -> np.ndarray:
+        """Each expert's estimate of the one-hot label: [3, rows, classes]."""
+        linear = np.sum([x @ memory.slopes for x, memory in zip(views, self.memories, strict=True)], 0)
+        whitened = [whiten(x) for whiten, x in zip(self.whiteners, views, strict=True)]
+        local = [
+            local_kernels([x[start : start + PREDICTION_ROWS] for x in whitened], self.memories) @ self.duals
+            for start in range(0, len(linear), PREDICTION_ROWS)
+        ]
+        return np.concatenate([linear[None], np.concatenate(local, 1)]) + self.prior
+
+
+def local_kernels(whitened: Sequence[np.ndarray], memories: Sequence[Memory]) -> np.ndarray:
+    """The Gaussian and the Laplace kernel: [2, rows, remembered rows]."""
+    kernels = np.zeros((2, len(whitened[0]), len(memories[0].whitened)))
+    for x, memory in zip(whitened, memories, strict=True):
+        squared = squared_distances(x, memory.whitened).clip(min=0)
+        kernels[0] += memory.weight * np.exp(-squared / 2)
+        kernels[1] += memory.weight * np.exp(-np.sqrt(squared))
+    return kernels
