@@ -1,6 +1,6 @@
 """Tables and figures, apart from any output format. All text in them is plain, and renderers escape it."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, product
 from string import ascii_lowercase
@@ -39,6 +39,10 @@ class Entry:
 
     def marked(self, *marks: str) -> "Entry":
         return replace(self, marks=tuple(dict.fromkeys([*self.marks, *marks])))
+
+    def lettered(self, letters: Mapping[str, str]) -> str:
+        """The letters of its footnotes, in the table's order."""
+        return ",".join(letter for mark, letter in letters.items() if mark in self.marks)
 
 
 Line = list[Entry]

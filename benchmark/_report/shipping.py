@@ -12,10 +12,9 @@ from benchmark._report.render.images import rendered
 from benchmark._report.scope import Scope
 from benchmark._report.writer import table_files
 from benchmark._results.loading import Loaded, load
+from benchmark._results.rows import STANDARD, Row
 
 log = logging.getLogger("benchmark")
-
-_PER_ROW_FIGURES = [name for name, item in paper.ITEMS.items() if item.per_row]
 
 
 def tables(reference: Path) -> dict[str, bytes]:
@@ -25,14 +24,16 @@ def tables(reference: Path) -> dict[str, bytes]:
 
 def write(reports: Path, own: Loaded | None) -> None:
     """Rewrite `tables/`, and each of `figures/` that can be drawn. `own` supplies per-row predictions."""
-    sections = _sections(load(None, reports / "reference"))
+    shipped = load(None, reports / "reference")
+    sections = _sections(shipped)
     files = _table_files(sections)
     for path in (reports / "tables").glob("*"):
         if path.suffix in (".md", ".csv", ".tex") and path.name not in files:
             path.unlink()
     _save(reports / "tables", files)
 
-    from_rows = _sections(own, _PER_ROW_FIGURES) if own else []
+    drawable = [name for name, item in paper.ITEMS.items() if own and _can_redraw(item, own, shipped)]
+    from_rows = _sections(own, drawable) if own and drawable else []
     charts = {
         o.name: o for section in (*from_rows, *sections) for o in section.outputs if isinstance(o, Chart)
     }
@@ -42,6 +43,18 @@ def write(reports: Path, own: Loaded | None) -> None:
         for path in (reports / "figures").glob("figure6-*"):
             path.unlink()
     _save(reports / "figures", images | captions)
+
+
+def _can_redraw(item: paper.Item, own: Loaded, shipped: Loaded) -> bool:
+    """Whether `own` has predictions for every shipped cell of a per-row figure, so that none is lost."""
+    rows = [
+        Row.of(method, variant.settings, STANDARD) for method in item.methods for variant in item.variants
+    ]
+    return item.per_row and all(
+        own.results.cell(row, dataset).finished or not shipped.results.cell(row, dataset).finished
+        for row in rows
+        for dataset in item.datasets
+    )
 
 
 def _sections(loaded: Loaded, items: Sequence[str] = ()) -> list[Section]:

@@ -123,6 +123,15 @@ def test_the_command_writes_tables_that_go_stale_with_the_results(source, tmp_pa
     assert "accuracy.md" in stale_tables(reports)
 
 
+def test_a_figure_is_not_redrawn_from_part_of_its_runs(source, tmp_path, runs):
+    reports = tmp_path / "written"
+    CliRunner().invoke(reference.main, [str(source.root), "--reports", str(reports)])
+    before = (reports / "figures" / "figure3.png").read_bytes()
+    runs.add("tmur", "uci", (50, 60), group="ours")
+    assert CliRunner().invoke(reference.main, [str(runs.root), "--reports", str(reports)]).exit_code == 0
+    assert (reports / "figures" / "figure3.png").read_bytes() == before
+
+
 def test_the_committed_tables_are_what_the_committed_results_give():
     reports = ROOT / "reports"
     if any(reports.glob("reference/*")) or any(reports.glob("tables/*")):

@@ -152,7 +152,7 @@ def _entry(entry: Entry, letters: Mapping[str, str]) -> str:
     if text.startswith("("):  # After \midrule, booktabs would take it for an argument.
         text = "{}" + text
     text = {1: rf"\textbf{{{text}}}", 2: rf"\underline{{{text}}}"}.get(entry.place, text)
-    return text + (rf"\textsuperscript{{{','.join(letters[m] for m in entry.marks)}}}" if entry.marks else "")
+    return text + (rf"\textsuperscript{{{entry.lettered(letters)}}}" if entry.marks else "")
 
 
 def _notes(source: Table, columns: Sequence[int], lines: range) -> list[str]:

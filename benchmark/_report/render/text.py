@@ -35,7 +35,7 @@ def terminal(table: Table, width: int | None = None) -> str:
     def text(entry: Entry) -> str:
         shown = one_line(entry.shown()) + "*" * (entry.place == 1)
         shown = click.style(shown, bold=True) if width and entry.place == 1 else shown
-        return shown + (f" ({','.join(letters[mark] for mark in entry.marks)})" if entry.marks else "")
+        return shown + (f" ({entry.lettered(letters)})" if entry.marks else "")
 
     grid = [[text(entry) for entry in line] for line in (table.header, *table.lines)]
     widths = [max(len(click.unstyle(cell)) for cell in column) + 4 for column in zip(*grid, strict=True)]
@@ -64,9 +64,7 @@ def markdown(table: Table, level: int = 1) -> str:
     def text(entry: Entry) -> str:
         shown = escaped(entry.shown())
         shown = {1: f"**{shown}**", 2: f"<ins>{shown}</ins>"}.get(entry.place, shown)
-        return shown + (
-            f"<sup>{','.join(letters[mark] for mark in entry.marks)}</sup>" if entry.marks else ""
-        )
+        return shown + (f"<sup>{entry.lettered(letters)}</sup>" if entry.marks else "")
 
     header, *lines = [[text(entry) for entry in line] for line in (table.header, *table.lines)]
     alignment = ["left" if table.is_text(column) else "right" for column in range(len(header))]
