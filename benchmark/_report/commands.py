@@ -2,13 +2,15 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from pathlib import Path
 
 from benchmark._data import cards
 from benchmark._protocol.protocol import HELD_OUT_FRACTION
 from benchmark._report.scope import Scope
 from benchmark._results.rows import STANDARD, Row, value_text
+
+_MOST_COMMANDS = 3
 
 
 def reproduce(scope: Scope, items: Sequence[str]) -> str:
@@ -26,17 +28,29 @@ def reproduce(scope: Scope, items: Sequence[str]) -> str:
 
 def fill_in(gaps: Iterable[tuple[Row, str]]) -> list[str]:
     """Few commands that run these cells. They leave out a user's own data, whose path is not stored."""
-    datasets_of = defaultdict(list)
+    lacking = defaultdict(set)
     for row, dataset in gaps:
         if dataset in cards():
-            datasets_of[row].append(dataset)
-    methods_of = defaultdict(list)
-    for row, datasets in datasets_of.items():
-        methods_of["tune" if row.protocol.trials else "run", tuple(datasets), _flags(row)].append(row.method)
-    return [
-        shlex.join(["bench", verb, "--methods", ",".join(methods), "--datasets", ",".join(datasets), *flags])
-        for (verb, datasets, flags), methods in methods_of.items()
-    ]
+            lacking[row].add(dataset)
+    exact = _grouped(lacking, lambda row: (_flags(row), frozenset(lacking[row])))
+    # Beyond a few, one command serves each kind of row, though it may repeat some cells.
+    groups = exact if len(exact) <= _MOST_COMMANDS else _grouped(lacking, _flags)
+    return [_command(rows, set().union(*map(lacking.__getitem__, rows))) for rows in groups]
+
+
+def _grouped(rows: Iterable[Row], key: Callable[[Row], Hashable]) -> list[list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row.protocol.trials, key(row)].append(row)
+    return list(groups.values())
+
+
+def _command(rows: Sequence[Row], datasets: Collection[str]) -> str:
+    verb = "tune" if rows[0].protocol.trials else "run"
+    methods, names = [row.method for row in rows], [name for name in cards() if name in datasets]
+    return shlex.join(
+        ["bench", verb, "--methods", ",".join(methods), "--datasets", ",".join(names), *_flags(rows[0])]
+    )
 
 
 def _flags(row: Row) -> tuple[str, ...]:

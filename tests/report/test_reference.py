@@ -8,8 +8,9 @@ from support import ROOT
 
 from benchmark import _paths, load_results
 from benchmark._protocol.protocol import Protocol
-from benchmark._report import shipping
+from benchmark._report import commands, shipping
 from benchmark._results import loading, packed, reference
+from benchmark._results.rows import Row
 
 
 def pack(runs, folder):
@@ -57,6 +58,18 @@ def test_a_partial_folder_updates_only_its_own_cells(source, shipped, runs):
     found = clean.apply(sorted)
     assert (found["tmur", "pie"], found["tmur", "uci"]) == ([50, 91, 95], [60])
     assert found["tmur[beta=0]", "uci"] == [81, 85]
+
+
+def test_a_variant_with_many_gaps_adds_no_dataset_to_the_plain_command():
+    plain = [Row.of(name, {}, Protocol()) for name in ("tmc", "rcml", "etmc")]
+    gaps = [
+        *zip(plain, ("nus", "bbc", "animal"), strict=True),
+        (Row.of("tmur", {"beta": 0.0}, Protocol()), "pie"),
+    ]
+    assert commands.fill_in(gaps) == [
+        "bench run --methods tmc,rcml,etmc --datasets nus,animal,bbc",
+        "bench run --methods tmur --datasets pie --set tmur.beta=0",
+    ]
 
 
 def test_it_needs_no_results_folder_and_shows_what_was_not_run(shipped, bench, tmp_path):

@@ -9,8 +9,6 @@ from benchmark._report.scope import Scope
 from benchmark._report.sheet import NOT_RUN, Sheet, average
 from benchmark._results.rows import Row
 
-_MOST_COMMANDS = 3
-
 
 def metric_table(
     scope: Scope,
@@ -99,8 +97,4 @@ def gap_hints(scope: Scope, gaps: Sequence[tuple[Row, str]], fill_in: str = "") 
         return [f"To fill in what was not run: {commands.reproduce_on(fill_in, list(missing))}"]
     shipped = {run.record.method.name for run in scope.results.runs if run.shipped}
     found = commands.fill_in([(row, dataset) for row, dataset in gaps if row.method in shipped])
-    if len(found) > _MOST_COMMANDS:
-        everything = dict.fromkeys(dataset for _, dataset in gaps)
-        rows = dict.fromkeys(row for row, _ in gaps if row.method in shipped)
-        found = commands.fill_in([(row, dataset) for row in rows for dataset in everything])
     return [f"To fill in what was not run: {command}" for command in found]
