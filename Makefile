@@ -16,7 +16,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 	touch $@
 
 demo: install
-	$(BIN)/bench run --methods tmur,tmc --datasets wdbc,digits --seeds 3407,7,601 --engine traced --results demo-results
+	$(BIN)/bench run --methods tmur,tmc --datasets wdbc,digits --seeds 3407,7 --engine traced --results demo-results
 	$(BIN)/bench report --latex --results demo-results
 
 test: install
