@@ -7,7 +7,6 @@ Inductor nor a compiler's start-up.
 import functools
 import hashlib
 import os
-import platform
 import shutil
 import sys
 import tempfile
@@ -20,6 +19,7 @@ import torch
 from filelock import FileLock
 from torch import Tensor, fx
 
+from benchmark._engine import processor
 from benchmark._engine.kernels import spell_out_tiny_products
 from benchmark._files import atomic
 from benchmark._paths import cache_dir
@@ -44,6 +44,8 @@ def compiled(graph: fx.GraphModule, example: Sequence[Tensor]) -> Callable[..., 
     """`graph` as native code for contiguous inputs like `example`."""
     graph = fx.GraphModule(graph, _copy(graph.graph))
     spell_out_tiny_products(graph)
+    factors = _lift_factors(graph)
+    example = [*example, *factors]
     library = cache_dir() / "compiled" / f"{_key(graph, example)}.so"
     if not library.exists():
         library.parent.mkdir(parents=True, exist_ok=True)
@@ -53,15 +55,32 @@ def compiled(graph: fx.GraphModule, example: Sequence[Tensor]) -> Callable[..., 
     device = example[0].device
     if device.type == "cuda":
         runner = torch._C._aoti.AOTIModelContainerRunnerCuda(str(library), 1, str(device))
-        return lambda *inputs: runner.run(list(inputs))
+        return lambda *inputs: runner.run([*inputs, *factors])
     on_cpu = torch._C._aoti.AOTIModelContainerRunnerCpu(str(library), 1)
-    return lambda *inputs: on_cpu.run(list(inputs))
+    return lambda *inputs: on_cpu.run([*inputs, *factors])
 
 
 def _copy(graph: fx.Graph) -> fx.Graph:
     duplicate = fx.Graph()
     duplicate.output(duplicate.graph_copy(graph, {}))
     return duplicate
+
+
+def _lift_factors(module: fx.GraphModule) -> list[Tensor]:
+    """Turn the weights of loss terms into further inputs, so that a sweep over them shares one library."""
+    graph = module.graph
+    last = graph.find_nodes(op="placeholder")[-1]
+    factors: list[Tensor] = []
+    for node in graph.find_nodes(op="call_function", target=torch.ops.aten.mul.Tensor):
+        (term, factor), value = node.args, node.meta["val"]
+        if isinstance(factor, float) and value.dim() <= 1 and term.meta["val"].dtype == value.dtype:
+            with graph.inserting_after(last):
+                last = graph.placeholder(f"factor_{len(factors)}")
+            last.meta["val"] = value.new_empty(())
+            node.args = (term, last)
+            factors.append(torch.tensor(factor, dtype=value.dtype, device=value.device))
+    module.recompile()
+    return factors
 
 
 def _build(graph: fx.GraphModule, example: Sequence[Tensor], library: Path) -> None:
@@ -96,17 +115,10 @@ def _allow_changing_onednn_weights() -> None:
 
 def _key(graph: fx.GraphModule, example: Sequence[Tensor]) -> str:
     layouts = [(x.shape, x.stride(), x.dtype, x.device.type) for x in example]
-    setting = (torch.__version__, torch.get_num_threads(), _processor(), _OPTIONS)
+    # The nodes of a cluster share a cache, but not always a kind of processor.
+    setting = (torch.__version__, torch.get_num_threads(), processor.instruction_sets(), _OPTIONS)
     sha = hashlib.sha256(repr((graph.code, layouts, setting)).encode())
     for node in graph.graph.find_nodes(op="get_attr"):
         constant = getattr(graph, node.target)
         sha.update(repr((constant.dtype, constant.tolist())).encode())
     return sha.hexdigest()[:32]
-
-
-@functools.cache
-def _processor() -> str:
-    """The instruction sets: the nodes of a cluster share a cache, but not always a kind of processor."""
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    return platform.machine() + next((line for line in lines if line.startswith(("flags", "Features"))), "")

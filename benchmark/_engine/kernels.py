@@ -9,6 +9,8 @@ from torch import Tensor, fx, nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
+from benchmark._engine import processor
+
 aten = torch.ops.aten
 
 _WIDE_PRODUCT = 1_500_000  # Multiply-adds from which oneDNN's speed outweighs its set-up.
@@ -100,6 +102,7 @@ def _suits_onednn(x: Tensor, weight: Tensor) -> bool:
         and min(weight.shape) >= _NARROWEST_SIDE
         and x.numel() * len(weight) >= _WIDE_PRODUCT
         and torch.backends.mkldnn.is_available()
+        and not (processor.is_intel() and torch.backends.mkl.is_available())  # There MKL is the faster.
     )
 
 

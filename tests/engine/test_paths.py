@@ -12,7 +12,7 @@ from torch import nn
 from torch.nn.functional import cross_entropy, one_hot
 
 import benchmark as bench
-from benchmark._engine import compiling, streams, tracing
+from benchmark._engine import compiling, kernels, processor, streams, tracing
 from benchmark._engine.fitting import Fitter, Task
 from benchmark._engine.plan import Plan
 from benchmark.methods.rcml import RCML
@@ -147,8 +147,9 @@ def test_stacked_equals_one_at_a_time_with_dropout(cls, config):
         (Busy, bench.TrainConfig(batch_size=128), 2),
     ],
 )
-def test_compiled_equals_eager(cls, config, stack):
+def test_compiled_equals_eager(monkeypatch, cls, config, stack):
     require(compiling.has_compiler(), "there is no C++ compiler")
+    monkeypatch.setattr(processor, "is_intel", lambda: False)  # So that oneDNN is tested on any machine.
     if cls is Busy:
         cls = type("OneStage", (Busy,), {"stages": lambda self: [bench.Stage(4, bench.SGD(0.01, 0.9))]})
     rows = {"seeds": (1, 2), "count": 256, "dtype": np.float32}
@@ -159,6 +160,35 @@ def test_compiled_equals_eager(cls, config, stack):
         np.testing.assert_allclose(
             ours.model.predict(views).probabilities, plain.model.predict(views).probabilities, atol=2e-5
         )
+
+
+@pytest.mark.parametrize("stack", [1, 2])
+def test_loss_weights_share_one_library_and_keep_their_values(monkeypatch, tmp_path, stack):
+    require(compiling.has_compiler(), "there is no C++ compiler")
+    monkeypatch.setattr(compiling, "cache_dir", lambda: tmp_path)
+    rows = {"seeds": (1, 2), "count": 32}
+    for weight in (0.0, 0.25, 3.0):
+
+        class Decayed(Plain):
+            def loss(self, batch, progress, weight=weight):
+                return super().loss(batch, progress) | {"size": weight * self.net.weight.square().sum()}
+
+        compiled = fit(Decayed, BRIEF, Plan("compiled", stack, compile="all"), **rows)
+        assert [each.plan.path for each in compiled] == ["compiled"] * 2
+        assert_same_models(compiled, fit(Decayed, BRIEF, EAGER, **rows))
+    assert len(list(tmp_path.glob("compiled/*.so"))) == 1
+
+
+@pytest.mark.skipif(not torch.backends.mkl.is_available(), reason="this torch has no MKL")
+@pytest.mark.parametrize(("vendor", "rerouted"), [("GenuineIntel", False), ("AuthenticAMD", True)])
+def test_wide_products_leave_mkl_except_on_intel(monkeypatch, vendor, rerouted):
+    monkeypatch.setattr(processor, "_described", lambda *_: f"vendor_id\t: {vendor}")
+    monkeypatch.setattr("platform.processor", lambda: "")
+    graph = tracing._record(torch.mm, [torch.ones(128, 256), torch.ones(256, 256)])
+    kernels.use_onednn(graph)
+    assert ("mkldnn" in graph.code) == rerouted
+    (product,) = graph(torch.ones(128, 256), torch.ones(256, 256))
+    assert product.unique().tolist() == [256]
 
 
 @pytest.mark.parametrize(("cls", "path"), [(Plain, "traced"), (Busy, "eager")])

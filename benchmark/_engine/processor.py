@@ -1,0 +1,21 @@
+"""What kind of processor this is."""
+
+import functools
+import platform
+from pathlib import Path
+
+
+def instruction_sets() -> str:
+    return platform.machine() + _described("flags", "Features")
+
+
+def is_intel() -> bool:
+    return "GenuineIntel" in _described("vendor_id") + platform.processor()
+
+
+@functools.cache
+def _described(*fields: str) -> str:
+    """Linux's first line about one of `fields`, or nothing on other systems."""
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    return next((line for line in lines if line.startswith(fields)), "")
