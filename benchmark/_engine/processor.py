@@ -5,6 +5,10 @@ import platform
 from pathlib import Path
 
 
+def name() -> str:
+    return _described("model name").partition(":")[2].strip() or platform.processor() or platform.machine()
+
+
 def instruction_sets() -> str:
     return platform.machine() + _described("flags", "Features")
 

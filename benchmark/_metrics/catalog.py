@@ -55,7 +55,7 @@ METRICS = {
             "Training time (s)",
             0,
             1,
-            "A seed's share of its stack's wall time, which depends on the machine and its load.",
+            "A seed's share of its stack's training time, which depends on the machine and its load.",
         ),
         Metric("parameters", "Parameter count", 0, 0),
     )

@@ -77,6 +77,12 @@ class Sheet:
 
     def measure(self, row: Row, dataset: str, metric: str, condition: str = CLEAN) -> Entry:
         entry = self.entry(row, dataset, self.values(row, dataset, metric, condition), METRICS[metric].digits)
+        if (
+            metric == "seconds"
+            and len({_hardware(run.record) for run in self.scope.results.runs if not run.failed}) > 1
+        ):
+            used = sorted({_hardware(run.record) for run in self.cell(row, dataset).finished})
+            return entry.marked(*(f"Timed on {hardware}." for hardware in used))
         return replace(entry, spread=None) if metric == "parameters" else entry
 
     def entry(self, row: Row, dataset: str, values: Mapping[int, float], digits: int = 2) -> Entry:
@@ -218,6 +224,11 @@ def average(entries: Sequence[Entry]) -> Entry:
     if not entries or len(values) < len(entries):
         return Entry(BLANK)
     return Entry(value=fmean(values), digits=entries[0].digits, signed=entries[0].signed)
+
+
+def _hardware(record: Record) -> str:
+    on_gpu = record.device not in ("", "cpu")
+    return record.device if on_gpu else record.versions.get("processor", "a processor that was not recorded")
 
 
 def _why_empty(cell: Cell) -> str:

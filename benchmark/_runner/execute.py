@@ -16,7 +16,7 @@ import numpy as np
 import torch
 
 from benchmark._data import DataOptions, Dataset, load
-from benchmark._engine import devices
+from benchmark._engine import devices, processor
 from benchmark._engine.fitting import Fitted, Fitter, Task, cause_of
 from benchmark._engine.plan import Plan
 from benchmark._errors import BenchError
@@ -125,4 +125,8 @@ def _dataset(source: str, options: DataOptions, content_hash: str) -> Dataset:
 @functools.cache
 def _versions() -> dict[str, Any]:
     versions = {name: importlib.metadata.version(name) for name in ("tmur-bench", "numpy", "scikit-learn")}
-    return versions | {"torch": str(torch.__version__), "python": platform.python_version()}
+    return versions | {
+        "torch": str(torch.__version__),
+        "python": platform.python_version(),
+        "processor": processor.name(),
+    }

@@ -57,6 +57,23 @@ def test_versions_are_never_averaged_and_an_older_cell_says_so(runs, accuracy, c
     assert "pie: From only 1 of the 2 seeds" in line["notes"]
 
 
+def test_times_name_their_hardware_once_it_differs(runs, report):
+    def notes(metric="seconds"):
+        report("accuracy", "metrics")
+        return {line["Method"]: line["notes"] for line in runs.table(metric)}
+
+    runs.add("a", device="cpu", versions={"processor": "Slow"})
+    runs.add("lost", failed=True)
+    assert "Timed" not in notes()["A"]
+    runs.add("b", device="cuda (Fast)", versions={"processor": "Slow"})
+    runs.add("c", device="cpu")
+    found = notes()
+    assert "Timed on Slow." in found["A"]
+    assert "Timed on cuda (Fast)." in found["B"]
+    assert "not recorded" in found["C"]
+    assert "Timed" not in notes("accuracy")["A"]
+
+
 def test_asking_again_for_older_code_makes_it_the_newest(runs, accuracy):
     runs.add(accuracy=[10], code="v1")
     runs.add(accuracy=[90], code="v2")
