@@ -157,7 +157,7 @@ def test_claims_and_the_lead_use_tuned_rows(runs, report, verdicts):
     assert verdicts()["Best accuracy"] == "fails"
     assert "8 trials" in report("lead").out
     assert [line["pie"] for line in runs.table("lead")] == ["40.0", "85.0", "78.0", "80.0"]
-    assert [line["Gain"] for line in runs.table("lead-parts")] == ["45.0", "-7.0", "2.0", "40.0"]
+    assert [line["Gain"] for line in runs.table("lead-parts")] == ["45.0", "-7.0", "2.0", "40.0", "-5.0"]
 
 
 @pytest.mark.parametrize(("strongest", "verdict"), [(0.9, "holds"), (0.4, "fails")])

@@ -61,8 +61,11 @@ def _parts(
     ]
     ladder = [(words, max(candidates, key=mean)) for words, candidates in stages if candidates]
     steps = [(words, lower, upper) for (_, lower), (words, upper) in pairwise(ladder)]
+    totals = [("The whole lead", ladder[0][1], full)]
+    if defaults and tuned and uniform:  # Otherwise another line already has this pair.
+        totals.append(("The lead that is left after tuning", max(tuned, key=mean), full))
     lines = []
-    for words, lower, upper in [*steps, ("The whole lead", ladder[0][1], full)]:
+    for words, lower, upper in [*steps, *totals]:
         found = paired_difference(
             (sheet.values(upper, d, "accuracy"), sheet.values(lower, d, "accuracy")) for d in datasets
         )
@@ -84,7 +87,7 @@ def _parts(
         lines,
         stub=3,
         prose=(0, 1, 2),
-        breaks=[len(lines) - 1],
+        breaks=[len(steps)],
         notes=["The margin is half the width of the gain's 95% t-interval, paired by seed."],
     )
     return [table]
