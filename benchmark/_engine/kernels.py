@@ -15,6 +15,7 @@ aten = torch.ops.aten
 
 _WIDE_PRODUCT = 1_500_000  # Multiply-adds from which oneDNN's speed outweighs its set-up.
 _NARROWEST_SIDE = 32
+_HUGE_RESULT = 2**22  # Elements from which oneDNN is the faster even with a narrower side.
 _TINY_SIDE = 8
 _WIDE_LAYER = 2**15  # Weights.
 
@@ -99,7 +100,7 @@ def _suits_onednn(x: Tensor, weight: Tensor) -> bool:
         and x.dtype == weight.dtype == torch.float32
         and x.dim() >= 2
         and weight.dim() == 2
-        and min(weight.shape) >= _NARROWEST_SIDE
+        and (min(weight.shape) >= _NARROWEST_SIDE or x.shape[:-1].numel() * len(weight) >= _HUGE_RESULT)
         and x.numel() * len(weight) >= _WIDE_PRODUCT
         and torch.backends.mkldnn.is_available()
         and not (processor.is_intel() and torch.backends.mkl.is_available())  # There MKL is the faster.

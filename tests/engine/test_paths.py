@@ -191,6 +191,18 @@ def test_wide_products_leave_mkl_except_on_intel(monkeypatch, vendor, rerouted):
     assert product.unique().tolist() == [256]
 
 
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
+@pytest.mark.parametrize(("side", "rerouted"), [(1024, False), (2048, True)])
+def test_a_thin_product_leaves_mkl_only_if_its_result_is_huge(monkeypatch, side, rerouted):
+    monkeypatch.setattr(processor, "is_intel", lambda: False)
+    left, right = np.random.default_rng(0).integers(-9, 9, (2, 5, side))
+    operands = [torch.tensor(left).float().T, torch.tensor(right).float()]  # As in a weight's gradient.
+    graph = tracing._record(torch.mm, operands)
+    kernels.use_onednn(graph)
+    assert ("mkldnn" in graph.code) == rerouted
+    np.testing.assert_array_equal(graph(*operands)[0], left.T @ right)
+
+
 @pytest.mark.parametrize(("cls", "path"), [(Plain, "traced"), (Busy, "eager")])
 def test_a_long_training_through_the_trainer_is_traced_unless_it_has_a_hook(monkeypatch, cls, path):
     def train():
