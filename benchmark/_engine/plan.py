@@ -12,6 +12,7 @@ from benchmark._method.base import DataShape
 from benchmark._method.neural import NeuralMethod, Stage
 
 TRACE_FROM_STEPS = 1500  # Over all seeds. Below this, tracing takes longer than it saves.
+_TRACE_FROM_PRODUCTS = 10**12  # Parameters × rows, over all steps. Only a trace gets the faster products.
 _COMPILE_FROM_STEPS = 10_000  # That one graph takes, over all seeds.
 _COMPILE_FROM_ELEMENTS = 10**11  # That its element-wise operations write in all, however few the steps.
 _COMPILE_UP_TO_PARAMETERS = 8_000_000  # Above this, time goes to matrix products and the optimiser.
@@ -57,12 +58,13 @@ def choose_plan(
     """The plan for `seeds` models like `model`. `path` and `stack` are the user's flags."""
     kind = device.partition(":")[0]
     parameters, steps = model.parameter_count(), count_steps(model, model.stages())
-    if path == "eager" or (path == "auto" and stack is None and steps * seeds < TRACE_FROM_STEPS):
+    products = parameters * min(model.config.batch_size, model.shape.rows)
+    brief = steps * seeds < TRACE_FROM_STEPS and steps * seeds * products < _TRACE_FROM_PRODUCTS
+    if path == "eager" or (path == "auto" and stack is None and brief):
         return Plan("eager", seeds=seeds)
     if stack is None:
-        wide = parameters * min(model.config.batch_size, model.shape.rows) > _STACK_UP_TO_PRODUCTS
         fitting = _STACK_BYTES[kind] // seed_bytes(model.shape, parameters)
-        stack = 1 if wide and kind == "cpu" else max(1, fitting)
+        stack = 1 if products > _STACK_UP_TO_PRODUCTS and kind == "cpu" else max(1, fitting)
     stack = min(stack, seeds)
     suits = path == "auto" and kind == "cpu" and parameters <= _COMPILE_UP_TO_PARAMETERS
     expected = path == "compiled" or (suits and steps * seeds >= _COMPILE_FROM_STEPS)

@@ -11,6 +11,7 @@ from benchmark._engine.fitting import Fitter, Task
 from benchmark._engine.kernels import TrainingKernels
 from benchmark._engine.plan import Plan, batch_sizes, choose_plan, worth_compiling
 from benchmark._engine.selection import History, Judge
+from benchmark.methods.nlc import NLC
 from benchmark.methods.rcml import RCML
 from benchmark.methods.tmc import TMC
 from benchmark.methods.tmur import TMUR
@@ -56,6 +57,14 @@ def test_the_plan_follows_from_shapes_and_the_compiler(monkeypatch):
     monkeypatch.setattr(planning, "has_compiler", lambda: False)
     assert plan(RCML) == ("traced", 5)
     assert "no C++ compiler" in choose_plan(RCML(HANDWRITTEN, RCML.Config()), 5, "cpu").notice
+
+
+@pytest.mark.parametrize(("dim", "path"), [(50, "eager"), (4659, "traced")])
+def test_few_steps_are_traced_if_they_are_heavy(dim, path):
+    with torch.device("meta"):
+        model = NLC(bench.DataShape((dim,) * 4, 5, 548), NLC.Config())
+    assert planning.count_steps(model, model.stages()) == 500
+    assert choose_plan(model, 1, "cpu").path == path
 
 
 def test_a_graph_is_compiled_for_many_steps_or_for_heavy_ones():
