@@ -8,38 +8,38 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from benchmark._engine.trainer import Trainer as Trainer
+    from benchmark._analysis.export import load_results as load_results
+    from benchmark._api.base import DataShape as DataShape
+    from benchmark._api.base import Method as Method
+    from benchmark._api.base import TrainingRows as TrainingRows
+    from benchmark._api.config import Config as Config
+    from benchmark._api.config import TrainConfig as TrainConfig
+    from benchmark._api.config import setting as setting
+    from benchmark._api.neural import SGD as SGD
+    from benchmark._api.neural import Adam as Adam
+    from benchmark._api.neural import Batch as Batch
+    from benchmark._api.neural import NeuralMethod as NeuralMethod
+    from benchmark._api.neural import Progress as Progress
+    from benchmark._api.neural import Stage as Stage
+    from benchmark._api.neural import Views as Views
+    from benchmark._api.prediction import Prediction as Prediction
     from benchmark._errors import BenchError as BenchError
-    from benchmark._method.base import DataShape as DataShape
-    from benchmark._method.base import Method as Method
-    from benchmark._method.base import TrainingRows as TrainingRows
-    from benchmark._method.config import Config as Config
-    from benchmark._method.config import TrainConfig as TrainConfig
-    from benchmark._method.config import setting as setting
-    from benchmark._method.neural import SGD as SGD
-    from benchmark._method.neural import Adam as Adam
-    from benchmark._method.neural import Batch as Batch
-    from benchmark._method.neural import NeuralMethod as NeuralMethod
-    from benchmark._method.neural import Progress as Progress
-    from benchmark._method.neural import Stage as Stage
-    from benchmark._method.neural import Views as Views
-    from benchmark._method.prediction import Prediction as Prediction
-    from benchmark._model.classifier import MultiViewClassifier as MultiViewClassifier
+    from benchmark._estimator.classifier import MultiViewClassifier as MultiViewClassifier
+    from benchmark._pipeline.trainer import Trainer as Trainer
     from benchmark._plugins.registry import register as register
-    from benchmark._results.export import load_results as load_results
     from benchmark._runner.api import run as run
 
 # Names load on first use, so that the commands that need no torch never import it.
 _HOMES = {
-    "_engine.trainer": ("Trainer",),
+    "_pipeline.trainer": ("Trainer",),
     "_errors": ("BenchError",),
-    "_method.base": ("DataShape", "Method", "TrainingRows"),
-    "_method.config": ("Config", "TrainConfig", "setting"),
-    "_method.neural": ("SGD", "Adam", "Batch", "NeuralMethod", "Progress", "Stage", "Views"),
-    "_method.prediction": ("Prediction",),
-    "_model.classifier": ("MultiViewClassifier",),
+    "_api.base": ("DataShape", "Method", "TrainingRows"),
+    "_api.config": ("Config", "TrainConfig", "setting"),
+    "_api.neural": ("SGD", "Adam", "Batch", "NeuralMethod", "Progress", "Stage", "Views"),
+    "_api.prediction": ("Prediction",),
+    "_estimator.classifier": ("MultiViewClassifier",),
     "_plugins.registry": ("register",),
-    "_results.export": ("load_results",),
+    "_analysis.export": ("load_results",),
     "_runner.api": ("run",),
 }
 __all__ = [name for names in _HOMES.values() for name in names]

@@ -9,8 +9,8 @@ import math
 import torch
 from torch import Tensor
 
-from benchmark._method.prediction import opinion
-from benchmark._method.special import digamma, kl_part, trigamma
+from benchmark._api.prediction import opinion
+from benchmark._api.special import digamma, kl_part, trigamma
 
 __all__ = [
     "conflict",

@@ -56,7 +56,7 @@ def test_a_script_can_run_its_own_and_its_imported_methods(tmp_path):
     assert done.stdout == "imported[epochs=1] inline[epochs=1]\n"
 
 
-@pytest.mark.parametrize("module", ["evidential", "layers", "_method.prediction", "_model.classifier"])
+@pytest.mark.parametrize("module", ["evidential", "layers", "_api.prediction", "_estimator.classifier"])
 def test_docstring_examples(module):
     failed, attempted = doctest.testmod(importlib.import_module(f"benchmark.{module}"))
     assert (failed, attempted > 0) == (0, True)

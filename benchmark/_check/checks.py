@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from benchmark._api import outputs
+from benchmark._api.neural import NeuralMethod
+from benchmark._api.prediction import BadOutput, Prediction, arrays_of
 from benchmark._check.subject import Problem, Subject
 from benchmark._engine import streams
 from benchmark._engine.fitting import Task, cause_of
 from benchmark._engine.plan import Plan
 from benchmark._engine.tensors import tensors_of
-from benchmark._method import outputs
-from benchmark._method.neural import NeuralMethod
-from benchmark._method.prediction import BadOutput, Prediction, arrays_of
 from benchmark._paths import PACKAGE
 
 _EASY_ACCURACY = 0.8

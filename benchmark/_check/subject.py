@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from benchmark._api.base import DataShape, TrainingRows
+from benchmark._api.config import kinds
+from benchmark._api.prediction import Prediction
 from benchmark._engine.fitting import Fitted, Fitter, Task, predict
 from benchmark._engine.plan import Plan
-from benchmark._method.base import DataShape, TrainingRows
-from benchmark._method.config import kinds
-from benchmark._method.prediction import Prediction
 from benchmark._plugins.registry import Entry
 from benchmark._protocol.scaling import ViewScaler, scale
 

@@ -48,8 +48,8 @@ def fit(
     from benchmark import _data
     from benchmark._engine import devices
     from benchmark._engine.fitting import cause_of
-    from benchmark._model.fitted import fit_model
-    from benchmark._model.storage import check_destination, save_model
+    from benchmark._estimator.fitted import fit_model
+    from benchmark._estimator.storage import check_destination, save_model
     from benchmark._plugins.loading import select_one
     from benchmark._runner.settings import variants
 
@@ -87,8 +87,8 @@ def predict(
     """Write a CSV of MODEL's labels, probabilities, uncertainty and routing weights for NEW_DATA."""
     from benchmark import _data
     from benchmark._engine import devices
-    from benchmark._model.storage import load_model
-    from benchmark._model.table import write_predictions
+    from benchmark._estimator.storage import load_model
+    from benchmark._estimator.table import write_predictions
     from benchmark._plugins.loading import select_one
     from benchmark._plugins.registry import Entry
 

@@ -104,9 +104,9 @@ def export(
 
     The columns are method,dataset,seed,selection,condition,metric,value.
     """
-    from benchmark._results import export as lines
-    from benchmark._results.loading import Filters, load, reference_folder
-    from benchmark._results.spreadsheet import write_csv
+    from benchmark._analysis import export as lines
+    from benchmark._analysis.loading import Filters, load, reference_folder
+    from benchmark._analysis.spreadsheet import write_csv
 
     if predictions and (reference or metric):
         raise BenchError("--predictions goes with neither --reference nor --metric, which are about metrics")

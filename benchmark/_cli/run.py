@@ -139,7 +139,7 @@ def reproduce(items: tuple[str, ...], **options: Any) -> int:
 
 
 def _carry_out(options: dict[str, Any], items: Sequence[str] = ()) -> int:
-    from benchmark._runner.process import Workers
+    from benchmark._runner.executors.process import Workers
 
     execution = _execution(options)
     with Workers(execution.threads) as workers:

@@ -13,18 +13,18 @@ from typing import Any
 import numpy as np
 import torch
 
+from benchmark._api.base import DataShape, Method, TrainingRows
+from benchmark._api.neural import NeuralMethod
+from benchmark._api.prediction import BadOutput, Prediction, joined
 from benchmark._engine import streams
 from benchmark._engine.checkpoint import Checkpoint
-from benchmark._engine.draws import Untraceable
+from benchmark._engine.fast.draws import Untraceable
 from benchmark._engine.kernels import prediction_kernels
 from benchmark._engine.plan import Plan
 from benchmark._engine.selection import History, Judge, Model
 from benchmark._engine.tensors import swapped
 from benchmark._engine.training import Diverged, Training
 from benchmark._errors import BenchError
-from benchmark._method.base import DataShape, Method, TrainingRows
-from benchmark._method.neural import NeuralMethod
-from benchmark._method.prediction import BadOutput, Prediction, joined
 
 log = logging.getLogger("benchmark")
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from benchmark._method.neural import SGD, Adam
+from benchmark._api.neural import SGD, Adam
 
 
 class Optimiser:

@@ -7,9 +7,9 @@ compiler: never on timing, free memory or a warm cache. The thresholds were meas
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchmark._engine.compiling import has_compiler
-from benchmark._method.base import DataShape
-from benchmark._method.neural import NeuralMethod, Stage
+from benchmark._api.base import DataShape
+from benchmark._api.neural import NeuralMethod, Stage
+from benchmark._engine.fast.compiling import has_compiler
 
 TRACE_FROM_STEPS = 1500  # Over all seeds. Below this, tracing takes longer than it saves.
 _TRACE_FROM_PRODUCTS = 10**12  # Parameters × rows, over all steps. Only a trace gets the faster products.

@@ -10,13 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from benchmark._api.base import Method
+from benchmark._api.neural import PREDICTION_ROWS, NeuralMethod, evaluating
+from benchmark._api.outputs import checked
+from benchmark._api.prediction import Prediction, joined
 from benchmark._engine import streams
 from benchmark._engine.kernels import prediction_kernels
 from benchmark._engine.tensors import snapshot
-from benchmark._method.base import Method
-from benchmark._method.neural import PREDICTION_ROWS, NeuralMethod, evaluating
-from benchmark._method.outputs import checked
-from benchmark._method.prediction import Prediction, joined
 
 Model = Method | NeuralMethod
 

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from benchmark._api.neural import Batch, NeuralMethod, Progress
 from benchmark._engine.kernels import TrainingKernels
 from benchmark._engine.tensors import tensors_of
-from benchmark._method.neural import Batch, NeuralMethod, Progress
 
 
 class Inputs(NamedTuple):

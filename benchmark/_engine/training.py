@@ -10,16 +10,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from benchmark._api.base import TrainingRows
+from benchmark._api.neural import NeuralMethod, Stage
 from benchmark._engine import streams
-from benchmark._engine.draws import Untraceable
+from benchmark._engine.fast.draws import Untraceable
+from benchmark._engine.fast.replay import Replay
 from benchmark._engine.optimiser import Optimiser
 from benchmark._engine.plan import Plan, batch_sizes, worth_compiling
 from benchmark._engine.python_state import difference, own_state, reachable_state
-from benchmark._engine.replay import Replay
 from benchmark._engine.step import Inputs, Outcome, Step, make_batch
 from benchmark._engine.tensors import Stack, check_registered, move, stacked, tensors_of
-from benchmark._method.base import TrainingRows
-from benchmark._method.neural import NeuralMethod, Stage
 
 
 class Diverged(ArithmeticError):

@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar, get_args
 
+from benchmark._api import config as configs
+from benchmark._api.base import Method
+from benchmark._api.neural import NeuralMethod
 from benchmark._errors import BenchError
-from benchmark._method import config as configs
-from benchmark._method.base import Method
-from benchmark._method.neural import NeuralMethod
 
 Group = Literal["trusted", "non-trusted", "ours", "reference"]
 Fidelity = Literal["official", "paper", "reconstruction"]

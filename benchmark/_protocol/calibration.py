@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchmark._method.prediction import Prediction
+from benchmark._api.prediction import Prediction
 
 _FLOOR = 1e-12  # Some methods give probabilities of exactly 0.
 _LOG_TEMPERATURES = (-7.0, 4.0)

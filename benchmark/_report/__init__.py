@@ -8,9 +8,9 @@ contents    the sections of a report, in order
 render/     tables as text, CSV, LaTeX and HTML; `writer` puts it all on disk
 """
 
+from benchmark._analysis import published
 from benchmark._report.options import ReportOptions
 from benchmark._report.planning import Need, needs
-from benchmark._results import published
 
 __all__ = ["Need", "ReportOptions", "needs", "paper_methods", "write_report"]
 

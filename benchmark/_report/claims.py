@@ -7,6 +7,7 @@ from itertools import pairwise
 from math import comb
 from statistics import fmean
 
+from benchmark._analysis.rows import Row
 from benchmark._metrics.catalog import CLEAN, METRICS
 from benchmark._report import paper, planning
 from benchmark._report.model import Entry, Table
@@ -15,7 +16,6 @@ from benchmark._report.sheet import NO_OP, Sheet, counted, listed, marks_of
 from benchmark._report.statistics import ALPHA, Difference, PerSeed, paired_difference
 from benchmark._report.sweeps import sensitivity_sweep
 from benchmark._report.tables.reproductions import ablation_rows
-from benchmark._results.rows import Row
 
 HOLDS, FAILS, NOISE, LACKS_DATA = "holds", "fails", "within seed noise", "lacks data"
 TOLERATED_RANGE = 1.0  # In points of accuracy. The paper has no number for "little sensitivity".

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from pathlib import Path
 
+from benchmark._analysis.rows import STANDARD, Row, value_text
 from benchmark._data import cards
 from benchmark._protocol.protocol import HELD_OUT_FRACTION
 from benchmark._report.scope import Scope
-from benchmark._results.rows import STANDARD, Row, value_text
 
 _MOST_COMMANDS = 3
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from benchmark._analysis import published
 from benchmark._protocol import perturbations
-from benchmark._results import published
 
 METHOD = "tmur"
 METHODS = published.methods()

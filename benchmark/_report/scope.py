@@ -5,15 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from benchmark._analysis.cells import Cell
+from benchmark._analysis.loading import Loaded, resolve_dataset, resolve_row
+from benchmark._analysis.rows import STANDARD, Row, protocol_tags, splitting
+from benchmark._analysis.sweeps import Sweep, sweeps_of
 from benchmark._data import cards
 from benchmark._errors import BenchError, unknown
 from benchmark._metrics.catalog import metric_named
 from benchmark._report import paper, planning
 from benchmark._report.options import ReportOptions
-from benchmark._results.cells import Cell
-from benchmark._results.loading import Loaded, resolve_dataset, resolve_row
-from benchmark._results.rows import STANDARD, Row, protocol_tags, splitting
-from benchmark._results.sweeps import Sweep, sweeps_of
 
 _GROUPS = ("trusted", "non-trusted", "reference", "ours")
 

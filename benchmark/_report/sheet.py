@@ -7,13 +7,13 @@ from statistics import fmean
 
 import numpy as np
 
+from benchmark._analysis.cells import Cell
+from benchmark._analysis.rows import Row
 from benchmark._data import cards
 from benchmark._metrics.catalog import CLEAN, METRICS
 from benchmark._protocol.protocol import SEEDS, TEST_FRACTION
 from benchmark._report.model import BLANK, Entry, Line, Table
 from benchmark._report.scope import Scope
-from benchmark._results.cells import Cell
-from benchmark._results.rows import Row
 from benchmark._store.record import Record
 
 NOT_RUN = "not run"

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from benchmark._analysis.loading import Loaded, load
+from benchmark._analysis.rows import STANDARD, Row
 from benchmark._report import contents, paper
 from benchmark._report.model import Chart, Section, Table
 from benchmark._report.options import ReportOptions
@@ -11,8 +13,6 @@ from benchmark._report.render import text
 from benchmark._report.render.images import rendered
 from benchmark._report.scope import Scope
 from benchmark._report.writer import table_files
-from benchmark._results.loading import Loaded, load
-from benchmark._results.rows import STANDARD, Row
 
 log = logging.getLogger("benchmark")
 

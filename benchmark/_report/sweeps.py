@@ -1,5 +1,7 @@
 """A table and a curve or surface for each sweep. The paper's Figures 4 and 5 are two of them."""
 
+from benchmark._analysis.rows import protocol_tags, value_text
+from benchmark._analysis.sweeps import Sweep
 from benchmark._files import digest, safe_name
 from benchmark._metrics.catalog import METRICS
 from benchmark._report import paper, planning
@@ -8,8 +10,6 @@ from benchmark._report.model import Output
 from benchmark._report.scope import Scope
 from benchmark._report.sheet import listed
 from benchmark._report.tables.variants import variants_table
-from benchmark._results.rows import protocol_tags, value_text
-from benchmark._results.sweeps import Sweep
 
 _FIGURES = ("figure4", "figure5")
 

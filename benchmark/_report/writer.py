@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from benchmark._analysis.loading import Filters, load, reference_folder
 from benchmark._errors import BenchError, unknown
 from benchmark._protocol.protocol import RULES
 from benchmark._report import contents, gaps, planning
@@ -15,7 +16,6 @@ from benchmark._report.options import ReportOptions
 from benchmark._report.render import latex, page, text
 from benchmark._report.scope import Scope
 from benchmark._report.tables import overview
-from benchmark._results.loading import Filters, load, reference_folder
 
 log = logging.getLogger("benchmark")
 

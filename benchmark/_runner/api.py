@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from benchmark._analysis.export import load_results
 from benchmark._data import DataOptions
 from benchmark._protocol.protocol import HELD_OUT_FRACTION, SEEDS, Protocol
-from benchmark._results.export import load_results
 from benchmark._runner.commands import Grid, run_grid
+from benchmark._runner.executors.process import Workers
 from benchmark._runner.options import Execution
-from benchmark._runner.process import Workers
 
 if TYPE_CHECKING:
     import pandas as pd

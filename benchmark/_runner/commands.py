@@ -9,8 +9,8 @@ from benchmark import _data
 from benchmark._errors import BenchError
 from benchmark._plugins import loading
 from benchmark._protocol.protocol import SEEDS, Protocol
+from benchmark._runner.executors.process import Workers
 from benchmark._runner.options import Execution
-from benchmark._runner.process import Workers
 from benchmark._runner.session import Session, Summary
 from benchmark._runner.settings import checked_seeds, variants
 from benchmark._runner.tuning import tune

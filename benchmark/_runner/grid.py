@@ -9,11 +9,11 @@ from typing import Any
 
 import torch
 
+from benchmark._api.base import DataShape
 from benchmark._data import DataOptions, load
 from benchmark._engine import streams
 from benchmark._engine.plan import Plan, choose_plan, count_steps, seed_bytes
 from benchmark._files import digest
-from benchmark._method.base import DataShape
 from benchmark._plugins.code import code_hash
 from benchmark._plugins.registry import Entry
 from benchmark._protocol.protocol import NUMERICS, TEST_FRACTION, Protocol

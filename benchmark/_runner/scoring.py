@@ -7,12 +7,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from benchmark._api.base import TrainingRows
+from benchmark._api.outputs import checked
+from benchmark._api.prediction import Prediction
 from benchmark._data import Dataset
 from benchmark._engine.fitting import Fitted, Task, predict
 from benchmark._engine.selection import Judge
-from benchmark._method.base import TrainingRows
-from benchmark._method.outputs import checked
-from benchmark._method.prediction import Prediction
 from benchmark._protocol.calibration import Calibration
 from benchmark._protocol.perturbations import Perturber
 from benchmark._protocol.scaling import ViewScaler, scale

@@ -9,13 +9,13 @@ from benchmark._engine import devices
 from benchmark._errors import BenchError
 from benchmark._plugins.code import code_hash
 from benchmark._protocol.protocol import Protocol
-from benchmark._runner import local
+from benchmark._runner.executors import local
+from benchmark._runner.executors.process import Workers
+from benchmark._runner.executors.queues import Ticket
 from benchmark._runner.grid import Cell, Source, shard
 from benchmark._runner.job import Job
 from benchmark._runner.options import Execution
-from benchmark._runner.process import Workers
 from benchmark._runner.progress import Progress
-from benchmark._runner.queues import Ticket
 from benchmark._runner.settings import Variant, without_defaults
 from benchmark._store.folder import ResultsFolder
 from benchmark._store.record import Record, Request
@@ -48,7 +48,7 @@ class Session:
     @cached_property
     def _devices(self) -> list[str]:
         if self.execution.executor == "slurm":
-            from benchmark._runner import slurm
+            from benchmark._runner.executors import slurm
 
             return [slurm.device(self.execution)]
         return devices.resolve(self.execution.device)
@@ -122,7 +122,7 @@ class Session:
     def _dispatch(self, jobs: Sequence[Job]) -> None:
         execution = self.execution
         if execution.executor == "slurm":
-            from benchmark._runner import slurm
+            from benchmark._runner.executors import slurm
 
             slurm.run_jobs(jobs, execution, self._devices[0])
             return

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from benchmark._api.config import kinds
 from benchmark._errors import BenchError, unknown
-from benchmark._method.config import kinds
 from benchmark._plugins.registry import Entry
 from benchmark._protocol.protocol import SEEDS
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmark._errors import BenchError
+from benchmark._runner.executors.queues import promises
 from benchmark._runner.job import run_label, seed_label
-from benchmark._runner.queues import promises
 from benchmark._store.folder import ResultsFolder
 
 STATES = ("finished", "running", "queued", "interrupted", "failed")

@@ -10,11 +10,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 import benchmark as bench
+from benchmark._api.prediction import arrays_of
 from benchmark._engine import devices
 from benchmark._engine.fitting import Fitter, Task
 from benchmark._engine.plan import Plan
 from benchmark._engine.training import Training
-from benchmark._method.prediction import arrays_of
 from benchmark._plugins.loading import select
 
 METHODS = select(["all"])[0]

@@ -12,7 +12,8 @@ from torch import nn
 from torch.nn.functional import cross_entropy, one_hot
 
 import benchmark as bench
-from benchmark._engine import compiling, kernels, processor, streams, tracing
+from benchmark._engine import kernels, processor, streams
+from benchmark._engine.fast import compiling, tracing
 from benchmark._engine.fitting import Fitter, Task
 from benchmark._engine.plan import Plan
 from benchmark.methods.rcml import RCML
@@ -213,7 +214,7 @@ def test_a_long_training_through_the_trainer_is_traced_unless_it_has_a_hook(monk
         return model.state_dict(), trainer._training.plan.path
 
     short, _ = train()
-    monkeypatch.setattr("benchmark._engine.trainer.TRACE_FROM_STEPS", 0)
+    monkeypatch.setattr("benchmark._pipeline.trainer.TRACE_FROM_STEPS", 0)
     weights, taken = train()
     assert taken == path
     torch.testing.assert_close(weights, short)

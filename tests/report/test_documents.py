@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 from scipy.stats import gaussian_kde
 from support import require
 
+from benchmark._analysis.spreadsheet import write_csv
 from benchmark._report import ReportOptions, write_report
 from benchmark._report.figures.samples import density
 from benchmark._report.model import Entry, Table
 from benchmark._report.render import latex, text
-from benchmark._results.spreadsheet import write_csv
 
 AWKWARD = r'_[*] $\x{^~#<script>|"é日β--'
 DATASET = "50% R&D"

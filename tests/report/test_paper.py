@@ -4,9 +4,9 @@ import shlex
 
 import pytest
 
+from benchmark._analysis import published
 from benchmark._protocol.protocol import Protocol
 from benchmark._report import Need, needs, paper_methods
-from benchmark._results import published
 
 
 def about(value, wobble=(0, 1, -1)):

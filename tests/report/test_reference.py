@@ -7,10 +7,10 @@ from click.testing import CliRunner
 from support import ROOT
 
 from benchmark import _paths, load_results
+from benchmark._analysis import loading, packed, reference
+from benchmark._analysis.rows import Row
 from benchmark._protocol.protocol import Protocol
 from benchmark._report import commands, shipping
-from benchmark._results import loading, packed, reference
-from benchmark._results.rows import Row
 
 
 def pack(runs, folder):
@@ -148,5 +148,5 @@ def test_a_figure_is_not_redrawn_from_part_of_its_runs(source, tmp_path, runs):
 def test_the_committed_tables_are_what_the_committed_results_give():
     reports = ROOT / "reports"
     if any(reports.glob("reference/*")) or any(reports.glob("tables/*")):
-        assert stale_tables(reports) == [], "run python -m benchmark._results.reference"
+        assert stale_tables(reports) == [], "run python -m benchmark._analysis.reference"
         assert sum(path.stat().st_size for path in reports.glob("reference/*/*")) < 10**7

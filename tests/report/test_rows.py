@@ -205,7 +205,7 @@ assert needs(["all"]) and len(paper_methods()) == 16
 assert not {{"pandas", "matplotlib", "scipy"}} & sys.modules.keys()
 from benchmark import load_results
 from benchmark._cli.main import main
-import benchmark._results.reference, benchmark._report.shipping
+import benchmark._analysis.reference, benchmark._report.shipping
 folder = {str(runs.root)!r}
 assert main(["report", "all", "--latex", "--results", folder]) == main(["export", "--results", folder]) == 0
 load_results(folder)

@@ -12,7 +12,7 @@ import pytest
 from runner_support import QUICK, assert_same_bits, failures, stored
 from support import require, wait_for, write_plugin
 
-from benchmark._runner.slurm import _minutes
+from benchmark._runner.executors.slurm import _minutes
 
 PATH = f"{os.environ['PATH']}:/usr/sbin"
 

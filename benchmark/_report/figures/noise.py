@@ -7,6 +7,7 @@ from statistics import fmean
 import numpy as np
 from matplotlib.figure import Figure
 
+from benchmark._analysis.rows import Row
 from benchmark._files import safe_name
 from benchmark._metrics.catalog import CLEAN, METRICS
 from benchmark._report import paper
@@ -16,7 +17,6 @@ from benchmark._report.model import Chart
 from benchmark._report.scope import Scope
 from benchmark._report.sheet import Sheet, listed
 from benchmark._report.tables.overview import NOISE_TEST
-from benchmark._results.rows import Row
 
 _LEVELS = {CLEAN: "clean", **paper.NOISE}
 _SHOWN = 0.97  # The share of each density that its panel must reach.

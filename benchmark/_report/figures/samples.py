@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from benchmark._analysis.rows import Row
 from benchmark._report.sheet import Sheet
-from benchmark._results.rows import Row
 
 _GRID = 200
 _NARROWEST = 0.012  # Of the range. A spike at one value would flatten every other curve.

@@ -6,6 +6,8 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure
 
+from benchmark._analysis.rows import value_text
+from benchmark._analysis.sweeps import Sweep
 from benchmark._metrics.catalog import METRICS, Metric
 from benchmark._report import paper
 from benchmark._report.figures import style
@@ -13,8 +15,6 @@ from benchmark._report.figures.heatmap import heatmap
 from benchmark._report.model import Chart, Entry
 from benchmark._report.scope import Scope
 from benchmark._report.sheet import Sheet
-from benchmark._results.rows import value_text
-from benchmark._results.sweeps import Sweep
 
 Axis = tuple[str, list[str]]  # A setting and its values, as printed.
 Entries = Mapping[str, Sequence[Entry]]  # Dataset title -> the sweep's points.

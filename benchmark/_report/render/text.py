@@ -9,8 +9,8 @@ from typing import Any
 import click
 from tabulate import SEPARATING_LINE, tabulate
 
+from benchmark._analysis.spreadsheet import write_csv
 from benchmark._report.model import Chart, Entry, Section, Table
-from benchmark._results.spreadsheet import write_csv
 
 _PROSE_WIDTH = 48
 _PARAGRAPH_WIDTH = 110

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from benchmark._analysis import published
+from benchmark._analysis.rows import Row
 from benchmark._metrics.catalog import CLEAN, METRICS
 from benchmark._report import paper
 from benchmark._report.model import BLANK, Entry, Line, Table
@@ -10,8 +12,6 @@ from benchmark._report.scope import Scope
 from benchmark._report.sheet import Sheet, average
 from benchmark._report.tables.grids import legend
 from benchmark._report.tables.reproductions import CALIBRATION_METRICS, ablation_rows
-from benchmark._results import published
-from benchmark._results.rows import Row
 
 _ADVICE = "The published numbers appear to have been selected on test rows, so oracle is the rule to compare."
 

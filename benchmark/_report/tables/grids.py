@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
+from benchmark._analysis.rows import Row
 from benchmark._metrics.catalog import CLEAN, METRICS
 from benchmark._report import commands
 from benchmark._report.model import BLANK, Entry, Line, Table, with_places_by_column
 from benchmark._report.scope import Scope
 from benchmark._report.sheet import NOT_RUN, Sheet, average
-from benchmark._results.rows import Row
 
 
 def metric_table(

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from itertools import pairwise
 from statistics import fmean
 
+from benchmark._analysis.rows import Row
 from benchmark._report import paper
 from benchmark._report.model import BLANK, Entry, Table
 from benchmark._report.scope import Scope
 from benchmark._report.sheet import Sheet, listed, marks_of
 from benchmark._report.statistics import paired_difference
 from benchmark._report.tables.grids import metric_table
-from benchmark._results.rows import Row
 
 
 def tables(scope: Scope) -> list[Table]:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from benchmark._analysis.rows import Row
 from benchmark._metrics.catalog import CLEAN, METRICS
 from benchmark._protocol import perturbations
 from benchmark._report import paper
@@ -9,7 +10,6 @@ from benchmark._report.model import Entry, Table
 from benchmark._report.scope import Scope
 from benchmark._report.sheet import Sheet
 from benchmark._report.tables.grids import group_breaks, legend, measured_lines, metric_table
-from benchmark._results.rows import Row
 
 STRENGTH_TEST = (
     "Each view of the test set is multiplied by one factor, drawn log-uniformly from [1/ρ, ρ], after "

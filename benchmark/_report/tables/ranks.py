@@ -6,13 +6,13 @@ from statistics import fmean
 
 import numpy as np
 
+from benchmark._analysis.rows import Row
 from benchmark._metrics.catalog import METRICS
 from benchmark._report import paper, statistics
 from benchmark._report.figures.ranks import critical_difference_chart
 from benchmark._report.model import BLANK, Entry, Output, with_places_by_column
 from benchmark._report.scope import Scope
 from benchmark._report.sheet import Sheet, counted, listed, marks_of
-from benchmark._results.rows import Row
 
 
 @dataclass(frozen=True)

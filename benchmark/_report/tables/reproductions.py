@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from benchmark._analysis.rows import Row, value_text
 from benchmark._metrics.catalog import CLEAN, METRICS
 from benchmark._report import paper, planning
 from benchmark._report.model import BLANK, Entry, Line, Table, with_places, with_places_by_column
@@ -11,7 +12,6 @@ from benchmark._report.sheet import Sheet, listed
 from benchmark._report.tables.grids import gap_hints, legend, metric_table
 from benchmark._report.tables.overview import NOISE_TEST, STRENGTH_TEST
 from benchmark._report.tables.variants import variants_table
-from benchmark._results.rows import Row, value_text
 
 CALIBRATION_METRICS = ("accuracy", "prob_ece", "u_ece", "mean_uncertainty")
 

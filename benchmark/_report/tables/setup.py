@@ -3,14 +3,14 @@
 import logging
 
 from benchmark import _data
+from benchmark._analysis import published
+from benchmark._analysis.rows import value_text
 from benchmark._data.builtin import locate
 from benchmark._errors import BenchError
 from benchmark._report import paper, planning
 from benchmark._report.model import BLANK, Entry, Table
 from benchmark._report.scope import Scope
 from benchmark._report.sheet import NOT_RUN, listed
-from benchmark._results import published
-from benchmark._results.rows import value_text
 
 log = logging.getLogger("benchmark")
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from benchmark._analysis.rows import Row
 from benchmark._metrics.catalog import METRICS
 from benchmark._report.model import Table
 from benchmark._report.scope import Scope
 from benchmark._report.tables.grids import metric_table
-from benchmark._results.rows import Row
 
 
 def variants_table(

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from benchmark._method.base import DataShape, Declarations, TrainingRows
-from benchmark._method.config import TrainConfig
-from benchmark._method.prediction import Prediction, joined
+from benchmark._api.base import DataShape, Declarations, TrainingRows
+from benchmark._api.config import TrainConfig
+from benchmark._api.prediction import Prediction, joined
 
 Views = Sequence[Tensor]  # One [rows, features] tensor per view.
 

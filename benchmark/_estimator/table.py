@@ -4,9 +4,9 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from benchmark._method.prediction import Prediction
-from benchmark._model.fitted import Description
-from benchmark._results.spreadsheet import write_csv
+from benchmark._analysis.spreadsheet import write_csv
+from benchmark._api.prediction import Prediction
+from benchmark._estimator.fitted import Description
 
 
 def write_predictions(

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from benchmark._analysis.cells import Cell
+from benchmark._analysis.rows import Row
+from benchmark._analysis.runs import Run
 from benchmark._protocol.protocol import Protocol
-from benchmark._results.cells import Cell
-from benchmark._results.rows import Row
-from benchmark._results.runs import Run
 from benchmark._store.record import DatasetInfo, MethodInfo, Request
 
 

@@ -12,12 +12,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from benchmark._analysis.results import Results
+from benchmark._analysis.rows import Row
+from benchmark._analysis.runs import Run, ShippedRun
 from benchmark._files import atomic, safe_name
 from benchmark._metrics.catalog import CLEAN, METRICS
 from benchmark._metrics.families import FAMILY_OF, Scores
-from benchmark._results.results import Results
-from benchmark._results.rows import Row
-from benchmark._results.runs import Run, ShippedRun
 from benchmark._store.record import FORMAT, Record, Request, from_json
 
 log = logging.getLogger("benchmark")

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import torch
 
+from benchmark._api.base import DataShape, TrainingRows
+from benchmark._api.outputs import checked
+from benchmark._api.prediction import Prediction
 from benchmark._data import Dataset
 from benchmark._engine import streams
 from benchmark._engine.fitting import Fitter, Task, predict
 from benchmark._engine.plan import Plan, choose_plan
 from benchmark._engine.selection import Model
-from benchmark._method.base import DataShape, TrainingRows
-from benchmark._method.outputs import checked
-from benchmark._method.prediction import Prediction
 from benchmark._plugins.registry import Entry
 from benchmark._protocol.calibration import Calibration
 from benchmark._protocol.protocol import HELD_OUT_FRACTION

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-from benchmark._results.rows import Row
+from benchmark._analysis.rows import Row
 from benchmark._store.record import Request
 
 

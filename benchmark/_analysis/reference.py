@@ -1,4 +1,4 @@
-"""Update the shipped results from a results folder: `python -m benchmark._results.reference RESULTS`."""
+"""Update the shipped results from a results folder: `python -m benchmark._analysis.reference RESULTS`."""
 
 import logging
 from pathlib import Path
@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from benchmark import _paths
+from benchmark._analysis import packed
+from benchmark._analysis.loading import load
 from benchmark._errors import BenchError
 from benchmark._metrics.catalog import DEFAULT_BINS
-from benchmark._results import packed
-from benchmark._results.loading import load
 
 
 @click.command()

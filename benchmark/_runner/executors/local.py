@@ -12,10 +12,10 @@ import torch
 
 from benchmark._engine import streams
 from benchmark._runner.execute import CannotStore, execute
+from benchmark._runner.executors.process import Worker, Workers
+from benchmark._runner.executors.queues import Ticket
 from benchmark._runner.job import Job
-from benchmark._runner.process import Worker, Workers
 from benchmark._runner.progress import Progress
-from benchmark._runner.queues import Ticket
 from benchmark._store.folder import ResultsFolder
 
 _KEEP_UP_TO = 2 * 2**30  # Bytes. After a larger job the worker is replaced, to give its memory back.

@@ -20,12 +20,12 @@ from benchmark._engine import devices
 from benchmark._errors import BenchError
 from benchmark._plugins.code import source_files
 from benchmark._plugins.registry import entries
-from benchmark._runner import local
+from benchmark._runner.executors import local
+from benchmark._runner.executors.process import Workers
+from benchmark._runner.executors.queues import Ticket, promises, slurm_tasks
 from benchmark._runner.job import Job
 from benchmark._runner.options import Execution
-from benchmark._runner.process import Workers
 from benchmark._runner.progress import Progress
-from benchmark._runner.queues import Ticket, promises, slurm_tasks
 from benchmark._store.folder import ResultsFolder
 
 log = logging.getLogger("benchmark")

@@ -17,12 +17,12 @@ import torch
 from torch import Tensor, fx
 from torch.distributions import Distribution
 
-from benchmark._engine.draws import Untraceable, extract_draws
+from benchmark._api.neural import attributes_restored
+from benchmark._engine.fast.draws import Untraceable, extract_draws
 from benchmark._engine.kernels import use_onednn
 from benchmark._engine.python_state import GENERATORS, difference, reachable_state
 from benchmark._engine.step import Inputs, Step
 from benchmark._engine.tensors import stacked, swapped, tensors_of
-from benchmark._method.neural import attributes_restored
 
 aten = torch.ops.aten
 

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from benchmark._method.config import Config
-from benchmark._method.prediction import Prediction
+from benchmark._api.config import Config
+from benchmark._api.prediction import Prediction
 from benchmark._protocol.splits import hold_out
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmark._method.base import DataShape
-from benchmark._method.prediction import BadOutput, Prediction, arrays_of, joined
+from benchmark._api.base import DataShape
+from benchmark._api.prediction import BadOutput, Prediction, arrays_of, joined
 
 _ROUNDING = 1e-3
 

@@ -4,11 +4,11 @@ import dataclasses
 import logging
 from collections.abc import Iterator
 
-from benchmark._engine.draws import Untraceable
+from benchmark._api.base import TrainingRows
+from benchmark._api.neural import NeuralMethod
+from benchmark._engine.fast.draws import Untraceable
 from benchmark._engine.plan import TRACE_FROM_STEPS, Plan, count_steps
 from benchmark._engine.training import Diverged, Training
-from benchmark._method.base import TrainingRows
-from benchmark._method.neural import NeuralMethod
 
 log = logging.getLogger("benchmark")
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from benchmark._results.rows import splitting
-from benchmark._results.runs import Run, ShippedRun
+from benchmark._analysis.rows import splitting
+from benchmark._analysis.runs import Run, ShippedRun
 
 
 def comparable(

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from benchmark._analysis.runs import Run
 from benchmark._metrics.catalog import CLEAN
-from benchmark._results.runs import Run
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from support import run_bench, write_plugin
 
 from benchmark import BenchError, MultiViewClassifier
 from benchmark._data import from_arrays
-from benchmark._model.fitted import fit_model
-from benchmark._model.storage import load_model, save_model
+from benchmark._estimator.fitted import fit_model
+from benchmark._estimator.storage import load_model, save_model
 from benchmark._plugins.loading import select, select_one
 
 X, Y = load_iris(return_X_y=True)

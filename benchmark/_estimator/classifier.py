@@ -10,11 +10,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
+from benchmark._api.prediction import Prediction
 from benchmark._data import Dataset
 from benchmark._engine import devices
 from benchmark._errors import BenchError
-from benchmark._method.prediction import Prediction
-from benchmark._model.fitted import fit_model
+from benchmark._estimator.fitted import fit_model
 from benchmark._plugins import loading
 from benchmark._protocol.protocol import SEEDS
 from benchmark._runner.settings import checked_seeds, variants

@@ -15,15 +15,15 @@ import safetensors
 import torch
 from safetensors.numpy import save
 
+from benchmark._api.base import Method, TrainingRows
+from benchmark._api.prediction import arrays_of
 from benchmark._engine import streams
 from benchmark._engine.fitting import predict
 from benchmark._engine.selection import Model
 from benchmark._engine.tensors import move, restore, tensors_of
 from benchmark._errors import BenchError
+from benchmark._estimator.fitted import Description, FittedModel, train_alone
 from benchmark._files import atomic, digest
-from benchmark._method.base import Method, TrainingRows
-from benchmark._method.prediction import arrays_of
-from benchmark._model.fitted import Description, FittedModel, train_alone
 from benchmark._plugins.code import code_hash
 from benchmark._plugins.registry import Entry
 from benchmark._protocol.calibration import Calibration

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from benchmark._engine import streams
-from benchmark._engine.compiling import compiled
-from benchmark._engine.draws import Untraceable
+from benchmark._engine.fast.compiling import compiled
+from benchmark._engine.fast.draws import Untraceable
+from benchmark._engine.fast.tracing import trace
 from benchmark._engine.step import Inputs, Outcome, Step
 from benchmark._engine.tensors import Stack, stacked, swapped, tensors_of
-from benchmark._engine.tracing import trace
 
 log = logging.getLogger("benchmark")
 

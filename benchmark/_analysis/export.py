@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from benchmark._analysis.cells import Cell
+from benchmark._analysis.loading import Loaded, load, reference_folder
+from benchmark._analysis.rows import tagged
+from benchmark._analysis.runs import Run
 from benchmark._errors import BenchError
 from benchmark._metrics.catalog import CLEAN, DEFAULT_BINS, METRICS, metric_named
 from benchmark._protocol.protocol import RULES
-from benchmark._results.cells import Cell
-from benchmark._results.loading import Loaded, load, reference_folder
-from benchmark._results.rows import tagged
-from benchmark._results.runs import Run
 
 if TYPE_CHECKING:
     import pandas

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmark import _data, _paths
+from benchmark._analysis import packed, published
+from benchmark._analysis.joining import comparable
+from benchmark._analysis.results import Results
+from benchmark._analysis.rows import Row
+from benchmark._analysis.runs import Run, StoredRun
 from benchmark._errors import BenchError, unknown
 from benchmark._metrics.catalog import DEFAULT_BINS
 from benchmark._protocol.protocol import SEEDS
-from benchmark._results import packed, published
-from benchmark._results.joining import comparable
-from benchmark._results.results import Results
-from benchmark._results.rows import Row
-from benchmark._results.runs import Run, StoredRun
 from benchmark._store.folder import ResultsFolder
 from benchmark._store.record import Record
 

@@ -1,0 +1,1 @@
+"""The public types that plugins are written against. `benchmark` exports their names."""

@@ -1,0 +1,1 @@
+"""Tracing and compiling a step, apart from the plain training loop."""

@@ -1,1 +1,0 @@
-"""What a method is made of. `benchmark` exports the public names."""
