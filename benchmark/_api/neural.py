@@ -25,6 +25,11 @@ class Batch:
     labels: Tensor  # int64 [rows]
     one_hot: Tensor  # [rows, classes], in the views' dtype
     rows: Tensor  # int64 [rows]: positions among the training rows
+    present: Tensor = None  # type: ignore[assignment]  # bool [rows, views]. Default: every view is there.
+
+    def __post_init__(self) -> None:
+        if self.present is None:
+            object.__setattr__(self, "present", all_present(self.views))
 
 
 @dataclass(frozen=True)
@@ -75,6 +80,7 @@ class Stage:
     train_mode: bool = True  # False freezes BatchNorm's statistics and turns dropout off.
     after_batch: Callable[[Batch], object] | None = None  # Runs without gradient; may update buffers.
     before_epoch: Callable[[Batch], object] | None = None  # The same, on all training rows, never traced.
+    after_step: Callable[[], object] | None = None  # Constrains parameters in place after each update.
 
     def __post_init__(self) -> None:
         if not isinstance(self.optimiser, Adam | SGD):
@@ -92,6 +98,9 @@ class NeuralMethod(nn.Module, Declarations):
     """
 
     Config: ClassVar[Any] = TrainConfig
+    # Attributes (parameters, buffers or layers) that `forward` never reads. They are left out of saved
+    # models, copies of the best epoch and the parameter count.
+    training_only: ClassVar[Sequence[str]] = ()
     search_space: ClassVar[Mapping[str, Sequence[Any]]] = {
         "lr": (3e-4, 1e-3, 3e-3, 1e-2),
         "weight_decay": (0.0, 1e-5, 1e-4, 1e-3),
@@ -103,7 +112,10 @@ class NeuralMethod(nn.Module, Declarations):
         self.config = config
 
     def forward(self, views: Views) -> Prediction:
-        """Predict, in evaluation mode. No row may affect another's prediction."""
+        """Predict, in evaluation mode. No row may affect another's prediction.
+
+        With `uses_mask`, define `forward(views, present)`, where `present` is bool [rows, views].
+        """
         raise NotImplementedError(f"{type(self).__name__} must define forward(views)")
 
     def loss(self, batch: Batch, progress: Progress) -> Mapping[str, Tensor]:
@@ -117,18 +129,36 @@ class NeuralMethod(nn.Module, Declarations):
     def prepare(self, rows: TrainingRows) -> None:
         """Fill buffers from the training rows. Runs once before training, on the CPU, without gradient."""
 
-    def predict(self, views: Sequence[np.ndarray]) -> Prediction:
+    def predict(self, views: Sequence[np.ndarray], present: np.ndarray | None = None) -> Prediction:
         """`forward` on NumPy views, in chunks, in evaluation mode and without gradient."""
         like = next(itertools.chain(self.parameters(), self.buffers()))
         chunks = []
         with evaluating(self):
             for start in range(0, len(views[0]), PREDICTION_ROWS):
-                chunk = [view[start : start + PREDICTION_ROWS] for view in views]
-                chunks.append(self([torch.tensor(x, dtype=like.dtype, device=like.device) for x in chunk]))
+                rows = slice(start, start + PREDICTION_ROWS)
+                chunk = [torch.tensor(view[rows], dtype=like.dtype, device=like.device) for view in views]
+                mask = None if present is None else torch.tensor(present[rows], device=like.device)
+                chunks.append(call_forward(self, chunk, mask))
         return joined(chunks)
 
     def parameter_count(self) -> int:
-        return sum(parameter.numel() for parameter in self.parameters())
+        return sum(p.numel() for name, p in self.named_parameters() if not is_training_only(self, name))
+
+
+def all_present(views: Views) -> Tensor:
+    return torch.ones(len(views[0]), len(views), dtype=torch.bool, device=views[0].device)
+
+
+def call_forward(model: NeuralMethod, views: Views, present: Tensor | None) -> Prediction:
+    """Only a method that declares `uses_mask` is given the mask."""
+    if not getattr(model, "uses_mask", False):
+        return model(views)
+    return model(views, all_present(views) if present is None else present)
+
+
+def is_training_only(model: nn.Module, name: str) -> bool:
+    """Whether the tensor of this dotted name is, or lies within, one of the model's `training_only`."""
+    return any(f"{name}.".startswith(f"{own}.") for own in getattr(model, "training_only", ()))
 
 
 @contextmanager

@@ -15,13 +15,13 @@ import torch
 
 from benchmark._api.base import DataShape, Method, TrainingRows
 from benchmark._api.neural import NeuralMethod
-from benchmark._api.prediction import BadOutput, Prediction, joined
+from benchmark._api.prediction import BadOutput, Prediction
 from benchmark._engine import streams
 from benchmark._engine.checkpoint import Checkpoint
 from benchmark._engine.fast.draws import Untraceable
 from benchmark._engine.kernels import prediction_kernels
 from benchmark._engine.plan import Plan
-from benchmark._engine.selection import History, Judge, Model
+from benchmark._engine.selection import History, Judge, Model, predict_arrays
 from benchmark._engine.tensors import swapped
 from benchmark._engine.training import Diverged, Training
 from benchmark._errors import BenchError
@@ -159,13 +159,15 @@ class Fitter:
         ]
 
 
-def predict(model: Model, views: Sequence[np.ndarray], seed: int, device: str) -> Prediction:
+def predict(
+    model: Model, views: Sequence[np.ndarray], seed: int, device: str, present: np.ndarray | None = None
+) -> Prediction:
     """A fitted model's prediction as arrays, by the same kernels that scored its epochs."""
     with streams.predicting(seed, torch.device(device)):
         if isinstance(model, Method):
-            return joined([model.predict([view.copy() for view in views])])
+            return predict_arrays(model, views, present)
         with prediction_kernels(model):
-            return model.predict(views)
+            return predict_arrays(model, views, present)
 
 
 def _clock(rows: TrainingRows) -> Callable[[], float]:

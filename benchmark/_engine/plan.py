@@ -57,7 +57,7 @@ def choose_plan(
 ) -> Plan:
     """The plan for `seeds` models like `model`. `path` and `stack` are the user's flags."""
     kind = device.partition(":")[0]
-    parameters, steps = model.parameter_count(), count_steps(model, model.stages())
+    parameters, steps = sum(p.numel() for p in model.parameters()), count_steps(model, model.stages())
     products = parameters * min(model.config.batch_size, model.shape.rows)
     brief = steps * seeds < TRACE_FROM_STEPS and steps * seeds * products < _TRACE_FROM_PRODUCTS
     if path == "eager" or (path == "auto" and stack is None and brief):

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from benchmark._api.base import Method
-from benchmark._api.neural import PREDICTION_ROWS, NeuralMethod, evaluating
+from benchmark._api.neural import PREDICTION_ROWS, NeuralMethod, call_forward, evaluating
 from benchmark._api.outputs import checked
 from benchmark._api.prediction import Prediction, joined
 from benchmark._engine import streams
@@ -23,30 +23,51 @@ Model = Method | NeuralMethod
 _PROBABILITY_FLOOR = 1e-12
 
 
+def predict_arrays(model: Model, views: Sequence[np.ndarray], present: np.ndarray | None) -> Prediction:
+    """`model.predict`, with the mask only for a method that declares `uses_mask`."""
+    arguments: list[Any] = [[view.copy() for view in views] if isinstance(model, Method) else views]
+    if getattr(model, "uses_mask", False):
+        arguments.append(np.ones((len(views[0]), len(views)), bool) if present is None else present.copy())
+    return joined([model.predict(*arguments)])
+
+
+def _forward(model: NeuralMethod, views: Sequence[Tensor], present: Tensor) -> Prediction:
+    return call_forward(model, [view.clone() for view in views], present.clone())
+
+
 class Judge:
     """The rows on which one selection rule scores epochs. They stay on the device."""
 
-    def __init__(self, views: Sequence[np.ndarray], labels: np.ndarray, break_ties: bool) -> None:
+    def __init__(
+        self,
+        views: Sequence[np.ndarray],
+        labels: np.ndarray,
+        break_ties: bool,
+        present: np.ndarray | None = None,
+    ) -> None:
+        self._present = np.ones((len(labels), len(views)), bool) if present is None else present
         self._views, self._labels, self._break_ties = views, labels, break_ties
-        self._chunks: list[tuple[list[Tensor], Tensor]] = []
+        self._chunks: list[tuple[list[Tensor], Tensor, Tensor]] = []
 
     def __call__(self, model: Model, device: torch.device) -> tuple[float, float]:
         """(accuracy, −log-loss), so that more is better. The second is 0 unless it breaks ties."""
         if isinstance(model, Method):
-            arrays = joined([model.predict([view.copy() for view in self._views])])
+            arrays = predict_arrays(model, self._views, self._present)
             prediction = Prediction(torch.tensor(arrays.probabilities), decision=torch.tensor(arrays.classes))
             totals = self._totals(prediction, torch.from_numpy(self._labels))
         else:
             if not self._chunks:
-                *views, labels = (
+                *views, present, labels = (
                     torch.from_numpy(x).to(device).split(PREDICTION_ROWS)
-                    for x in (*self._views, self._labels)
+                    for x in (*self._views, self._present, self._labels)
                 )
-                self._chunks = [([view[i] for view in views], part) for i, part in enumerate(labels)]
+                self._chunks = [
+                    ([view[i] for view in views], present[i], part) for i, part in enumerate(labels)
+                ]
                 with evaluating(model):  # So that a malformed output is named now, and not after training.
-                    checked(model([x.clone() for x in self._chunks[0][0]]), model.shape, len(labels[0]))
+                    checked(_forward(model, *self._chunks[0][:2]), model.shape, len(labels[0]))
             with evaluating(model), prediction_kernels(model):
-                parts = [self._totals(model([x.clone() for x in views]), y) for views, y in self._chunks]
+                parts = [self._totals(_forward(model, views, mask), y) for views, mask, y in self._chunks]
             totals = torch.stack(parts).sum(0)
         correct, likelihood = totals.tolist()
         return correct / len(self._labels), -math.inf if math.isnan(likelihood) else likelihood / len(

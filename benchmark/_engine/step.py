@@ -19,7 +19,15 @@ class Inputs(NamedTuple):
     views: Sequence[Tensor]
     labels: Tensor
     rows: Tensor
+    present: Tensor
     epoch: Tensor
+
+    def flat(self) -> list[Tensor]:
+        return [*self.views, self.labels, self.rows, self.present, self.epoch]
+
+    @classmethod
+    def of(cls, flat: Sequence[Tensor]) -> "Inputs":
+        return cls(flat[:-4], *flat[-4:])
 
 
 class Outcome(NamedTuple):
@@ -31,7 +39,7 @@ class Outcome(NamedTuple):
 def make_batch(inputs: Inputs, classes: int) -> Batch:
     labels = inputs.labels
     one_hot = labels[:, None] == torch.arange(classes, device=labels.device)
-    return Batch(tuple(inputs.views), labels, one_hot.to(inputs.views[0].dtype), inputs.rows)
+    return Batch(tuple(inputs.views), labels, one_hot.to(inputs.views[0].dtype), inputs.rows, inputs.present)
 
 
 @dataclass(frozen=True)

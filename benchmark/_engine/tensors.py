@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from benchmark._api.neural import is_training_only
+
 
 def _slots(model: nn.Module) -> Iterator[tuple[str, dict[str, Any], str]]:
     """(name, holder, key) of each parameter, buffer and plain tensor attribute. Tied ones share a name."""
@@ -21,6 +23,11 @@ def _slots(model: nn.Module) -> Iterator[tuple[str, dict[str, Any], str]]:
 
 def tensors_of(model: nn.Module) -> dict[str, Tensor]:
     return {name: holder[key] for name, holder, key in _slots(model)}
+
+
+def kept_tensors(model: nn.Module) -> dict[str, Tensor]:
+    """The tensors that a prediction may need: all but the model's `training_only`."""
+    return {name: tensor for name, tensor in tensors_of(model).items() if not is_training_only(model, name)}
 
 
 def check_registered(model: nn.Module) -> None:
@@ -43,7 +50,7 @@ def check_registered(model: nn.Module) -> None:
 
 
 def snapshot(model: nn.Module) -> dict[str, Tensor]:
-    return {name: tensor.detach().clone() for name, tensor in tensors_of(model).items()}
+    return {name: tensor.detach().clone() for name, tensor in kept_tensors(model).items()}
 
 
 def restore(model: nn.Module, tensors: Mapping[str, Tensor]) -> None:

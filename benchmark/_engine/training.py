@@ -54,6 +54,7 @@ class Training:
         self._count = len(rows[0].labels)
         self._views = [self._joined(parts) for parts in zip(*(each.views for each in rows), strict=True)]
         self._labels = self._joined([each.labels for each in rows])
+        self._present = self._joined([_present_of(each) for each in rows])
         for model in models:
             check_registered(model)
             move(model, self._device, self._views[0].dtype)
@@ -163,9 +164,9 @@ class Training:
         if rows.dim() == 2:
             flat = (rows + self._count * torch.arange(len(rows), device=self._device)[:, None]).view(-1)
         views = [view.index_select(0, flat).view(*rows.shape, -1) for view in self._views]
-        return Inputs(
-            views, self._labels.index_select(0, flat).view(rows.shape), rows, views[0].new_full((), epoch)
-        )
+        labels = self._labels.index_select(0, flat).view(rows.shape)
+        present = self._present.index_select(0, flat).view(*rows.shape, -1)
+        return Inputs(views, labels, rows, present, views[0].new_full((), epoch))
 
     def _train_epoch(self, index: int, epoch: int) -> Epoch:
         stage, number = self._stages[0][index], self.finished + 1
@@ -182,9 +183,18 @@ class Training:
                 outcome = self._step(step[0], self._batch(order, start, size, epoch), next(draw_seeds))
                 self._optimiser.step(outcome.gradients, lr_factor)
                 if outcome.terms is not None:
+                    self._constrain(index)
                     history.append((outcome.names, outcome.terms))
                 del outcome  # Or a wide model would hold two sets of gradients.
         return _summarise(number, history, len(self.models))
+
+    @torch.no_grad()
+    def _constrain(self, index: int) -> None:
+        for stages in self._stages:
+            if hook := stages[index].after_step:
+                hook()
+        if hook and self._replays:
+            self._stack.link()
 
     def _scheduled(self, index: int, epoch: int) -> float:
         schedules = [stages[index].lr_factor for stages in self._stages]
@@ -205,7 +215,8 @@ class Training:
                 continue
             rows = torch.arange(self._count, device=self._device)
             own = slice(position * self._count, (position + 1) * self._count)
-            inputs = Inputs([view[own] for view in self._views], self._labels[own], rows, rows.new_zeros(()))
+            views = [view[own] for view in self._views]
+            inputs = Inputs(views, self._labels[own], rows, self._present[own], rows.new_zeros(()))
             streams.seed_everything(draw_seeds[position], self._device)
             before = reachable_state(model, hook) if self._replays else {}
             with torch.no_grad():
@@ -214,6 +225,11 @@ class Training:
                 if name := difference(before, reachable_state(model, hook)):
                     raise Untraceable(f"before_epoch changes {name}")
                 self._stack.link()
+
+
+def _present_of(rows: TrainingRows) -> np.ndarray:
+    present = getattr(rows, "present", None)
+    return np.ones((len(rows.labels), len(rows.views)), bool) if present is None else present
 
 
 def _steps_of(model: NeuralMethod, stage: Stage, bfloat16: bool) -> list[Step]:

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from benchmark._api.base import TrainingRows
 from benchmark._api.neural import NeuralMethod
 from benchmark._engine.fast.draws import Untraceable
-from benchmark._engine.plan import TRACE_FROM_STEPS, Plan, count_steps
+from benchmark._engine.plan import Plan
 from benchmark._engine.training import Diverged, Training
+from benchmark._pipeline.plan import plan_in_place
 
 log = logging.getLogger("benchmark")
-
-_EXPECTED_SHARE = 0.25  # Of the planned steps, since callers tend to stop early.
 
 
 class Trainer:
@@ -24,12 +23,8 @@ class Trainer:
     def __init__(self, model: NeuralMethod, rows: TrainingRows) -> None:
         self.lr_factor = 1.0
         model.shape = dataclasses.replace(model.shape, rows=len(rows.labels))
-        stages = model.stages()
-        # A hook could outdate a trace midway, and a model that trains in place cannot start again.
-        hooked = any(stage.before_epoch for stage in stages)
-        pays = _EXPECTED_SHARE * count_steps(model, stages) >= TRACE_FROM_STEPS
         try:
-            self._training = Training([model], [rows], Plan("traced" if pays and not hooked else "eager"))
+            self._training = Training([model], [rows], plan_in_place(model))
         except Untraceable as error:
             log.info("%s is trained untraced, because %s", type(model).__name__, error)
             self._training = Training([model], [rows], Plan("eager"))

@@ -214,7 +214,7 @@ def test_a_long_training_through_the_trainer_is_traced_unless_it_has_a_hook(monk
         return model.state_dict(), trainer._training.plan.path
 
     short, _ = train()
-    monkeypatch.setattr("benchmark._pipeline.trainer.TRACE_FROM_STEPS", 0)
+    monkeypatch.setattr("benchmark._pipeline.plan.TRACE_FROM_STEPS", 0)
     weights, taken = train()
     assert taken == path
     torch.testing.assert_close(weights, short)

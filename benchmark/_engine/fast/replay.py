@@ -53,8 +53,7 @@ class Replay:
             for value in draw_seeds:
                 streams.seed_torch(value, self._device)
                 draws.append(self._trace.draw())
-        batch = [*inputs.views, inputs.labels, inputs.rows, inputs.epoch]
-        return [*self._tensors, *batch, *map(stacked, zip(*draws, strict=True))]
+        return [*self._tensors, *inputs.flat(), *map(stacked, zip(*draws, strict=True))]
 
     def _run(self, inputs: Inputs, draw_seeds: Sequence[int]) -> tuple[Outcome, dict[str, Tensor]]:
         layout = self._trace
@@ -65,10 +64,7 @@ class Replay:
         return Outcome(layout.terms, terms, gradients), dict(zip(layout.updated, results, strict=True))
 
     def _of_seed(self, inputs: Inputs, index: int) -> Inputs:
-        *views, labels, rows = (
-            self._stack.part(x, index) for x in (*inputs.views, inputs.labels, inputs.rows)
-        )
-        return Inputs(views, labels, rows, inputs.epoch)
+        return Inputs.of([*(self._stack.part(x, index) for x in inputs.flat()[:-1]), inputs.epoch])
 
     def _verify(self, inputs: Inputs) -> None:
         """The first seed was traced, so compare the last one's loss, gradients and buffers."""
@@ -82,7 +78,7 @@ class Replay:
         streams.seed_torch(last, self._device)
         mine = self._of_seed(inputs, last)
         with swapped(step.model, buffers):
-            theirs = step(Inputs([x.clone() for x in mine.views], mine.labels.clone(), *mine[2:]))
+            theirs = step(Inputs.of([x.clone() for x in mine.flat()]))
 
         def agree(stack_values: Sequence[Tensor], values: Sequence[Tensor], floor: float = 0.0) -> bool:
             parts = [self._stack.part(x, last) for x in stack_values]

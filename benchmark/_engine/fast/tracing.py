@@ -29,7 +29,7 @@ aten = torch.ops.aten
 
 @dataclass(frozen=True)
 class Trace:
-    """`graph(*tensors, *views, labels, rows, epoch, *draws)` returns `(*terms, *gradients, *updated)`."""
+    """`graph(*tensors, *inputs.flat(), *draws)` returns `(*terms, *gradients, *updated)`."""
 
     graph: fx.GraphModule
     draw: Callable[[], Sequence[Tensor]] | None  # One seed's random numbers, from torch's generator.
@@ -95,10 +95,10 @@ def _trace(step: Step, inputs: Inputs, seeds: int) -> Trace:
             name: tensor.clone() if name in buffers else tensor.detach().requires_grad_(name in trained)
             for name, tensor in zip(own, flat, strict=False)
         }
-        *views, labels, rows, epoch = (x.clone() for x in flat[len(own) :])
+        batch = Inputs.of([x.clone() for x in flat[len(own) :]])
         storages = {name: (tensor, tensor.untyped_storage()._cdata) for name, tensor in tensors.items()}
         with swapped(step.model, tensors):
-            outcome = step(Inputs(views, labels, rows, epoch))
+            outcome = step(batch)
         for name, (tensor, storage) in storages.items():
             if tensor.untyped_storage()._cdata != storage:  # A trace does not record this.
                 raise Untraceable(f"a step assigns to {name}.data")
@@ -113,7 +113,7 @@ def _trace(step: Step, inputs: Inputs, seeds: int) -> Trace:
         return [*terms, *outcome.gradients.values(), *(tensors[name].detach() for name in buffers)]
 
     trained = [name for name in step.trained or () if own[name].requires_grad]
-    example = [x.detach() for x in (*own.values(), *inputs.views, inputs.labels, inputs.rows, inputs.epoch)]
+    example = [x.detach() for x in (*own.values(), *inputs.flat())]
     graph = _record(one_seed, example)
     _refuse_hidden_tensors(graph, own)
     if _mutates(graph):

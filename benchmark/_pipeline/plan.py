@@ -1,0 +1,81 @@
+"""Chooses how a method is trained. Every command and class that trains gets its plan here.
+
+Rounding depends on the plan, so the plan depends only on shapes, config, flags and whether there is a
+compiler: never on timing, free memory or a warm cache. The thresholds were measured on one CPU core.
+"""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+from benchmark._api.base import DataShape
+from benchmark._api.neural import NeuralMethod
+from benchmark._engine import streams
+from benchmark._engine.plan import TRACE_FROM_STEPS, Plan, choose_plan, count_steps
+
+_STEP_SECONDS = {"eager": 4e-3, "traced": 1.5e-3, "compiled": 0.7e-3}  # Per seed, besides matrix products.
+_PRODUCT_SECONDS = 6e-11  # Per parameter and row, forward and backward.
+_UPDATE_ROWS = 30  # An optimiser step costs as much as this many rows.
+_EXPECTED_SHARE = 0.25  # Of the steps planned for a `Trainer`, since its callers tend to stop early.
+_LARGE_TENSOR = 2**16
+_FILLS = {Tensor.uniform_, Tensor.normal_, nn.init.uniform_, nn.init.normal_, nn.init.kaiming_uniform_}
+
+
+class Estimate(NamedTuple):
+    plan: Plan
+    seconds: float  # A rough guess for one seed, for ordering and progress only.
+    parameters: int  # All that training holds in memory. 0 where a method trains itself.
+
+
+def plan_for(
+    cls: Any,
+    config: Any,
+    shape: DataShape,
+    seeds: int,
+    device: str,
+    engine: str = "auto",
+    stack: int | None = None,
+) -> Estimate:
+    """How to train `seeds` models of `cls`. `engine` and `stack` are the user's flags."""
+    neural, cpu = issubclass(cls, NeuralMethod), torch.device("cpu")
+    for building in (_Unfilled(), nullcontext()) if neural else ():
+        try:
+            with streams.borrowed_generators(cpu), building:
+                streams.seed_for_building(0, cpu)
+                model = cls(shape, config)
+                steps, plan = (
+                    count_steps(model, model.stages()),
+                    choose_plan(model, seeds, device, engine, stack),
+                )
+        except (Exception, SystemExit):  # If an ordinary build fails too, training will say why.
+            continue
+        parameters = sum(parameter.numel() for parameter in model.parameters())
+        work = _PRODUCT_SECONDS * parameters * (min(config.batch_size, shape.rows) + _UPDATE_ROWS)
+        return Estimate(plan, steps * (_STEP_SECONDS[plan.path] + work), parameters)
+    seconds = getattr(config, "epochs", 30) * shape.rows * (5e-5 + 5e-8 * sum(shape.dims))
+    return Estimate(Plan("eager" if neural else "own"), seconds, 0)
+
+
+def plan_in_place(model: NeuralMethod) -> Plan:
+    """How a `Trainer` trains a model that is already built."""
+    stages = model.stages()
+    # A hook could outdate a trace midway, and a model that trains in place cannot start again.
+    hooked = any(stage.before_epoch for stage in stages)
+    pays = _EXPECTED_SHARE * count_steps(model, stages) >= TRACE_FROM_STEPS
+    return Plan("traced" if pays and not hooked else "eager")
+
+
+class _Unfilled(TorchFunctionMode):
+    """Leaves large weights undrawn, so that a wide model is built at once and its memory is never touched.
+
+    The `meta` device would do the same, but takes seconds to import.
+    """
+
+    def __torch_function__(self, func: Callable, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in _FILLS and (tensor := args[0] if args else kwargs["tensor"]).numel() >= _LARGE_TENSOR:
+            return tensor
+        return func(*args, **(kwargs or {}))
