@@ -3,12 +3,15 @@
 import json
 import logging
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from benchmark._cli.options import data_options, names
 from benchmark._errors import BenchError, unknown
+
+if TYPE_CHECKING:
+    from benchmark._data import Dataset
 
 log = logging.getLogger("benchmark")
 
@@ -82,10 +85,9 @@ def import_dataset(name: str, file: Path, **settings: Any) -> None:
 def inspect(source: str, as_json: bool, **settings: Any) -> None:
     """Show how a dataset is read, and warn of what would mislead a benchmark."""
     from benchmark._data import DataOptions, cards, load
-    from benchmark._data.inspection import describe
     from benchmark._data.names import listing
 
-    report = describe(load(source, DataOptions(**settings)))
+    report = _describe(load(source, DataOptions(**settings)))
     if as_json:
         click.echo(json.dumps(report, indent=2))
         return
@@ -104,3 +106,27 @@ def inspect(source: str, as_json: bool, **settings: Any) -> None:
     for prefix, key in (("", "reading"), ("note: ", "notes"), ("warning: ", "warnings")):
         for line in report[key]:
             click.echo(prefix + line)
+
+
+def _describe(dataset: "Dataset") -> dict[str, Any]:
+    import numpy as np
+
+    from benchmark._data.pitfalls import pitfalls
+
+    return {
+        "name": dataset.name,
+        "title": dataset.title,
+        "n_samples": len(dataset.labels),
+        "n_classes": len(dataset.class_names),
+        "view_dims": list(dataset.view_dims),
+        "view_names": list(dataset.view_names),
+        "class_names": list(dataset.class_names),
+        "class_sizes": np.bincount(dataset.labels).tolist(),
+        "has_ids": dataset.ids is not None,
+        "n_groups": None if dataset.groups is None else len(np.unique(dataset.groups)),
+        "n_given_test": None if dataset.given_test is None else int(dataset.given_test.sum()),
+        "content_hash": dataset.content_hash,
+        "reading": list(dataset.reading),
+        "notes": list(dataset.notes),
+        "warnings": list(pitfalls(dataset)),
+    }

@@ -83,14 +83,14 @@ def read_as(card: Card, path: Path, options: DataOptions) -> Dataset:
     """Read `path`, and refuse it unless it has the shape on the card."""
     dataset = read_dataset(path, reading_layout(card), options)
     _check_shape(card, dataset, path)
-    notes = dataset.notes
-    if card.downloads and not is_verified(card, path):
+    notes, pinned = dataset.notes, is_verified(card, path)
+    if card.downloads and not pinned:
         notes += (
             f"{path.name} has the right shape but not the pinned checksum; its values or row order, "
             "and so its results, may differ from other people's",
         )
     names = card.view_names if _only_describes(card.layout) else dataset.view_names
-    return replace(dataset, name=card.name, title=card.title, view_names=names, notes=notes)
+    return replace(dataset, name=card.name, title=card.title, view_names=names, notes=notes, pinned=pinned)
 
 
 def reading_layout(card: Card) -> Layout:

@@ -1,37 +1,56 @@
 """Datasets that come with scikit-learn, cut into views as their cards say."""
 
+import importlib.util
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from benchmark._data.assemble import assemble
-from benchmark._data.cards import Card
+from benchmark._data.cards import Bundle, Card
 from benchmark._data.dataset import DataOptions, Dataset
 from benchmark._data.draft import Account, Axis, Block, Column, Part
 from benchmark._errors import BenchError
 
 
 def load_bundled(card: Card) -> Dataset:
+    data, target, features, classes = _from_file(card.bundle) if card.bundle else _from_loader(card)
+    place = f"sklearn.datasets.load_{card.scikit_learn}"
+    views = []
+    for view in card.layout.views:
+        values = _image_features(data, view.transform) if view.transform else data
+        names = None if view.transform else np.array(features)
+        columns = replace(Axis.plain("column", values.shape[1]), names=names)
+        views.append(
+            Block(view.name, place, values, Axis.plain("row", len(values)), columns, "rows", view.columns)
+        )
+    part = Part(views=views, labels=Column.plain(place, target))
+    dataset = assemble([part], card.layout, DataOptions(), Account())
+    # Classes keep scikit-learn's numbers, because a stratified split depends on their order.
+    class_names = tuple(str(classes[int(number)]) for number in dataset.class_names)
+    return replace(dataset, name=card.name, title=card.title, class_names=class_names, pinned=True)
+
+
+def _from_file(bundle: Bundle) -> tuple[np.ndarray, np.ndarray, Sequence[str], Sequence[str]]:
+    """The loader's own file. Importing scikit-learn takes longer than a short training."""
+    package = importlib.util.find_spec("sklearn")
+    if package is None or package.origin is None:
+        raise BenchError("this dataset comes with scikit-learn, which is not installed; install it")
+    path = Path(package.origin).parent / "datasets" / "data" / bundle.file
+    table = np.loadtxt(path, delimiter=",", skiprows=bundle.skip_lines)
+    return table[:, :-1], table[:, -1], bundle.features, bundle.classes
+
+
+def _from_loader(card: Card) -> tuple[np.ndarray, np.ndarray, Sequence[str], Sequence[str]]:
     import sklearn.datasets
 
     loader = getattr(sklearn.datasets, f"load_{card.scikit_learn}", None)
     if loader is None:
         raise BenchError(f"{card.name}: sklearn.datasets has no load_{card.scikit_learn}; correct the card")
     bunch = loader()
-    place = f"sklearn.datasets.load_{card.scikit_learn}"
-    views = []
-    for view in card.layout.views:
-        values = _image_features(bunch.data, view.transform) if view.transform else bunch.data
-        names = None if view.transform else np.array(bunch.feature_names)
-        columns = replace(Axis.plain("column", values.shape[1]), names=names)
-        views.append(
-            Block(view.name, place, values, Axis.plain("row", len(values)), columns, "rows", view.columns)
-        )
-    part = Part(views=views, labels=Column.plain(place, bunch.target))
-    dataset = assemble([part], card.layout, DataOptions(), Account())
-    # Classes keep scikit-learn's numbers, because a stratified split depends on their order.
-    return replace(dataset, name=card.name, title=card.title, class_names=tuple(map(str, bunch.target_names)))
+    return bunch.data, bunch.target, bunch.feature_names, bunch.target_names
 
 
 def _image_features(pixels: np.ndarray, transform: str) -> np.ndarray:

@@ -23,6 +23,28 @@ class Release:
 
 
 @dataclass(frozen=True)
+class Bundle:
+    """The file behind one of scikit-learn's loaders, with the names that only the loader's code holds."""
+
+    file: str
+    features: tuple[str, ...]
+    classes: tuple[str, ...]
+    skip_lines: int = 0
+
+
+@dataclass(frozen=True)
+class Citation:
+    """What is known of one work to credit. An empty field is not known."""
+
+    key: str  # The same on every card that cites the work.
+    authors: tuple[str, ...]  # A last entry of "others" stands for "et al.".
+    year: int | None = None
+    title: str = ""  # The name of the data, which need not be the title of a paper.
+    venue: str = ""
+    note: str = ""
+
+
+@dataclass(frozen=True)
 class Card:
     name: str
     title: str
@@ -39,6 +61,8 @@ class Card:
     n_classes: int
     class_sizes: tuple[int, ...]
     layout: Layout
+    citations: tuple[Citation, ...] = ()
+    bundle: Bundle | None = None
 
     @property
     def view_names(self) -> tuple[str, ...]:
@@ -90,6 +114,11 @@ _VIEW_KEYS: dict[str, Any] = {
     "transform": {"profiles", "fourier"},
 }
 _RELEASE_KEYS: dict[str, Any] = {"urls": [str], "sha256": str, "git_blob_sha1": str, "size": int}
+_CITATION_KEYS: dict[str, Any] = {
+    **dict.fromkeys(["key", "title", "venue", "note"], str),
+    "authors": [str],
+    "year": int,
+}
 _LAYOUT_NAMES = ("labels", "label_column", "group", "split")
 _LAYOUT_LISTS = ("test_values", "ignore", "keep_labels")
 _CARD_KEYS: dict[str, Any] = {
@@ -102,6 +131,8 @@ _CARD_KEYS: dict[str, Any] = {
     "samples_in": _SAMPLES_IN,
     "views": [(str, dict)],
     "downloads": [dict],
+    "citations": [dict],
+    "bundle": dict,
     "manual": [str],
     "class_sizes": [int],
     "rename_labels": dict,
@@ -159,6 +190,10 @@ def _card(entries: dict[str, Any], path: Path, default_name: str) -> Card:
         n_classes=entries.get("n_classes", 0),
         class_sizes=entries.get("class_sizes", ()),
         layout=layout,
+        citations=tuple(
+            Citation(**_checked(entry, _CITATION_KEYS)) for entry in entries.get("citations", ())
+        ),
+        bundle=Bundle(**entries["bundle"]) if "bundle" in entries else None,
     )
 
 

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmark._data.pitfalls import pitfalls
+
 
 def _data_dir_variable() -> Path | None:
     return Path(folder) if (folder := os.environ.get("BENCH_DATA_DIR")) else None
@@ -41,10 +43,17 @@ class Dataset:
     given_test: np.ndarray | None = None  # bool [samples]: the test part of a stored split.
     notes: tuple[str, ...] = ()  # What the user must be told on every load, such as dropped samples.
     reading: tuple[str, ...] = ()  # What was taken for views, labels and IDs; `inspect` prints it.
+    location: str = ""  # The resolved path of a user's file, folder or card.
+    pinned: bool = False  # A built-in dataset, exactly as published.
 
     @property
     def view_dims(self) -> tuple[int, ...]:
         return tuple(view.shape[1] for view in self.views)
+
+    @cached_property
+    def warnings(self) -> tuple[str, ...]:
+        """What would mislead a benchmark. A published dataset is not the user's to mend, so it has none."""
+        return () if self.pinned else pitfalls(self)
 
     @cached_property
     def content_hash(self) -> str:

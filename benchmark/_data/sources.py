@@ -58,14 +58,15 @@ def load(source: str, options: DataOptions) -> Dataset:
         return builtin.load_card(cards()[source], options)
     path = Path(source)
     card = _card_at(path)
-    name = _own_name(path, card)
+    name, location = _own_name(path, card), str(path.resolve())
     if card is None:
-        return replace(read_dataset(path, Layout(), options), name=name, title=name)
+        return replace(read_dataset(path, Layout(), options), name=name, title=name, location=location)
     if card.scikit_learn:
         dataset = builtin.load_card(card, options)
     else:
         dataset = builtin.read_as(card, _data_of(card, path, options), options)
-    return replace(dataset, name=name, title=name if is_taken(card.title) else card.title)
+    title = name if is_taken(card.title) else card.title
+    return replace(dataset, name=name, title=title, location=location, pinned=False)
 
 
 def load_for_prediction(

@@ -75,12 +75,15 @@ def test_cards_are_the_papers_table_in_its_order():
     assert all(card.credit and all(view.about for view in card.layout.views) for card in cards().values())
 
 
-def test_importing_the_package_loads_nothing_heavy():
-    code = "import sys, benchmark._data as d; d.cards(); print(*sys.modules)"
+def test_a_bundled_dataset_loads_nothing_heavy():
+    code = "import sys, benchmark._data as d; [d.load(n, d.DataOptions()) for n in ('wdbc', 'digits')]"
+    code += "; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
-    assert not {"torch", "scipy", "pandas", "h5py", "sklearn", "requests"} & set(loaded)
+    assert not {"torch", "scipy", "pandas", "h5py", "sklearn", "requests", "pydantic", "chardet"} & set(
+        loaded
+    )
 
 
 def test_bundled_datasets_are_scikit_learns_values():
@@ -91,7 +94,12 @@ def test_bundled_datasets_are_scikit_learns_values():
     np.testing.assert_array_equal(
         np.array(dataset.class_names)[dataset.labels], cancer.target_names[cancer.target]
     )
-    pixels, profiles, fourier = load("digits", OFFLINE).views
+    assert sum(dataset.feature_names, ()) == tuple(cancer.feature_names)
+    dataset = load("digits", OFFLINE)
+    assert dataset.feature_names[0] == tuple(digits.feature_names)
+    np.testing.assert_array_equal(dataset.labels, digits.target)
+    assert (dataset.location, dataset.warnings) == ("", ())
+    pixels, profiles, fourier = dataset.views
     np.testing.assert_array_equal(pixels, digits.data)
     assert profiles[5, 2] == digits.images[5, 2].sum() and profiles[5, 11] == digits.images[5, :, 3].sum()
     np.testing.assert_allclose(fourier[:, 0], digits.data.sum(1))

@@ -1,40 +1,24 @@
-"""What `bench datasets inspect` reports: how a dataset was read, and what in it would mislead a benchmark."""
+"""What in a dataset would mislead a benchmark, although the dataset can be read."""
+
+from __future__ import annotations
 
 import hashlib
-from typing import Any
+import json
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from benchmark._data.dataset import Dataset
 from benchmark._data.names import listing
+
+if TYPE_CHECKING:
+    from benchmark._data.dataset import Dataset
 
 GIVEAWAY_SHARE = 0.99  # Of the samples that one feature must classify correctly.
 
 
-def describe(dataset: Dataset) -> dict[str, Any]:
-    """The report, in values that JSON can hold."""
-    return {
-        "name": dataset.name,
-        "title": dataset.title,
-        "n_samples": len(dataset.labels),
-        "n_classes": len(dataset.class_names),
-        "view_dims": list(dataset.view_dims),
-        "view_names": list(dataset.view_names),
-        "class_names": list(dataset.class_names),
-        "class_sizes": np.bincount(dataset.labels).tolist(),
-        "has_ids": dataset.ids is not None,
-        "n_groups": None if dataset.groups is None else len(np.unique(dataset.groups)),
-        "n_given_test": None if dataset.given_test is None else int(dataset.given_test.sum()),
-        "content_hash": dataset.content_hash,
-        "reading": list(dataset.reading),
-        "notes": list(dataset.notes),
-        "warnings": [
-            *_duplicates(dataset),
-            *_constants(dataset),
-            *_giveaways(dataset),
-            *_small_classes(dataset),
-        ],
-    }
+def pitfalls(dataset: Dataset) -> tuple[str, ...]:
+    checks = (_duplicates, _constants, _zero_rows, _giveaways, _small_classes, _unlabelled)
+    return tuple(warning for check in checks for warning in check(dataset))
 
 
 def _duplicates(dataset: Dataset) -> list[str]:
@@ -68,10 +52,21 @@ def _constants(dataset: Dataset) -> list[str]:
     return warnings
 
 
+def _zero_rows(dataset: Dataset) -> list[str]:
+    counts = [int((~view.any(1)).sum()) if view.shape[1] > 1 else 0 for view in dataset.views]
+    found = [f"{n} of view {name}" for n, name in zip(counts, dataset.view_names, strict=True) if n]
+    if dataset.pinned or not found:
+        return []
+    return [
+        f"rows that are all zero: {listing(found)}; they count as data. "
+        "If they stand for absent views, make them NaN and pass --impute"
+    ]
+
+
 def _giveaways(dataset: Dataset) -> list[str]:
     warnings = []
     for i, view in enumerate(dataset.views):
-        found = [j for j in range(view.shape[1]) if _gives_away(view[:, j], dataset.labels)]
+        found = [j for j in _suspects(view, dataset.labels) if _gives_away(view[:, j], dataset.labels)]
         if found:
             warnings.append(
                 f"a feature gives the label away: in view {dataset.view_names[i]}, "
@@ -84,6 +79,16 @@ def _giveaways(dataset: Dataset) -> list[str]:
                 f"{_features(dataset, i, codes)} are a one-hot code of the classes; remove them"
             )
     return warnings
+
+
+def _suspects(view: np.ndarray, labels: np.ndarray) -> list[int]:
+    """The columns worth sorting: those that put nearly all pairs of samples from two classes in one order."""
+    members = sorted((np.flatnonzero(labels == label) for label in np.unique(labels)), key=len, reverse=True)
+    misplaced = np.zeros(view.shape[1], dtype=np.int64)
+    for larger, smaller in zip(members[::2], members[1::2], strict=False):
+        one, other = view[larger[: len(smaller)]], view[smaller]
+        misplaced += np.minimum((one <= other).sum(0), (one >= other).sum(0))
+    return np.flatnonzero(misplaced <= (1 - GIVEAWAY_SHARE) * len(labels)).tolist()
 
 
 def _gives_away(feature: np.ndarray, labels: np.ndarray) -> bool:
@@ -118,6 +123,18 @@ def _small_classes(dataset: Dataset) -> list[str]:
         name for name, size in zip(dataset.class_names, np.bincount(dataset.labels), strict=True) if size < 5
     ]
     return [f"classes with under 5 samples, which a test set may lack: {listing(small)}"] if small else []
+
+
+def _unlabelled(dataset: Dataset) -> list[str]:
+    others = [name for name in dataset.class_names if name != "-1"]
+    if "-1" not in dataset.class_names or len(others) < 2 or any(name.startswith("-") for name in others):
+        return []
+    count = np.count_nonzero(dataset.labels == dataset.class_names.index("-1"))
+    kept = json.dumps([int(name) if name.isdecimal() else name for name in others], ensure_ascii=False)
+    return [
+        f"the label -1 often marks unlabelled rows, but its {count} samples count as a class here; "
+        f"to leave them out, say in a card: keep_labels = {kept}"
+    ]
 
 
 def _features(dataset: Dataset, view: int, columns: Any) -> str:
