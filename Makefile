@@ -48,4 +48,4 @@ reference: install
 	$(BIN)/bench reproduce figure4 --datasets webkb,pie,landuse $(REFERENCE)
 	$(BIN)/bench run --methods tmur --set tmur.routing=uniform --datasets all $(REFERENCE)
 	$(BIN)/bench tune --methods tmc,etmc,rcml,tmcek --datasets all --trials 4 $(REFERENCE)
-	$(BIN)/python -m benchmark._analysis.reference $(REFERENCE_RESULTS)
+	$(BIN)/python -m benchmark._paper.reference $(REFERENCE_RESULTS)

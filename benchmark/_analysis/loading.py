@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmark import _data, _paths
-from benchmark._analysis import packed, published
+from benchmark._analysis import packed
 from benchmark._analysis.joining import comparable
 from benchmark._analysis.results import Results
 from benchmark._analysis.rows import Row
 from benchmark._analysis.runs import Run, StoredRun
 from benchmark._errors import BenchError, unknown
 from benchmark._metrics.catalog import DEFAULT_BINS
+from benchmark._paper import published
 from benchmark._protocol.protocol import SEEDS
 from benchmark._store.folder import ResultsFolder
 from benchmark._store.record import Record

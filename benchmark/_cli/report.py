@@ -67,7 +67,8 @@ def report(
     ITEMS, such as table3 or claims, narrow the report. Without any it holds all that the results allow.
     """
     from benchmark._data import DataOptions
-    from benchmark._report import ReportOptions, write_report
+    from benchmark._paper import write_report
+    from benchmark._report import ReportOptions
 
     chosen = ReportOptions(
         methods=_rows(methods),

@@ -117,7 +117,8 @@ def tune(**options: Any) -> int:
 def reproduce(items: tuple[str, ...], **options: Any) -> int:
     """Run what the paper's ITEMS lack (table1, figure3, ... or all), then write them."""
 
-    from benchmark._report import ReportOptions, write_report
+    from benchmark._paper import write_report
+    from benchmark._report import ReportOptions
 
     code = _carry_out(options, items)
     if not (options["dry_run"] or options["detach"] or options["shard"]):

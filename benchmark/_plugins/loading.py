@@ -78,7 +78,7 @@ def load(plugins: Iterable[Path | str] = (), wanted: Sequence[str] | None = None
 
 def select(names: Sequence[str], plugins: Iterable[Path | str] = ()) -> tuple[list[Entry], list[str]]:
     """The methods that `names` mean, and those of the names that a broken plugin would have defined."""
-    from benchmark._report import paper_methods
+    from benchmark._paper import paper_methods
 
     lowered = [name.lower() for name in names]
     wanted = [each for name in lowered for each in (paper_methods() if name == "paper" else [name])]

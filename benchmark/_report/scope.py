@@ -12,17 +12,16 @@ from benchmark._analysis.sweeps import Sweep, sweeps_of
 from benchmark._data import cards
 from benchmark._errors import BenchError, unknown
 from benchmark._metrics.catalog import metric_named
-from benchmark._report import paper, planning
-from benchmark._report.options import ReportOptions
+from benchmark._report.choices import ReportOptions
+from benchmark._report.lineup import Lineup
 
 _GROUPS = ("trusted", "non-trusted", "reference", "ours")
 
 
 class Scope:
-    def __init__(self, loaded: Loaded, options: ReportOptions) -> None:
-        self.loaded, self.options = loaded, options
+    def __init__(self, loaded: Loaded, options: ReportOptions, lineup: Lineup | None = None) -> None:
+        self.loaded, self.options, self.lineup = loaded, options, lineup or Lineup()
         self.results, self.rule = loaded.results, options.selection
-        self.items = planning.item_names(options.items)
         self.ours = resolve_row(options.ours, self.results) if options.ours else None
         self.baseline = resolve_row(options.baseline, self.results) if options.baseline else None
         self.metric = metric_named(options.metric).name if options.metric else None
@@ -36,9 +35,9 @@ class Scope:
 
     def _rename(self, name: str, title: str) -> None:
         try:
-            self._method_titles[resolve_row(name, self.results, [*paper.METHODS, *self.loaded.stored])] = (
-                title
-            )
+            self._method_titles[
+                resolve_row(name, self.results, [*self.lineup.order, *self.loaded.stored])
+            ] = title
         except BenchError:
             try:
                 self._dataset_titles[resolve_dataset(name, self.results)] = title
@@ -49,13 +48,7 @@ class Scope:
 
     def method_title(self, method: str) -> str:
         methods = self.results.methods
-        title = (
-            methods[method].title
-            if method in methods
-            else method.upper()
-            if method in paper.METHODS
-            else method
-        )
+        title = methods[method].title if method in methods else self.lineup.titles.get(method, method)
         is_shared = sum(info.title == title for info in methods.values()) > 1
         return self._method_titles.get(method, f"{title} ({method})" if is_shared else title)
 
@@ -95,23 +88,6 @@ class Scope:
         rows = list(rows)
         return [dataset for dataset in datasets if any(self.has(row, dataset) for row in rows)]
 
-    def item_datasets(self, item: str, rows: Iterable[Row]) -> list[str]:
-        """The item's datasets. If `rows` have none of them, those that they do have stand in."""
-        rows, named = list(rows), self.loaded.filters.datasets
-        wanted = planning.datasets_of(item, named, self.items)
-        is_half = paper.ITEMS[item].continues or paper.ITEMS[item].continued_in
-        return wanted if is_half or self.present(rows, wanted) else self.present(rows, self.datasets)
-
-    def candidates(self, item: str) -> list[str]:
-        """The datasets with runs, the item's own first."""
-        wanted = planning.datasets_of(item, self.loaded.filters.datasets, self.items)
-        return [name for name in dict.fromkeys([*wanted, *self.datasets]) if name in self.datasets]
-
-    def examples(self, item: str, rows: Iterable[Row]) -> list[str]:
-        """The datasets of a figure: the named ones, or as many as it has in the paper."""
-        most = len(self.loaded.filters.datasets or paper.ITEMS[item].datasets)
-        return self.present(rows, self.candidates(item))[:most]
-
     # Rows
 
     def has(self, row: Row, dataset: str) -> bool:
@@ -130,14 +106,15 @@ class Scope:
         if method in self.results.methods:
             group = self.results.methods[method].group
         else:
-            group = paper.GROUPS.get(method, "ours")
+            group = self.lineup.groups.get(method, "ours")
         return _GROUPS.index(group if group in _GROUPS else "ours")
 
     def ordered(self, rows: Iterable[Row]) -> list[Row]:
-        """By group, then as in the paper, then the plain method before its variants."""
+        """By group, then as in the lineup, then the plain method before its variants."""
+        order = self.lineup.order
 
         def position(row: Row) -> tuple[Any, ...]:
-            rank = paper.METHODS.index(row.method) if row.method in paper.METHODS else len(paper.METHODS)
+            rank = order.index(row.method) if row.method in order else len(order)
             settings = [(name, isinstance(value, str), value) for name, value in row.settings]
             variant = (bool(row.changes), settings, protocol_tags(row.protocol))
             return self.group(row.method), rank, row.method, bool(row.tags) and row.name == self.ours, variant
@@ -232,28 +209,6 @@ class Scope:
             return []
         best = max(usable, key=lambda base: self._merit(base, names))
         return [best.with_settings(settings) for settings in variants]
-
-    def item_rows(self, item: str, newcomers: bool = False) -> list[Row]:
-        """A row for each of the item's methods that was run, on its datasets if possible.
-
-        `newcomers` adds every method that is neither in the paper nor a mere point of reference.
-        """
-        named = self.named_methods or ["paper"]
-        extra = [self.ours.partition("[")[0]] if self.ours else []
-        if newcomers:
-            extra += [
-                m
-                for m, info in self.results.methods.items()
-                if m not in paper.METHODS and info.group != "reference"
-            ]
-        datasets = planning.datasets_of(item, self.loaded.filters.datasets, self.items)
-        rows = []
-        for method in planning.methods_of(item, [*named, *extra]):
-            row = self.plain(method, datasets) or self.plain(method)
-            if row is None and (method not in paper.METHODS or method in named):
-                row = self.row_for(method)
-            rows += [row] if row else []
-        return self.ordered(rows)
 
     def is_shortened(self, row: Row) -> bool:
         return any(run.record.shortened for name in self.datasets for run in self.cell(row, name).runs[:1])

@@ -12,7 +12,7 @@ from benchmark._analysis.rows import Row
 from benchmark._data import cards
 from benchmark._metrics.catalog import CLEAN, METRICS
 from benchmark._protocol.protocol import SEEDS, TEST_FRACTION
-from benchmark._report.model import BLANK, Entry, Line, Table
+from benchmark._report.document import BLANK, Entry, Line, Table
 from benchmark._report.scope import Scope
 from benchmark._store.record import Record
 

@@ -1,61 +1,54 @@
-"""Making a report and putting it on disk."""
+"""Reading the results that a report needs, and putting the report on disk."""
 
 import logging
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from benchmark._analysis.loading import Filters, load, reference_folder
-from benchmark._errors import BenchError, unknown
+from benchmark._analysis.loading import Filters, Loaded, load, reference_folder
+from benchmark._errors import unknown
 from benchmark._protocol.protocol import RULES
-from benchmark._report import contents, gaps, planning
-from benchmark._report.model import Chart, Section, Table
-from benchmark._report.options import ReportOptions
+from benchmark._report.choices import ReportOptions
+from benchmark._report.document import Chart, Section, Table
 from benchmark._report.render import latex, page, text
 from benchmark._report.scope import Scope
-from benchmark._report.tables import overview
 
 log = logging.getLogger("benchmark")
 
 
-def write_report(options: ReportOptions) -> str:
+def read_results(options: ReportOptions, allow_empty: bool = False) -> Loaded:
     if options.selection not in RULES:
         raise unknown("selection rule", options.selection, RULES)
-    loaded = load(
+    return load(
         Path(options.results),
         reference_folder() if options.reference else None,
         Filters(options.methods, options.datasets, options.seeds, options.epochs),
         bins=options.bins,
         rule=options.selection,
-        allow_empty=bool(options.items) and not planning.needs(options.items),
+        allow_empty=allow_empty,
     )
-    loaded.require_rule(options.selection)
-    scope = Scope(loaded, options)
-    sections = contents.sections(scope)
-    remarks = gaps.remarks(scope, sections)
-    sections = [section for section in sections if section.outputs]
-    if metric := scope.metric:
-        printed = overview.main_table(scope, metric)
-        if not printed:
-            raise BenchError(f"none of these runs has the metric {metric}: choose another")
-        sections = _including(sections, printed[0])
-    else:
-        whole = scope.items == planning.item_names(["all"])
-        chosen = [section for section in sections if not whole or section.item in ("accuracy", "u-ece")]
-        printed = [output for section in chosen for output in section.outputs if isinstance(output, Table)]
 
-    out = Path(options.out or Path(options.results) / "report")
-    files = dict(_files(sections, [*loaded.left_out, *remarks], options.latex))
-    out.mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        (out / name).write_bytes(content)
-    _log_files(out, sections, options.latex)
+
+def write_sections(scope: Scope, sections: Sequence[Section], remarks: Sequence[str]) -> None:
+    """Write each table and figure, and the documents that hold them all."""
+    options = scope.options
+    save(options.folder, dict(_files(sections, [*scope.loaded.left_out, *remarks], options.latex)))
+    _log_files(options.folder, sections, options.latex)
     for remark in remarks:
         log.warning("%s", text.one_line(remark))
+
+
+def save(folder: Path, files: Mapping[str, bytes]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+
+
+def for_terminal(tables: Sequence[Table]) -> str:
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
-    return "\n\n".join(text.terminal(table, width) for table in printed)
+    return "\n\n".join(text.terminal(table, width) for table in tables)
 
 
 def table_files(table: Table, with_latex: bool) -> Iterator[tuple[str, bytes]]:
@@ -63,15 +56,6 @@ def table_files(table: Table, with_latex: bool) -> Iterator[tuple[str, bytes]]:
     yield f"{table.name}.csv", text.csv(table).encode()
     if with_latex:
         yield f"{table.name}.tex", latex.table(table).encode()
-
-
-def _including(sections: list[Section], table: Table) -> list[Section]:
-    """`table` takes the place of the one of its name, which may have fewer rows, or else comes first."""
-    if not any(output.name == table.name for section in sections for output in section.outputs):
-        return [Section(table.name, table.title, [table]), *sections]
-    return [
-        Section(s.item, s.title, [table if o.name == table.name else o for o in s.outputs]) for s in sections
-    ]
 
 
 def _files(

@@ -45,7 +45,7 @@ def run_grid(grid: Grid, execution: Execution, workers: Workers) -> Summary:
 
 def run_paper_items(items: Sequence[str], grid: Grid, execution: Execution, workers: Workers) -> Summary:
     """Run what the paper's tables and figures named in `items` need, narrowed by `grid`."""
-    from benchmark._report import needs
+    from benchmark._paper import needs
 
     session = Session(execution, grid.protocol, checked_seeds(grid.seeds), workers)
     named, lost = loading.select(grid.methods, execution.plugins) if grid.methods else ([], [])

@@ -15,9 +15,10 @@ from scipy.stats import gaussian_kde
 from support import require
 
 from benchmark._analysis.spreadsheet import write_csv
-from benchmark._report import ReportOptions, write_report
-from benchmark._report.figures.samples import density
-from benchmark._report.model import Entry, Table
+from benchmark._paper import write_report
+from benchmark._report import ReportOptions
+from benchmark._report.document import Entry, Table
+from benchmark._report.figures.pooling import density
 from benchmark._report.render import latex, text
 
 AWKWARD = r'_[*] $\x{^~#<script>|"é日β--'

@@ -4,9 +4,8 @@ import shlex
 
 import pytest
 
-from benchmark._analysis import published
+from benchmark._paper import Need, needs, paper_methods, published
 from benchmark._protocol.protocol import Protocol
-from benchmark._report import Need, needs, paper_methods
 
 
 def about(value, wobble=(0, 1, -1)):

@@ -7,10 +7,11 @@ from click.testing import CliRunner
 from support import ROOT
 
 from benchmark import _paths, load_results
-from benchmark._analysis import loading, packed, reference
+from benchmark._analysis import loading, packed
 from benchmark._analysis.rows import Row
+from benchmark._paper import reference, shipping
 from benchmark._protocol.protocol import Protocol
-from benchmark._report import commands, shipping
+from benchmark._report import filling
 
 
 def pack(runs, folder):
@@ -66,7 +67,7 @@ def test_a_variant_with_many_gaps_adds_no_dataset_to_the_plain_command():
         *zip(plain, ("nus", "bbc", "animal"), strict=True),
         (Row.of("tmur", {"beta": 0.0}, Protocol()), "pie"),
     ]
-    assert commands.fill_in(gaps) == [
+    assert filling.fill_in(gaps) == [
         "bench run --methods tmc,rcml,etmc --datasets nus,animal,bbc",
         "bench run --methods tmur --datasets pie --set tmur.beta=0",
     ]
@@ -148,5 +149,5 @@ def test_a_figure_is_not_redrawn_from_part_of_its_runs(source, tmp_path, runs):
 def test_the_committed_tables_are_what_the_committed_results_give():
     reports = ROOT / "reports"
     if any(reports.glob("reference/*")) or any(reports.glob("tables/*")):
-        assert stale_tables(reports) == [], "run python -m benchmark._analysis.reference"
+        assert stale_tables(reports) == [], "run python -m benchmark._paper.reference"
         assert sum(path.stat().st_size for path in reports.glob("reference/*/*")) < 10**7

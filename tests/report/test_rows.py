@@ -200,12 +200,12 @@ def test_nothing_here_imports_torch_and_planning_imports_nothing_heavy(runs):
     runs.add("tmur", views=True)
     script = f"""
 import sys
-from benchmark._report import needs, paper_methods
+from benchmark._paper import needs, paper_methods
 assert needs(["all"]) and len(paper_methods()) == 16
 assert not {{"pandas", "matplotlib", "scipy"}} & sys.modules.keys()
 from benchmark import load_results
 from benchmark._cli.main import main
-import benchmark._analysis.reference, benchmark._report.shipping
+import benchmark._paper.reference, benchmark._paper.shipping
 folder = {str(runs.root)!r}
 assert main(["report", "all", "--latex", "--results", folder]) == main(["export", "--results", folder]) == 0
 load_results(folder)

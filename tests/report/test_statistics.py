@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from benchmark._report import statistics
+from benchmark._analysis import statistics
 
 
 @given(st.integers(0, 10**6), st.integers(2, 8))

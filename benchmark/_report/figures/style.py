@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from benchmark._report import paper
+from benchmark._report.lineup import Lineup
 from benchmark._report.render.text import one_line
 
 COLUMN, PAGE = 3.4, 7.0  # Inches.
@@ -19,19 +19,15 @@ _METHOD_COLOURS = ("#CC79A7", "#0072B2", "#009E73", "#000000", "#56B4E9", "#9999
 _SERIES_COLOURS = ("#332288", "#44AA99", "#CC6677", "#999933", "#88CCEE", "#AA4499", "#117733", "#882255")
 _MARKERS = "osD^vPX"
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1)), (0, (3, 1, 1, 1, 1, 1)))
-# The methods that share figures most often come first, and so differ in colour.
-_METHOD_ORDER = [
-    m for m in dict.fromkeys([*paper.ITEMS["table3"].methods, *paper.METHODS]) if m != paper.METHOD
-]
 
 
-def method_style(method: str) -> dict[str, Any]:
+def method_style(lineup: Lineup, method: str) -> dict[str, Any]:
     """The same colour and marker in every figure of every report."""
-    if method == paper.METHOD:
+    if method == lineup.subject:
         return {"color": _HIGHLIGHT, "marker": "o"}
     colours = len(_METHOD_COLOURS)
-    if method in _METHOD_ORDER:
-        index = _METHOD_ORDER.index(method)
+    if method in lineup.colour_order:
+        index = lineup.colour_order.index(method)
         return {
             "color": _METHOD_COLOURS[index % colours],
             "marker": _MARKERS[(index + index // colours) % len(_MARKERS)],

@@ -7,7 +7,7 @@ from typing import Any
 
 import matplotlib
 
-from benchmark._report.model import Chart
+from benchmark._report.document import Chart
 
 _DOTS_PER_INCH = 200
 _STYLE: dict[Any, Any] = {

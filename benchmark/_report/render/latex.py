@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Mapping, Sequence
 
-from benchmark._report.model import Chart, Entry, Line, Section, Table
+from benchmark._report.document import Chart, Entry, Line, Section, Table
 from benchmark._report.render.text import one_line, places_note
 
 _PAGE_CHARACTERS = 130  # What fits across two columns in a small font, after slight shrinking.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jinja2
 
-from benchmark._report.model import Section, Table
+from benchmark._report.document import Section, Table
 from benchmark._report.render.text import places_note
 
 

@@ -10,7 +10,7 @@ import click
 from tabulate import SEPARATING_LINE, tabulate
 
 from benchmark._analysis.spreadsheet import write_csv
-from benchmark._report.model import Chart, Entry, Section, Table
+from benchmark._report.document import Chart, Entry, Section, Table
 
 _PROSE_WIDTH = 48
 _PARAGRAPH_WIDTH = 110

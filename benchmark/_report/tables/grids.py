@@ -1,11 +1,12 @@
 """The usual table: one metric, with rows down and datasets across."""
 
+import shlex
 from collections.abc import Callable, Sequence
 
 from benchmark._analysis.rows import Row
 from benchmark._metrics.catalog import CLEAN, METRICS
-from benchmark._report import commands
-from benchmark._report.model import BLANK, Entry, Line, Table, with_places_by_column
+from benchmark._report import filling
+from benchmark._report.document import BLANK, Entry, Line, Table, with_places_by_column
 from benchmark._report.scope import Scope
 from benchmark._report.sheet import NOT_RUN, Sheet, average
 
@@ -27,7 +28,7 @@ def metric_table(
     mean: bool = True,
     notes: Sequence[str] = (),
     hints: Sequence[str] = (),
-    fill_in: str = "",
+    fill_in: Sequence[str] = (),
 ) -> list[Table]:
     """The table, or nothing if no row has the metric or a failure to show."""
     sheet, described = Sheet(scope), METRICS[metric]
@@ -88,13 +89,13 @@ def legend(lines: Sequence[Line], has_mean: bool) -> list[str]:
     return [note for note, applies in notes.items() if applies]
 
 
-def gap_hints(scope: Scope, gaps: Sequence[tuple[Row, str]], fill_in: str = "") -> list[str]:
-    """How to fill in the cells that the shipped results lack."""
+def gap_hints(scope: Scope, gaps: Sequence[tuple[Row, str]], fill_in: Sequence[str] = ()) -> list[str]:
+    """How to fill in the cells that the shipped results lack. `fill_in` is a command of the client's."""
     if not (scope.shows_gaps and gaps):
         return []
     if fill_in:
-        missing = dict.fromkeys(dataset for _, dataset in gaps)
-        return [f"To fill in what was not run: {commands.reproduce_on(fill_in, list(missing))}"]
+        missing = ",".join(dict.fromkeys(dataset for _, dataset in gaps))
+        return [f"To fill in what was not run: {shlex.join([*fill_in, '--datasets', missing])}"]
     shipped = {run.record.method.name for run in scope.results.runs if run.shipped}
-    found = commands.fill_in([(row, dataset) for row, dataset in gaps if row.method in shipped])
+    found = filling.fill_in([(row, dataset) for row, dataset in gaps if row.method in shipped])
     return [f"To fill in what was not run: {command}" for command in found]

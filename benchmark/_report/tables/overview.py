@@ -4,29 +4,16 @@ from dataclasses import replace
 
 from benchmark._analysis.rows import Row
 from benchmark._metrics.catalog import CLEAN, METRICS
-from benchmark._protocol import perturbations
-from benchmark._report import paper
-from benchmark._report.model import Entry, Table
+from benchmark._report.damage import CONFLICT_TEST, MISSING_TEST, NOISE, NOISE_TEST, STRENGTH, STRENGTH_TEST
+from benchmark._report.document import Entry, Table
 from benchmark._report.scope import Scope
 from benchmark._report.sheet import Sheet
 from benchmark._report.tables.grids import group_breaks, legend, measured_lines, metric_table
 
-STRENGTH_TEST = (
-    "Each view of the test set is multiplied by one factor, drawn log-uniformly from [1/ρ, ρ], after "
-    f"min-max scaling; a seed's {perturbations.STRENGTH_DRAWS} draws are averaged."
-)
-NOISE_TEST = "Gaussian noise of standard deviation σ is added to every test feature, after min-max scaling."
-_CONFLICT_TEST = (
-    f"In {perturbations.CONFLICT_FRACTION:.0%} of the test rows one view is replaced by that of "
-    f"another class, and in {perturbations.CONFLICT_NOISE_FRACTION:.0%} some views get Gaussian noise "
-    f"of σ = {perturbations.CONFLICT_NOISE_LEVEL}."
-)
-_MISSING_TEST = "In every test row one view, chosen at random, is replaced by the training rows' mean."
-
 
 def main_table(scope: Scope, metric: str) -> list[Table]:
     if metric == "corruption_auroc":  # Clean rows have none.
-        return _under(scope, metric, "conflict", "with conflicting views", _CONFLICT_TEST)
+        return _under(scope, metric, "conflict", "with conflicting views", CONFLICT_TEST)
     return metric_table(scope, metric.replace("_", "-"), metric, scope.rows)
 
 
@@ -39,12 +26,12 @@ def further_metrics(scope: Scope) -> list[Table]:
 
 def robustness(scope: Scope) -> list[Table]:
     tables = []
-    for condition, label in paper.STRENGTH.items():
+    for condition, label in STRENGTH.items():
         tables += _under(scope, "accuracy", condition, f"with rescaled views, {label}", STRENGTH_TEST)
     for metric in ("accuracy", "corruption_auroc"):
-        tables += _under(scope, metric, "conflict", "with conflicting views", _CONFLICT_TEST)
-        tables += _under(scope, metric, "missing-view", "with a missing view", _MISSING_TEST)
-    for condition, label in paper.NOISE.items():
+        tables += _under(scope, metric, "conflict", "with conflicting views", CONFLICT_TEST)
+        tables += _under(scope, metric, "missing-view", "with a missing view", MISSING_TEST)
+    for condition, label in NOISE.items():
         tables += _under(scope, "corruption_auroc", condition, f"under noise, {label}", NOISE_TEST)
     return tables
 

@@ -6,11 +6,12 @@ from statistics import fmean
 
 import numpy as np
 
+from benchmark._analysis import statistics
 from benchmark._analysis.rows import Row
 from benchmark._metrics.catalog import METRICS
-from benchmark._report import paper, statistics
-from benchmark._report.figures.ranks import critical_difference_chart
-from benchmark._report.model import BLANK, Entry, Output, with_places_by_column
+from benchmark._report.document import BLANK, Entry, Output, with_places_by_column
+from benchmark._report.figures.critical_difference import critical_difference_chart
+from benchmark._report.figures.style import method_style
 from benchmark._report.scope import Scope
 from benchmark._report.sheet import Sheet, counted, listed, marks_of
 
@@ -59,7 +60,7 @@ def _of(scope: Scope, metric: str) -> list[Output]:
     rows, datasets = comparison.rows, comparison.datasets
     scores = described.better * comparison.means
     ranks = statistics.mean_ranks(scores)
-    chosen = [scope.row_for(name) for name in (scope.baseline, scope.ours, paper.METHOD)]
+    chosen = [scope.row_for(name) for name in (scope.baseline, scope.ours, scope.lineup.subject)]
     base = next((rows.index(row) for row in chosen if row in rows), int(ranks.argmin()))
     leads = (scores[base] - scores).round(described.digits)
     others = [i for i in range(len(rows)) if i != base]
@@ -102,7 +103,10 @@ def _of(scope: Scope, metric: str) -> list[Output]:
         f"critical-difference-{name}",
         f"Critical-difference diagram: {described.title}",
         sheet.caption(about),
-        [(scope.title(row), row.method, float(rank)) for row, rank in zip(rows, ranks, strict=True)],
+        [
+            (scope.title(row), method_style(scope.lineup, row.method), float(rank))
+            for row, rank in zip(rows, ranks, strict=True)
+        ],
         difference,
     )
     return [table, chart]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from benchmark._analysis.rows import Row
 from benchmark._metrics.catalog import METRICS
-from benchmark._report.model import Table
+from benchmark._report.document import Table
 from benchmark._report.scope import Scope
 from benchmark._report.tables.grids import metric_table
 
@@ -22,7 +22,7 @@ def variants_table(
     metric: str = "accuracy",
     breaks: Sequence[int] = (),
     notes: Sequence[str] = (),
-    fill_in: str = "",
+    fill_in: Sequence[str] = (),
 ) -> list[Table]:
     """`labels` gives each row's text under `stub`. What all the rows share goes into the caption."""
     return metric_table(

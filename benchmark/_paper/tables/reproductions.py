@@ -5,18 +5,18 @@ from dataclasses import replace
 
 from benchmark._analysis.rows import Row, value_text
 from benchmark._metrics.catalog import CLEAN, METRICS
-from benchmark._report import paper, planning
-from benchmark._report.model import BLANK, Entry, Line, Table, with_places, with_places_by_column
-from benchmark._report.scope import Scope
+from benchmark._paper import paper, planning
+from benchmark._paper.coverage import PaperScope
+from benchmark._report.damage import NOISE, NOISE_TEST, STRENGTH, STRENGTH_TEST
+from benchmark._report.document import BLANK, Entry, Line, Table, with_places, with_places_by_column
 from benchmark._report.sheet import Sheet, listed
 from benchmark._report.tables.grids import gap_hints, legend, metric_table
-from benchmark._report.tables.overview import NOISE_TEST, STRENGTH_TEST
 from benchmark._report.tables.variants import variants_table
 
 CALIBRATION_METRICS = ("accuracy", "prob_ece", "u_ece", "mean_uncertainty")
 
 
-def methods_table(scope: Scope, number: int, metric: str) -> list[Table]:
+def methods_table(scope: PaperScope, number: int, metric: str) -> list[Table]:
     """Tables 1, 2 and 7."""
     item = f"table{number}"
     rows = scope.item_rows(item)
@@ -35,11 +35,11 @@ def methods_table(scope: Scope, number: int, metric: str) -> list[Table]:
         labels=[(scope.title(row), paper.VENUES.get(row.method, "")) for row in rows],
         mean=False,
         notes=omissions(scope, item, rows, scope.columns(rows, wanted)),
-        fill_in=item,
+        fill_in=_command(item),
     )
 
 
-def view_strength(scope: Scope) -> list[Table]:
+def view_strength(scope: PaperScope) -> list[Table]:
     """Table 3."""
     rows = scope.item_rows("table3", newcomers=True)
     wanted = scope.item_datasets("table3", rows)
@@ -47,7 +47,7 @@ def view_strength(scope: Scope) -> list[Table]:
         return []
     rows = _with_absent(scope, "table3", rows)
     sheet, datasets = Sheet(scope), scope.columns(rows, wanted)
-    conditions = {CLEAN: "none", **paper.STRENGTH}
+    conditions = {CLEAN: "none", **STRENGTH}
     lines = [
         [
             Entry(scope.dataset_title(dataset) * (condition == CLEAN)),
@@ -72,14 +72,14 @@ def view_strength(scope: Scope) -> list[Table]:
     return [table]
 
 
-def ablation_rows(scope: Scope) -> list[Row]:
+def ablation_rows(scope: PaperScope) -> list[Row]:
     """A row for each variant of Table 4, or none."""
     settings = [variant.settings for variant in paper.ITEMS["table4"].variants]
     wanted = planning.datasets_of("table4", scope.loaded.filters.datasets, scope.items)
     return scope.family(paper.METHOD, settings, wanted) or scope.family(paper.METHOD, settings)
 
 
-def ablations(scope: Scope) -> list[Table]:
+def ablations(scope: PaperScope) -> list[Table]:
     """Table 4."""
     rows = ablation_rows(scope)
     if not rows:
@@ -101,11 +101,11 @@ def ablations(scope: Scope) -> list[Table]:
             f"Not in the paper: {listed(added)}.",
             *omissions(scope, "table4", rows, scope.columns(rows, datasets)),
         ],
-        fill_in="table4",
+        fill_in=_command("table4"),
     )
 
 
-def calibration_summary(scope: Scope) -> list[Table]:
+def calibration_summary(scope: PaperScope) -> list[Table]:
     """Table 8."""
     rows = scope.item_rows("table8")
     wanted = scope.item_datasets("table8", rows)
@@ -136,9 +136,9 @@ def calibration_summary(scope: Scope) -> list[Table]:
     return [table]
 
 
-def noise_response(scope: Scope, datasets: Sequence[str]) -> list[Table]:
+def noise_response(scope: PaperScope, datasets: Sequence[str]) -> list[Table]:
     """The numbers behind Figure 3, for every method."""
-    sheet, conditions = Sheet(scope), {CLEAN: "clean", **paper.NOISE}
+    sheet, conditions = Sheet(scope), {CLEAN: "clean", **NOISE}
     columns = [(metric, condition) for metric in ("accuracy", "mean_uncertainty") for condition in conditions]
     lines: list[Line] = []
     breaks = []
@@ -173,7 +173,7 @@ def noise_response(scope: Scope, datasets: Sequence[str]) -> list[Table]:
     return [table]
 
 
-def omissions(scope: Scope, item: str, rows: Sequence[Row], datasets: Sequence[str]) -> list[str]:
+def omissions(scope: PaperScope, item: str, rows: Sequence[Row], datasets: Sequence[str]) -> list[str]:
     """A note of the paper's methods and datasets that the table does not show."""
     shown = {row.method for row in rows}
     absent = [scope.method_title(method) for method in paper.ITEMS[item].methods if method not in shown]
@@ -183,12 +183,18 @@ def omissions(scope: Scope, item: str, rows: Sequence[Row], datasets: Sequence[s
     return [f"The paper's table also has {listed(absent)}."] if absent else []
 
 
-def _with_absent(scope: Scope, item: str, rows: Sequence[Row]) -> list[Row]:
+def _with_absent(scope: PaperScope, item: str, rows: Sequence[Row]) -> list[Row]:
     """Beside shipped results, a method that was not run keeps its place."""
     wanted = planning.methods_of(item, scope.named_methods) if scope.shows_gaps else []
     shown = {row.method for row in rows}
     return scope.ordered([*rows, *(Row(method) for method in wanted if method not in shown)])
 
 
-def _gaps(scope: Scope, item: str, rows: Sequence[Row], datasets: Sequence[str]) -> list[str]:
-    return gap_hints(scope, [(r, d) for r in rows for d in datasets if not scope.cell(r, d).runs], item)
+def _gaps(scope: PaperScope, item: str, rows: Sequence[Row], datasets: Sequence[str]) -> list[str]:
+    return gap_hints(
+        scope, [(r, d) for r in rows for d in datasets if not scope.cell(r, d).runs], _command(item)
+    )
+
+
+def _command(item: str) -> list[str]:
+    return ["bench", "reproduce", item]

@@ -3,27 +3,12 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
-from pathlib import Path
 
 from benchmark._analysis.rows import STANDARD, Row, value_text
 from benchmark._data import cards
 from benchmark._protocol.protocol import HELD_OUT_FRACTION
-from benchmark._report.scope import Scope
 
 _MOST_COMMANDS = 3
-
-
-def reproduce(scope: Scope, items: Sequence[str]) -> str:
-    """The command that runs what `items` lack, narrowed as this report is."""
-    options = scope.options
-    words = ["bench", "reproduce", *items]
-    narrowing = {"--methods": scope.named_methods, "--datasets": options.datasets, "--seeds": options.seeds}
-    for flag, values in narrowing.items():
-        words += [flag, ",".join(dict.fromkeys(map(str, values)))] if values else []
-    words += ["--epochs", str(options.epochs)] if options.epochs else []
-    words += ["--selection", scope.rule] if scope.rule == "oracle" else []
-    words += ["--results", str(options.results)] if Path(options.results) != Path("results") else []
-    return shlex.join(words)
 
 
 def fill_in(gaps: Iterable[tuple[Row, str]]) -> list[str]:
@@ -67,7 +52,3 @@ def _flags(row: Row) -> tuple[str, ...]:
     if protocol.tuning_fraction not in (0, HELD_OUT_FRACTION):
         words += ["--holdout", str(protocol.tuning_fraction)]
     return (*words, *["--calibrate"] * protocol.calibrated)
-
-
-def reproduce_on(item: str, datasets: Sequence[str]) -> str:
-    return shlex.join(["bench", "reproduce", item, "--datasets", ",".join(datasets)])

@@ -5,15 +5,15 @@ from itertools import pairwise
 from statistics import fmean
 
 from benchmark._analysis.rows import Row
-from benchmark._report import paper
-from benchmark._report.model import BLANK, Entry, Table
-from benchmark._report.scope import Scope
+from benchmark._analysis.statistics import paired_difference
+from benchmark._paper import paper
+from benchmark._paper.coverage import PaperScope
+from benchmark._report.document import BLANK, Entry, Table
 from benchmark._report.sheet import Sheet, listed, marks_of
-from benchmark._report.statistics import paired_difference
 from benchmark._report.tables.grids import metric_table
 
 
-def tables(scope: Scope) -> list[Table]:
+def tables(scope: PaperScope) -> list[Table]:
     defaults = [row for method in paper.LINEAR_METHODS if (row := scope.plain(method))]
     tuned = [row for method in paper.LINEAR_METHODS if (row := scope.plain(method, tuned=True))]
     pair = scope.family(paper.METHOD, [paper.UNIFORM.settings, {}])
@@ -36,7 +36,7 @@ def tables(scope: Scope) -> list[Table]:
 
 
 def _parts(
-    scope: Scope, defaults: Sequence[Row], tuned: Sequence[Row], uniform: Sequence[Row], full: Row
+    scope: PaperScope, defaults: Sequence[Row], tuned: Sequence[Row], uniform: Sequence[Row], full: Row
 ) -> list[Table]:
     """The steps from the best default baseline to the full method. They add up to the whole lead."""
     sheet = Sheet(scope)

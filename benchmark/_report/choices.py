@@ -26,3 +26,8 @@ class ReportOptions:
     bins: int = DEFAULT_BINS
     data: DataOptions = field(default_factory=DataOptions)
     baseline: str | None = None
+
+    @property
+    def folder(self) -> Path:
+        """Where the report goes."""
+        return Path(self.out or Path(self.results) / "report")

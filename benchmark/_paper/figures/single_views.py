@@ -10,11 +10,11 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from benchmark._files import safe_name
 from benchmark._metrics.calibration import bin_totals
-from benchmark._report import paper, planning
+from benchmark._paper import paper, planning
+from benchmark._paper.coverage import PaperScope
+from benchmark._report.document import Chart
 from benchmark._report.figures import style
-from benchmark._report.figures.samples import density, pooled
-from benchmark._report.model import Chart
-from benchmark._report.scope import Scope
+from benchmark._report.figures.pooling import density, pooled
 from benchmark._report.sheet import Sheet, listed
 
 _FEWEST_IN_BIN = 5
@@ -25,7 +25,7 @@ _ARRAYS = {"labels": 0, "view_probabilities": 1, "view_uncertainty": 1}
 Outputs = Mapping[str, np.ndarray]
 
 
-def branch_depth(scope: Scope) -> list[Chart]:
+def branch_depth(scope: PaperScope) -> list[Chart]:
     """Figure 1b."""
     item = paper.ITEMS["figure1b"]
     for dataset in scope.candidates("figure1b"):
@@ -73,7 +73,7 @@ def _draw_depths(uncertainties: Mapping[str, np.ndarray], classes: int) -> Figur
     return panels.figure
 
 
-def view_calibration(scope: Scope, item: str) -> list[Chart]:
+def view_calibration(scope: PaperScope, item: str) -> list[Chart]:
     """Figure 1c, for one dataset at column width, or Figure 6, with a figure for each dataset."""
     is_small = item == "figure1c"
     named = scope.loaded.filters.datasets

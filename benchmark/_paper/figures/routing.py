@@ -9,13 +9,13 @@ from matplotlib.patches import Rectangle
 
 from benchmark._files import safe_name
 from benchmark._metrics.catalog import CLEAN
+from benchmark._paper import paper
+from benchmark._paper.coverage import PaperScope
 from benchmark._protocol.perturbations import ONE_VIEW_NOISE_LEVEL
-from benchmark._report import paper
+from benchmark._report.document import Chart
 from benchmark._report.figures import style
 from benchmark._report.figures.heatmap import heatmap
-from benchmark._report.figures.samples import conditions_of, pooled
-from benchmark._report.model import Chart
-from benchmark._report.scope import Scope
+from benchmark._report.figures.pooling import conditions_of, pooled
 from benchmark._report.sheet import Sheet
 
 _ABOUT = (
@@ -25,7 +25,7 @@ _ABOUT = (
 )
 
 
-def charts(scope: Scope) -> list[Chart]:
+def charts(scope: PaperScope) -> list[Chart]:
     found = []
     for row in scope.item_rows("routing", newcomers=True):
         sheet, weights = Sheet(scope), {}

@@ -1,4 +1,4 @@
-"""Update the shipped results from a results folder: `python -m benchmark._analysis.reference RESULTS`."""
+"""Update the shipped results from a results folder: `python -m benchmark._paper.reference RESULTS`."""
 
 import logging
 from pathlib import Path
@@ -10,6 +10,7 @@ from benchmark._analysis import packed
 from benchmark._analysis.loading import load
 from benchmark._errors import BenchError
 from benchmark._metrics.catalog import DEFAULT_BINS
+from benchmark._paper import shipping
 
 
 @click.command()
@@ -25,8 +26,6 @@ def main(results: Path | None, reports: Path) -> None:
 
     Cells that RESULTS lacks stay as they are. Without RESULTS, only what needs no predictions is rewritten.
     """
-    from benchmark._report import shipping  # The one import against the flow: this is a command line.
-
     try:
         own = load(results) if results else None
         if own:

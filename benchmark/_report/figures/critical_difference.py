@@ -1,15 +1,16 @@
 """The critical-difference diagram."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
 from matplotlib.figure import Figure
 
+from benchmark._analysis.statistics import cliques
+from benchmark._report.document import Chart
 from benchmark._report.figures import style
-from benchmark._report.model import Chart
-from benchmark._report.statistics import cliques
 
-Ranked = tuple[str, str, float]  # Title, method and mean rank.
+Ranked = tuple[str, Mapping[str, Any], float]  # Title, colour and marker, and mean rank.
 
 
 def critical_difference_chart(
@@ -29,8 +30,7 @@ def _draw(rows: Sequence[Ranked], difference: float) -> Figure:
     axes = figure.add_axes(
         (left / style.COLUMN, 0.05 / (height + 0.45), 0.97 - left / style.COLUMN, height / (height + 0.45))
     )
-    for i, (_, method, rank) in enumerate(rows):
-        look = style.method_style(method)
+    for i, (_, look, rank) in enumerate(rows):
         axes.plot((0.5, rank, rank), (i, i, top), color=look["color"], linewidth=0.6)
         axes.plot(rank, i, markersize=4, **look)
     for level, (first, last) in enumerate(bars):

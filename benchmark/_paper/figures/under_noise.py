@@ -10,20 +10,20 @@ from matplotlib.figure import Figure
 from benchmark._analysis.rows import Row
 from benchmark._files import safe_name
 from benchmark._metrics.catalog import CLEAN, METRICS
-from benchmark._report import paper
+from benchmark._paper import paper
+from benchmark._paper.coverage import PaperScope
+from benchmark._report.damage import NOISE, NOISE_TEST
+from benchmark._report.document import Chart
 from benchmark._report.figures import style
-from benchmark._report.figures.samples import conditions_of, density, pooled
-from benchmark._report.model import Chart
-from benchmark._report.scope import Scope
+from benchmark._report.figures.pooling import conditions_of, density, pooled
 from benchmark._report.sheet import Sheet, listed
-from benchmark._report.tables.overview import NOISE_TEST
 
-_LEVELS = {CLEAN: "clean", **paper.NOISE}
+_LEVELS = {CLEAN: "clean", **NOISE}
 _SHOWN = 0.97  # The share of each density that its panel must reach.
 _METRICS = ("accuracy", "mean_uncertainty")
 
 
-def densities(scope: Scope) -> list[Chart]:
+def densities(scope: PaperScope) -> list[Chart]:
     """Figure 3, for the paper's method and for each new one."""
     charts = []
     for row in scope.item_rows("figure3", newcomers=True):
@@ -63,7 +63,7 @@ def _draw_densities(datasets: Mapping[str, Sequence[np.ndarray]]) -> Figure:
     return panels.figure
 
 
-def curves(scope: Scope) -> list[Chart]:
+def curves(scope: PaperScope) -> list[Chart]:
     """The methods of the paper's robustness table and the new ones, averaged over their shared datasets."""
     sheet = Sheet(scope)
 
@@ -92,10 +92,10 @@ def curves(scope: Scope) -> list[Chart]:
 def _draw_curves(methods: Sequence[str], titles: Sequence[str], means: np.ndarray) -> Figure:
     """`means` is [methods, metrics, levels]."""
     panels = style.Panels(len(_METRICS), len(_METRICS), style.COLUMN, legend=titles, left=0.44)
-    labels = ["0", *(condition.removeprefix("noise-") for condition in paper.NOISE)]
+    labels = ["0", *(condition.removeprefix("noise-") for condition in NOISE)]
     for axes, metric, lines in zip(panels.axes, _METRICS, means.swapaxes(0, 1), strict=True):
         for method, line in zip(methods, lines, strict=True):
-            axes.plot(line, **style.method_style(method))
+            axes.plot(line, **style.method_style(paper.LINEUP, method))
         axes.set_xticks(range(len(labels)), labels)
         axes.set(
             xlabel="Noise σ", ylabel=METRICS[metric].title, ylim=(0, 102 if metric == "accuracy" else 1.02)

@@ -1,14 +1,16 @@
 """What a report lacks, in sentences that name the command for it."""
 
+import shlex
 from collections.abc import Sequence
+from pathlib import Path
 
-from benchmark._report import commands, paper, planning
-from benchmark._report.model import Section
-from benchmark._report.scope import Scope
+from benchmark._paper import paper, planning
+from benchmark._paper.coverage import PaperScope
+from benchmark._report.document import Section
 from benchmark._report.sheet import counted, listed
 
 
-def remarks(scope: Scope, sections: Sequence[Section]) -> list[str]:
+def remarks(scope: PaperScope, sections: Sequence[Section]) -> list[str]:
     found = []
     failed = {
         run
@@ -28,18 +30,31 @@ def remarks(scope: Scope, sections: Sequence[Section]) -> list[str]:
     absent = [section.item for section in of_paper if not section.outputs and _needs(scope, section.item)]
     partial = [section.item for section in of_paper if section.outputs and _lacks_runs(scope, section.item)]
     if absent:
-        found.append(f"Not made, for lack of runs: `{commands.reproduce(scope, absent)}`")
+        found.append(f"Not made, for lack of runs: `{_reproduce(scope, absent)}`")
     if partial:
-        found.append(f"Made from part of the paper's runs: `{commands.reproduce(scope, partial)}`")
+        found.append(f"Made from part of the paper's runs: `{_reproduce(scope, partial)}`")
     return found
 
 
-def _needs(scope: Scope, item: str) -> list[planning.Need]:
+def _reproduce(scope: PaperScope, items: Sequence[str]) -> str:
+    """The command that runs what `items` lack, narrowed as this report is."""
+    options = scope.options
+    words = ["bench", "reproduce", *items]
+    narrowing = {"--methods": scope.named_methods, "--datasets": options.datasets, "--seeds": options.seeds}
+    for flag, values in narrowing.items():
+        words += [flag, ",".join(dict.fromkeys(map(str, values)))] if values else []
+    words += ["--epochs", str(options.epochs)] if options.epochs else []
+    words += ["--selection", scope.rule] if scope.rule == "oracle" else []
+    words += ["--results", str(options.results)] if Path(options.results) != Path("results") else []
+    return shlex.join(words)
+
+
+def _needs(scope: PaperScope, item: str) -> list[planning.Need]:
     datasets = planning.datasets_of(item, scope.loaded.filters.datasets, scope.items)
     return planning.needs([item], scope.named_methods, datasets) if datasets else []
 
 
-def _lacks_runs(scope: Scope, item: str) -> bool:
+def _lacks_runs(scope: PaperScope, item: str) -> bool:
     for need in _needs(scope, item):
         if need.sweep:
             sweeps = [s for s in scope.sweeps if s.base.method == need.method and {*s.names} == {*need.sweep}]

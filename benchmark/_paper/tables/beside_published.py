@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchmark._analysis import published
 from benchmark._analysis.rows import Row
 from benchmark._metrics.catalog import CLEAN, METRICS
-from benchmark._report import paper
-from benchmark._report.model import BLANK, Entry, Line, Table
-from benchmark._report.scope import Scope
+from benchmark._paper import paper, published
+from benchmark._paper.coverage import PaperScope
+from benchmark._paper.tables.reproductions import CALIBRATION_METRICS, ablation_rows
+from benchmark._report.damage import STRENGTH
+from benchmark._report.document import BLANK, Entry, Line, Table
 from benchmark._report.sheet import Sheet, average
 from benchmark._report.tables.grids import legend
-from benchmark._report.tables.reproductions import CALIBRATION_METRICS, ablation_rows
 
 _ADVICE = "The published numbers appear to have been selected on test rows, so oracle is the rule to compare."
 
@@ -26,7 +26,7 @@ class _Subject:
     metric: str
 
 
-def tables(scope: Scope) -> list[Table]:
+def tables(scope: PaperScope) -> list[Table]:
     """Each under the report's rule, and under oracle."""
     subjects = {
         1: _methods(scope, 1, "accuracy"),
@@ -51,12 +51,12 @@ def tables(scope: Scope) -> list[Table]:
     return found
 
 
-def _methods(scope: Scope, number: int, metric: str) -> list[_Subject]:
+def _methods(scope: PaperScope, number: int, metric: str) -> list[_Subject]:
     rows = [row for row in scope.item_rows(f"table{number}") if row.method in published.methods(number)]
     return [_Subject(scope.title(row), row, row.method, metric) for row in rows]
 
 
-def _datasets(scope: Scope, number: int, rows: Sequence[Row]) -> list[str]:
+def _datasets(scope: PaperScope, number: int, rows: Sequence[Row]) -> list[str]:
     named = scope.loaded.filters.datasets
     wanted = [dataset for dataset in published.datasets(number) if not named or dataset in named]
     return scope.columns(rows, wanted) if scope.present(rows, wanted) else []
@@ -121,7 +121,7 @@ def _rescaling(sheet: Sheet) -> list[Table]:
     for dataset in datasets:
         block = {
             f"ours, {label}": [sheet.measure(row, dataset, "accuracy", condition) for row in rows]
-            for condition, label in paper.STRENGTH.items()
+            for condition, label in STRENGTH.items()
         } | {
             f"published, {ratio}": [_printed(3, (row.method, dataset, ratio, "accuracy")) for row in rows]
             for ratio in ratios

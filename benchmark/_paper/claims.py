@@ -8,18 +8,19 @@ from math import comb
 from statistics import fmean
 
 from benchmark._analysis.rows import Row
+from benchmark._analysis.statistics import ALPHA, Difference, PerSeed, paired_difference
 from benchmark._metrics.catalog import CLEAN, METRICS
-from benchmark._report import paper, planning
-from benchmark._report.model import Entry, Table
-from benchmark._report.scope import Scope
+from benchmark._paper import paper, planning
+from benchmark._paper.coverage import PaperScope
+from benchmark._paper.sensitivity import sensitivity_sweep
+from benchmark._paper.tables.reproductions import ablation_rows
+from benchmark._report.damage import NOISE, STRENGTH
+from benchmark._report.document import Entry, Table
 from benchmark._report.sheet import NO_OP, Sheet, counted, listed, marks_of
-from benchmark._report.statistics import ALPHA, Difference, PerSeed, paired_difference
-from benchmark._report.sweeps import sensitivity_sweep
-from benchmark._report.tables.reproductions import ablation_rows
 
-HOLDS, FAILS, NOISE, LACKS_DATA = "holds", "fails", "within seed noise", "lacks data"
+HOLDS, FAILS, WITHIN_NOISE, LACKS_DATA = "holds", "fails", "within seed noise", "lacks data"
 TOLERATED_RANGE = 1.0  # In points of accuracy. The paper has no number for "little sensitivity".
-_VERDICTS = {1: HOLDS, 0: NOISE, -1: FAILS}
+_VERDICTS = {1: HOLDS, 0: WITHIN_NOISE, -1: FAILS}
 _RULES = ("last", "oracle")
 _PARTIAL = "From part of the paper's methods or datasets."
 
@@ -40,7 +41,7 @@ class _Witness:
     marks: list[str] = field(default_factory=list)
 
     @property
-    def scope(self) -> Scope:
+    def scope(self) -> PaperScope:
         return self.sheet.scope
 
     def values(self, row: Row, dataset: str, metric: str = "accuracy", condition: str = CLEAN) -> PerSeed:
@@ -63,7 +64,7 @@ def _clean(metric: str) -> Measure:
 
 
 def _rescaled(witness: _Witness, row: Row, dataset: str) -> PerSeed:
-    found = [witness.values(row, dataset, "accuracy", condition) for condition in paper.STRENGTH]
+    found = [witness.values(row, dataset, "accuracy", condition) for condition in STRENGTH]
     return {seed: fmean(v[seed] for v in found) for seed in found[0] if all(seed in v for v in found)}
 
 
@@ -137,7 +138,7 @@ def _uncertainty_rises(witness: _Witness) -> Finding:
         return _lacking("figure3")
     signs = {}
     for dataset in scope.datasets:
-        levels = [witness.values(row, dataset, "mean_uncertainty", condition) for condition in paper.NOISE]
+        levels = [witness.values(row, dataset, "mean_uncertainty", condition) for condition in NOISE]
         steps = [paired_difference([(higher, lower)]) for lower, higher in pairwise(levels)]
         if all(steps):
             signs[scope.dataset_title(dataset)] = min(step.sign for step in steps if step)
@@ -185,7 +186,7 @@ def _is_insensitive(witness: _Witness) -> Finding:
     if not ranges:
         return _lacking("figure4")
     wide = [found for found in ranges.values() if found.mean > TOLERATED_RANGE + 1e-9]
-    verdict = FAILS if any(found.sign for found in wide) else NOISE if wide else HOLDS
+    verdict = FAILS if any(found.sign for found in wide) else WITHIN_NOISE if wide else HOLDS
     widest = max(ranges, key=lambda dataset: ranges[dataset].mean)
     evidence = (
         f"Over {len(sweep.rows)} settings, accuracy spans at most {TOLERATED_RANGE:g} point on "
@@ -206,7 +207,7 @@ _CLAIMS: dict[str, Callable[[_Witness], Finding]] = {
 }
 
 
-def table(scope: Scope) -> list[Table]:
+def table(scope: PaperScope) -> list[Table]:
     if paper.METHOD not in scope.results.methods and scope.items == planning.item_names(["all"]):
         return []
     sheet, lines = Sheet(scope), []

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from benchmark._analysis.loading import Loaded, load
 from benchmark._analysis.rows import STANDARD, Row
-from benchmark._report import contents, paper
-from benchmark._report.model import Chart, Section, Table
-from benchmark._report.options import ReportOptions
+from benchmark._paper import contents, paper
+from benchmark._paper.coverage import PaperScope
+from benchmark._report.choices import ReportOptions
+from benchmark._report.document import Chart, Section, Table
 from benchmark._report.render import text
 from benchmark._report.render.images import rendered
-from benchmark._report.scope import Scope
-from benchmark._report.writer import table_files
+from benchmark._report.writer import save, table_files
 
 log = logging.getLogger("benchmark")
 
@@ -58,7 +58,7 @@ def _can_redraw(item: paper.Item, own: Loaded, shipped: Loaded) -> bool:
 
 
 def _sections(loaded: Loaded, items: Sequence[str] = ()) -> list[Section]:
-    return contents.sections(Scope(loaded, ReportOptions(Path("results"), items=items)))
+    return contents.sections(PaperScope(loaded, ReportOptions(Path("results"), items=items)))
 
 
 def _table_files(sections: Sequence[Section]) -> dict[str, bytes]:
@@ -74,7 +74,5 @@ def _table_files(sections: Sequence[Section]) -> dict[str, bytes]:
 
 
 def _save(folder: Path, files: dict[str, bytes]) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        (folder / name).write_bytes(content)
+    save(folder, files)
     log.info("Wrote %d files in %s", len(files), folder)

@@ -1,11 +1,11 @@
-"""What the paper's tables and figures hold. No other module of the reporter names a method or a dataset."""
+"""What the paper's tables and figures hold."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from benchmark._analysis import published
-from benchmark._protocol import perturbations
+from benchmark._paper import published
+from benchmark._report.lineup import Lineup
 
 METHOD = "tmur"
 METHODS = published.methods()
@@ -35,31 +35,28 @@ VENUES = {
 }
 LINEAR_METHODS = ("tmc", "etmc", "rcml", "tmcek")  # Their released networks have no hidden layer.
 
-NOISE = {f"noise-{level}": f"σ = {level}" for level in perturbations.NOISE_LEVELS}
-STRENGTH = {f"strength-{bound}": f"ρ = {bound}" for bound in perturbations.STRENGTH_RANGES}
-
 
 @dataclass(frozen=True)
-class Variant:
+class Ablation:
     title: str
     settings: Mapping[str, Any] = field(default_factory=dict)
     published_as: str | None = None  # Its method in published.csv.
     part: str = ""  # What it removes.
 
 
-FULL = Variant("Full method", {}, METHOD)
-UNIFORM = Variant("Uniform routing", {"routing": "uniform"}, part="The learned router")
+FULL = Ablation("Full method", {}, METHOD)
+UNIFORM = Ablation("Uniform routing", {"routing": "uniform"}, part="The learned router")
 ABLATIONS = (
-    Variant("w/o balance loss", {"beta": 0.0}, "tmur w/o balance", "The balance loss"),
-    Variant("w/o diversity loss", {"gamma": 0.0}, "tmur w/o diversity", "The diversity loss"),
-    Variant("w/o cross-attention", {"attention": False}, "tmur w/o attention", "Cross-view attention"),
+    Ablation("w/o balance loss", {"beta": 0.0}, "tmur w/o balance", "The balance loss"),
+    Ablation("w/o diversity loss", {"gamma": 0.0}, "tmur w/o diversity", "The diversity loss"),
+    Ablation("w/o cross-attention", {"attention": False}, "tmur w/o attention", "Cross-view attention"),
     UNIFORM,
-    Variant("w/o collaborative expert", {"collaborative": False}, part="The collaborative expert"),
+    Ablation("w/o collaborative expert", {"collaborative": False}, part="The collaborative expert"),
 )
 DEPTHS = (
-    Variant("1 layer"),
-    Variant("2 layers", {"hidden": 256}),
-    Variant("3 layers", {"hidden": 256, "depth": 2}),
+    Ablation("1 layer"),
+    Ablation("2 layers", {"hidden": 256}),
+    Ablation("3 layers", {"hidden": 256, "depth": 2}),
 )
 # The paper does not print its grid. This one spans the values of its Table 6.
 SENSITIVITY = {"beta": [0.0, 0.05, 0.2], "gamma": [0.0, 0.05, 0.2]}
@@ -74,7 +71,7 @@ class Item:
     datasets: Sequence[str] = ()
     # Which other methods it can show when they are named: any, those that are not in the paper, or none.
     guests: Literal["any", "new", "none"] = "any"
-    variants: Sequence[Variant] = (FULL,)
+    variants: Sequence[Ablation] = (FULL,)
     sweep: Mapping[str, list[float]] = field(default_factory=dict)
     continued_in: str | None = None  # The item that holds the rest of the datasets.
     continues: str | None = None
@@ -119,6 +116,15 @@ ITEMS = {
     "metrics": _EVERYTHING,
     "sweeps": Item(),
 }
+
+LINEUP = Lineup(
+    order=METHODS,
+    groups=GROUPS,
+    titles={method: method.upper() for method in METHODS},
+    subject=METHOD,
+    colour_order=[m for m in dict.fromkeys([*ITEMS["table3"].methods, *METHODS]) if m != METHOD],
+    symbols=SYMBOLS,
+)
 
 BASELINE_SETTINGS = (
     "The paper gives no settings for its baselines, and the released ones cannot produce some of its rows, "

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -9,10 +10,9 @@ from matplotlib.figure import Figure
 from benchmark._analysis.rows import value_text
 from benchmark._analysis.sweeps import Sweep
 from benchmark._metrics.catalog import METRICS, Metric
-from benchmark._report import paper
+from benchmark._report.document import Chart, Entry
 from benchmark._report.figures import style
 from benchmark._report.figures.heatmap import heatmap
-from benchmark._report.model import Chart, Entry
 from benchmark._report.scope import Scope
 from benchmark._report.sheet import Sheet
 
@@ -26,7 +26,7 @@ def sweep_chart(
     """Nothing for more than two varying settings, which only a table can show."""
     sheet, described = Sheet(scope), METRICS[metric]
     axes = [
-        (paper.SYMBOLS.get(setting, setting), [value_text(value) for value in values])
+        (scope.lineup.symbols.get(setting, setting), [value_text(value) for value in values])
         for setting, values in sweep.axes
         if len(values) > 1
     ]
@@ -39,7 +39,9 @@ def sweep_chart(
     about = f"{described.title} of {scope.title(sweep.base)}."
     if len(axes) == 1:
         about += " Bars are standard deviations over seeds, and the values are evenly spaced."
-        draw = partial(_draw_curves, entries, axes[0], described, sweep.base.method)
+        draw = partial(
+            _draw_curves, entries, axes[0], described, style.method_style(scope.lineup, sweep.base.method)
+        )
     else:
         about += " The surface is seen from above, on one colour scale for all datasets."
         draw = partial(_draw_surfaces, entries, axes[0], axes[1], described)
@@ -50,7 +52,7 @@ def _values(entries: Sequence[Entry]) -> np.ndarray:
     return np.array([entry.value for entry in entries], dtype=float)
 
 
-def _draw_curves(datasets: Entries, axis: Axis, metric: Metric, method: str) -> Figure:
+def _draw_curves(datasets: Entries, axis: Axis, metric: Metric, look: Mapping[str, Any]) -> Figure:
     columns = style.grid_for(len(datasets), 3)
     setting, labels = axis
     is_crowded = sum(len(label) + 1 for label in labels) > 26
@@ -64,7 +66,7 @@ def _draw_curves(datasets: Entries, axis: Axis, metric: Metric, method: str) -> 
             spreads,
             capsize=2,
             elinewidth=0.7,
-            **style.method_style(method),
+            **look,
         )
         axes.set_xticks(
             range(len(labels)), [style.short(label, 9) for label in labels], rotation=45 * is_crowded

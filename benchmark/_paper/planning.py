@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from benchmark._errors import unknown
-from benchmark._report import paper
-from benchmark._report.paper import ITEMS
+from benchmark._paper import paper
+from benchmark._paper.paper import ITEMS
 
 
 @dataclass(frozen=True)

@@ -3,24 +3,23 @@
 import logging
 
 from benchmark import _data
-from benchmark._analysis import published
 from benchmark._analysis.rows import value_text
 from benchmark._data.builtin import locate
 from benchmark._errors import BenchError
-from benchmark._report import paper, planning
-from benchmark._report.model import BLANK, Entry, Table
-from benchmark._report.scope import Scope
+from benchmark._paper import paper, planning, published
+from benchmark._paper.coverage import PaperScope
+from benchmark._report.document import BLANK, Entry, Table
 from benchmark._report.sheet import NOT_RUN, listed
 
 log = logging.getLogger("benchmark")
 
 
-def _datasets(scope: Scope, item: str) -> list[str]:
+def _datasets(scope: PaperScope, item: str) -> list[str]:
     named = scope.loaded.filters.datasets
     return list(dict.fromkeys([*planning.datasets_of(item, named, scope.items), *scope.datasets]))
 
 
-def dataset_statistics(scope: Scope) -> list[Table]:
+def dataset_statistics(scope: PaperScope) -> list[Table]:
     """Table 5, from the data that the runs saw. When it is asked for by name, local files are read too."""
     lines, absent = [], []
     for dataset in _datasets(scope, "table5"):
@@ -42,7 +41,7 @@ def dataset_statistics(scope: Scope) -> list[Table]:
     return [Table("table5", title_text, "Read from the data.", header, lines, hints=hints, prose=[4])]
 
 
-def _shape(scope: Scope, name: str) -> tuple[int, int, list[int]] | None:
+def _shape(scope: PaperScope, name: str) -> tuple[int, int, list[int]] | None:
     if info := scope.results.datasets.get(name):
         return info.n_samples, len(info.class_names), info.view_dims
     card = _data.cards().get(name)
@@ -56,7 +55,7 @@ def _shape(scope: Scope, name: str) -> tuple[int, int, list[int]] | None:
     return len(dataset.labels), len(dataset.class_names), list(dataset.view_dims)
 
 
-def per_dataset_settings(scope: Scope) -> list[Table]:
+def per_dataset_settings(scope: PaperScope) -> list[Table]:
     """Table 6."""
     runs = [run for run in scope.results.runs if run.record.method.name == paper.METHOD]
     if not (runs or scope.options.items):

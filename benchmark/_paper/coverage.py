@@ -1,0 +1,54 @@
+"""Which of the stored rows and datasets each of the paper's tables and figures shows."""
+
+from collections.abc import Iterable
+
+from benchmark._analysis.loading import Loaded
+from benchmark._analysis.rows import Row
+from benchmark._paper import paper, planning
+from benchmark._report.choices import ReportOptions
+from benchmark._report.scope import Scope
+
+
+class PaperScope(Scope):
+    def __init__(self, loaded: Loaded, options: ReportOptions) -> None:
+        self.items = planning.item_names(options.items)
+        super().__init__(loaded, options, paper.LINEUP)
+
+    def item_datasets(self, item: str, rows: Iterable[Row]) -> list[str]:
+        """The item's datasets. If `rows` have none of them, those that they do have stand in."""
+        rows, named = list(rows), self.loaded.filters.datasets
+        wanted = planning.datasets_of(item, named, self.items)
+        is_half = paper.ITEMS[item].continues or paper.ITEMS[item].continued_in
+        return wanted if is_half or self.present(rows, wanted) else self.present(rows, self.datasets)
+
+    def candidates(self, item: str) -> list[str]:
+        """The datasets with runs, the item's own first."""
+        wanted = planning.datasets_of(item, self.loaded.filters.datasets, self.items)
+        return [name for name in dict.fromkeys([*wanted, *self.datasets]) if name in self.datasets]
+
+    def examples(self, item: str, rows: Iterable[Row]) -> list[str]:
+        """The datasets of a figure: the named ones, or as many as it has in the paper."""
+        most = len(self.loaded.filters.datasets or paper.ITEMS[item].datasets)
+        return self.present(rows, self.candidates(item))[:most]
+
+    def item_rows(self, item: str, newcomers: bool = False) -> list[Row]:
+        """A row for each of the item's methods that was run, on its datasets if possible.
+
+        `newcomers` adds every method that is neither in the paper nor a mere point of reference.
+        """
+        named = self.named_methods or ["paper"]
+        extra = [self.ours.partition("[")[0]] if self.ours else []
+        if newcomers:
+            extra += [
+                m
+                for m, info in self.results.methods.items()
+                if m not in paper.METHODS and info.group != "reference"
+            ]
+        datasets = planning.datasets_of(item, self.loaded.filters.datasets, self.items)
+        rows = []
+        for method in planning.methods_of(item, [*named, *extra]):
+            row = self.plain(method, datasets) or self.plain(method)
+            if row is None and (method not in paper.METHODS or method in named):
+                row = self.row_for(method)
+            rows += [row] if row else []
+        return self.ordered(rows)

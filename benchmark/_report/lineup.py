@@ -1,0 +1,14 @@
+"""What a client of the reporter knows about methods, beyond what their runs say."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Lineup:
+    order: Sequence[str] = ()  # Within a group, these methods come first, in this order.
+    groups: Mapping[str, str] = field(default_factory=dict)  # For methods that have no run.
+    titles: Mapping[str, str] = field(default_factory=dict)  # Likewise.
+    subject: str | None = None  # The method that figures highlight and that tests compare with.
+    colour_order: Sequence[str] = ()  # Neighbours in it differ in colour.
+    symbols: Mapping[str, str] = field(default_factory=dict)  # Setting -> how it is printed.
