@@ -6,7 +6,7 @@ TORCH ?= --constraint constraints.txt
 BIN = $(VENV)/bin
 INSTALLED = $(VENV)/.tmur-bench-installed
 
-.PHONY: install demo test lint speed memory gpu-check reference
+.PHONY: install demo test test-oldest lint speed memory gpu-check reference
 
 install: $(INSTALLED)
 
@@ -21,6 +21,17 @@ demo: install
 
 test: install
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# The tests marked `oldest`, on the oldest versions that pyproject.toml allows. It downloads gigabytes, once.
+# Run it whenever the engine or a dependency changes.
+OLDEST_PYTHON ?= python3.12
+OLDEST_VENV ?= .venv-oldest
+
+test-oldest:
+	test -x $(OLDEST_VENV)/bin/python || $(OLDEST_PYTHON) -m venv $(OLDEST_VENV)
+	$(OLDEST_VENV)/bin/python tests/oldest.py > $(OLDEST_VENV)/pins.txt
+	$(OLDEST_VENV)/bin/python -m pip install --quiet --prefer-binary --requirement $(OLDEST_VENV)/pins.txt
+	PYTHONPATH="$(CURDIR)" $(OLDEST_VENV)/bin/python -m pytest -m oldest
 
 lint: install
 	$(BIN)/ruff check .

@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-import platformdirs
-
 PACKAGE = Path(__file__).resolve().parent
 
 
@@ -16,4 +14,8 @@ def shipped(folder: str) -> Path:
 
 def cache_dir() -> Path:
     """The folder for downloads and compiled code."""
-    return Path(os.environ.get("BENCH_CACHE_DIR") or platformdirs.user_cache_dir("tmur-bench"))
+    if chosen := os.environ.get("BENCH_CACHE_DIR"):
+        return Path(chosen)
+    import platformdirs  # Only here, since ready-made GPU images tend to lack it.
+
+    return Path(platformdirs.user_cache_dir("tmur-bench"))

@@ -1,6 +1,7 @@
 """The `bench` command. Its modules import heavy libraries only inside a command, to keep `--help` quick."""
 
 import importlib
+import io
 import logging
 import os
 import sys
@@ -8,6 +9,7 @@ import sys
 import click
 
 from benchmark._errors import BenchError, unknown
+from benchmark._version import VERSION
 
 _COMMANDS = {
     "run": "run",
@@ -36,7 +38,7 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="tmur-bench")
+@click.version_option(VERSION)
 def cli() -> None:
     """Benchmark trusted multi-view classifiers."""
 
@@ -51,6 +53,8 @@ def _log_to_stderr() -> None:
 def main(arguments: list[str] | None = None) -> int:
     """Run a command. Exit codes: 0 done, 1 some run failed, 2 bad usage or input, 130 interrupted."""
     _log_to_stderr()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # As on stderr: cp1252, say, has no Greek letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return cli.main(arguments, prog_name="bench", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:

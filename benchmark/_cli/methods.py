@@ -66,7 +66,7 @@ def check(which: str, plugins: tuple[Path, ...], settings: tuple[str, ...], devi
     from benchmark._runner.settings import variants
 
     found, lost = select(names(which), plugins)
-    place, failures = devices.resolve(device)[0], len(lost)
+    place, failures = devices.first(device), len(lost)
     torch.set_num_threads(1)
     for variant in variants(found, assignments("--set", settings), {}, None, lost):
         click.echo(variant.entry.name)

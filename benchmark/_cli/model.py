@@ -57,7 +57,7 @@ def fit(
     (variant,) = variants([entry], assignments("--set", settings), {}, epochs)
     check_destination(out)
     loaded = _data.load(dataset, _data.DataOptions(**data))
-    config, place = entry.config(loaded.name, variant.settings), devices.resolve(device)[0]
+    config, place = entry.config(loaded.name, variant.settings), devices.first(device)
     for note in loaded.notes:
         click.echo(f"{loaded.title}: {note}", err=True)
     click.echo(f"training {entry.name} on {loaded.title} ({len(loaded.labels)} samples)", err=True)
@@ -106,7 +106,7 @@ def predict(
         and any(Path(given).exists() and out.samefile(given) for given in (model, new_data))
     ):
         raise BenchError(f"--out {out} would overwrite an input: choose another name")
-    fitted = load_model(model, find, devices.resolve(device)[0])
+    fitted = load_model(model, find, devices.first(device))
     about = fitted.description
     rows = _data.load_for_prediction(
         new_data,

@@ -79,7 +79,7 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
         view_names = tuple(f"view{v + 1}" for v in range(len(views)))
         dataset = Dataset("data", "X", views, labels.astype(np.int64), tuple(map(str, classes)), view_names)
         (seed,) = checked_seeds([self.seed])
-        device = devices.resolve(self.device)[0]
+        device = devices.first(self.device)
         self._fitted, _ = fit_model(
             entry, entry.config(None, variant.settings), dataset, seed, device, self.calibrate
         )

@@ -5,18 +5,16 @@ import functools
 import importlib
 import importlib.metadata
 import logging
-import platform
 import shutil
 import traceback
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 
 from benchmark._data import DataOptions, Dataset, load
-from benchmark._engine import devices, processor
+from benchmark._engine import devices
 from benchmark._engine.fitting import Fitted, Fitter, Task, cause_of
 from benchmark._engine.plan import Plan
 from benchmark._errors import BenchError
@@ -25,6 +23,7 @@ from benchmark._plugins.code import code_hash
 from benchmark._plugins.registry import Entry, entries
 from benchmark._runner.job import Job
 from benchmark._runner.scoring import Run
+from benchmark._runner.versions import versions
 from benchmark._store.folder import ResultsFolder
 from benchmark._store.record import Record
 
@@ -98,7 +97,7 @@ def _score(run: Run, fitted: Fitted, job: Job) -> tuple[Record, dict[str, np.nda
             "notice": plan.notice,
         },
         device=devices.describe(run.task.rows.device),
-        versions=_versions(),
+        versions=versions(),
     ), arrays
 
 
@@ -120,13 +119,3 @@ def _dataset(source: str, options: DataOptions, content_hash: str) -> Dataset:
     if dataset.content_hash != content_hash:
         raise BenchError(f"{source} changed after the command started: repeat the command")
     return dataset
-
-
-@functools.cache
-def _versions() -> dict[str, Any]:
-    versions = {name: importlib.metadata.version(name) for name in ("tmur-bench", "numpy", "scikit-learn")}
-    return versions | {
-        "torch": str(torch.__version__),
-        "python": platform.python_version(),
-        "processor": processor.name(),
-    }

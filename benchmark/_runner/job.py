@@ -25,6 +25,7 @@ class Job:
     threads: int
     cost: float  # A rough guess of its seconds, for ordering and progress only.
     memory: int  # A rough guess of its peak, in bytes.
+    uses_gpu: bool = True
 
     @property
     def id(self) -> str:

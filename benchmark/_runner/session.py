@@ -43,7 +43,7 @@ class Session:
         self._sources: dict[str, Source] = {}
         devices.check_name(execution.device)
         if execution.executor == "local" and execution.device != "auto":
-            devices.resolve(execution.device)  # Refuse it now, even if nothing is left to run.
+            _ = self._devices  # Refuse it now, even if nothing is left to run.
 
     @cached_property
     def _devices(self) -> list[str]:
@@ -51,7 +51,7 @@ class Session:
             from benchmark._runner.executors import slurm
 
             return [slurm.device(self.execution)]
-        return devices.resolve(self.execution.device)
+        return devices.resolve(self.execution.device, self._workers.examine)
 
     def cells(self, wanted: Sequence[tuple[Variant, Sequence[str]]]) -> list[Cell]:
         """The cells of each variant on its datasets. Whatever is wrong with them is raised here."""
@@ -126,10 +126,9 @@ class Session:
 
             slurm.run_jobs(jobs, execution, self._devices[0])
             return
-        limit = execution.jobs or local.default_workers(self._devices, execution.threads)
         ticket = Ticket(self.folder, jobs)
         with Progress(jobs) as progress:
-            local.run_jobs(jobs, self._workers, limit, self._devices, progress, ticket)
+            local.run_jobs(jobs, self._workers, execution.jobs, self._devices, progress, ticket)
         ticket.close()
 
     def _tally(self, attempted: Mapping[str, Record], summary: Summary) -> None:

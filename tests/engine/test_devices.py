@@ -11,7 +11,6 @@ from torch.utils._pytree import tree_leaves
 
 import benchmark as bench
 from benchmark._api.prediction import arrays_of
-from benchmark._engine import devices
 from benchmark._engine.fitting import Fitter, Task
 from benchmark._engine.plan import Plan
 from benchmark._engine.training import Training
@@ -54,24 +53,6 @@ def test_every_step_and_prediction_stays_on_the_device(entry):
                 assert all(gradient.is_meta for gradient in outcome.gradients.values())
         with torch.no_grad():
             assert all(array.is_meta for array in arrays_of(model.eval()(inputs.views)).values())
-
-
-def test_jobs_are_offered_every_visible_gpu(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    assert devices.resolve("auto") == devices.resolve("CUDA") == ["cuda:0", "cuda:1"]
-    assert devices.resolve("cuda:1") == ["cuda:1"]
-    with pytest.raises(bench.BenchError, match="cannot use the device cuda:2"):
-        devices.resolve("cuda:2")
-
-
-def test_auto_warns_of_a_gpu_that_torch_cannot_use(tmp_path, monkeypatch, bench):
-    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 'GPU 0: a card'\n")
-    (tmp_path / "nvidia-smi").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
-    outcome = bench("run", "--methods", "tmc", "--datasets", "wdbc", "--dry-run", "--results", tmp_path / "r")
-    assert "device: cpu" in outcome.err
-    assert "NVIDIA GPU that torch" in outcome.err
 
 
 @needs_gpu

@@ -1,9 +1,9 @@
-"""Runs jobs on this machine: the longest first, on as many workers as cores and memory allow."""
+"""Runs jobs on this machine, each in a worker process."""
 
 import dataclasses
 import queue
+import re
 import sys
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,18 +14,26 @@ from benchmark._engine import streams
 from benchmark._runner.execute import CannotStore, execute
 from benchmark._runner.executors.process import Worker, Workers
 from benchmark._runner.executors.queues import Ticket
+from benchmark._runner.executors.schedule import Machine, Schedule, Turn
 from benchmark._runner.job import Job
 from benchmark._runner.progress import Progress
 from benchmark._store.folder import ResultsFolder
 
 _KEEP_UP_TO = 2 * 2**30  # Bytes. After a larger job the worker is replaced, to give its memory back.
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_CROWDED = re.compile("out of memory|busy or unavailable|ALLOC_FAILED")  # What a GPU's other jobs can cause.
 
 
-def default_workers(devices: Sequence[str], threads: int) -> int:
+def machine(workers: Workers, limit: int | None, devices: Sequence[str]) -> Machine:
+    """What there is to run on. `limit` is `--jobs`, which is never exceeded."""
+    gpus = {device: workers.examine(device).free for device in devices if device != "cpu"}
+    if limit:
+        return Machine(limit, free_memory(), gpus)
     from joblib import cpu_count  # It respects affinity and container quotas.
 
-    return max(1, cpu_count(only_physical_cores=True) // threads) if devices == ["cpu"] else len(devices)
+    count = max(cpu_count(only_physical_cores=True) // workers.threads, len(gpus) + 1)
+    # The threads of one job wait for each other, so they must not wait for a core as well.
+    return Machine(count, free_memory(), gpus, share_cores=not gpus and workers.threads == 1)
 
 
 def free_memory() -> int:
@@ -33,38 +41,28 @@ def free_memory() -> int:
     return min([psutil.virtual_memory().available, *(int(limit) for limit in limits if limit.isdigit())])
 
 
-def next_job(waiting: Sequence[Job], running: Sequence[Job], memory: int) -> Job | None:
-    """The longest job that fits beside those running. Alone, any job may try."""
-    room = memory - sum(job.memory for job in running)
-    return max(
-        (job for job in waiting if job.memory <= room or not running), key=lambda j: j.cost, default=None
-    )
-
-
 def run_jobs(
     jobs: Sequence[Job],
     workers: Workers,
-    limit: int,
+    limit: int | None,
     devices: Sequence[str],
     progress: Progress,
     ticket: Ticket | None = None,
     methods: str | None = None,
 ) -> None:
     """Return once every run has a result or a failure. `methods` is a folder that overrides the built-ins."""
-    waiting = [job for job in jobs if job.module != "__main__"]
-    running: dict[Worker, tuple[Job, str]] = {}
-    memory = free_memory()
-    while waiting or running:
-        while len(running) < limit and (job := next_job(waiting, [j for j, _ in running.values()], memory)):
-            waiting = [other for other in waiting if other is not job]
-            load = Counter(device for _, device in running.values())
-            worker, device = workers.take(), min(devices, key=load.__getitem__)
-            running[worker] = job, device
-            worker.send(
-                {"job": dataclasses.asdict(job), "device": device, "path": sys.path, "methods": methods}
-            )
+    sent = [job for job in jobs if job.module != "__main__"]
+    schedule = Schedule(sent, machine(workers, 1 if len(sent) <= 1 else limit, devices))
+    turns: dict[Worker, Turn] = {}
+    while schedule.waiting or schedule.running:
+        while turn := schedule.start_next():
+            if turn.alone:
+                workers.vacate(turn.device)
+            worker = workers.take(turn.device)
+            turns[worker] = turn
+            worker.send({"job": dataclasses.asdict(turn.job), "path": sys.path, "methods": methods})
         if ticket:
-            ticket.update([job for job, _ in running.values()])
+            ticket.update([turn.job for turn in schedule.running])
         progress.refresh()
         try:
             worker, event = workers.events.get(timeout=1)
@@ -72,27 +70,43 @@ def run_jobs(
             continue
         if "died" in event:
             workers.retire(worker)
-        if worker in running and _handle(event, running[worker][0], progress):
-            job, _ = running.pop(worker)
-            (workers.give_back if "done" in event and job.memory <= _KEEP_UP_TO else workers.retire)(worker)
+        if worker in turns and _handle(event, turns[worker], progress):
+            turn = turns.pop(worker)
+            causes = _causes(turn.job)
+            # A failure may leave anything behind, and after a CUDA error the process is of no more use.
+            sound = "done" in event and not (event["spent"] or causes or turn.job.memory > _KEEP_UP_TO)
+            (workers.give_back if sound else workers.retire)(worker)
+            schedule.end(turn)
+            if turn.shared and any(map(_CROWDED.search, causes)):
+                progress.notice(
+                    turn.job, f"{turn.device} had no room beside other jobs, so it will run alone"
+                )
+                schedule.repeat_alone(turn)
+            else:
+                progress.finish(turn.job)
     for job in jobs:
         if job.module == "__main__":
-            _run_here(job, devices[0], progress)
+            _run_here(job, devices[0] if job.uses_gpu else "cpu", progress)
 
 
-def _handle(event: dict, job: Job, progress: Progress) -> bool:
-    """Act on a worker's event, and say whether its job is over."""
+def _handle(event: dict, turn: Turn, progress: Progress) -> bool:
+    """Act on a worker's event, and say whether its turn is over."""
     if "fatal" in event:
         raise CannotStore(event["fatal"])
     if "progress" in event:
-        progress.advance(job, event["progress"])
+        turn.done = event["progress"]
+        progress.advance(turn.job, turn.done)
     if "notice" in event:
-        progress.notice(job, event["notice"])
+        progress.notice(turn.job, event["notice"])
     if "died" in event:
-        record_loss(job, event["died"])
-    if over := "done" in event or "died" in event:
-        progress.finish(job)
-    return over
+        record_loss(turn.job, event["died"])
+    return "done" in event or "died" in event
+
+
+def _causes(job: Job) -> list[str]:
+    folder = ResultsFolder(Path(job.results))
+    failures = (folder.failure(record) for record in job.records if not folder.finished(record))
+    return [failure.error for failure in failures if failure]
 
 
 def record_loss(job: Job, cause: str) -> None:

@@ -1,101 +1,99 @@
-"""The command's handle on a worker process. It imports little, so a worker can start before torch loads."""
+"""The command's handles on its workers. It imports little, so that they can start before torch loads."""
 
 import contextlib
 import json
-import os
 import queue
 import signal
-import subprocess
-import sys
 import threading
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from benchmark._paths import PACKAGE
+from benchmark._runner.executors import launch
+from benchmark._runner.executors.descendants import children, kill_trees
 
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-_DEFAULTS = {
-    # Keep freed blocks: glibc would return each step's temporaries to the kernel and fault them in again.
-    "MALLOC_MMAP_THRESHOLD_": str(2**30),
-    "MALLOC_TRIM_THRESHOLD_": str(2**30),
-    "PYTHONHASHSEED": "0",  # A plugin that iterates over a set stays repeatable.
-}
+if TYPE_CHECKING:
+    from benchmark._engine.devices import Health
+
+_EXAMINE_SECONDS = 300  # A driver that is broken may hang, but a cold network file system is slow too.
 
 Events = queue.Queue[tuple["Worker", dict[str, Any]]]
 
 
 class Worker:
-    def __init__(self, events: Events, threads: int) -> None:
-        environment = _DEFAULTS | dict(os.environ) | dict.fromkeys(_THREAD_VARIABLES, str(threads))
-        # -P keeps the working folder off the path, where a user's own benchmark.py would shadow the package.
-        start = f"import sys; sys.path.append({str(PACKAGE.parent)!r})\n"
-        start += f"from {__package__}.worker import main; main()"
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", start],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=environment,
-            text=True,
-        )
+    """It serves one device for life, so that it holds memory on no other."""
+
+    def __init__(self, link: launch.Link, device: str, events: Events) -> None:
+        self.device, self._link = device, link
         self._reader = threading.Thread(target=self._forward, args=(events,), daemon=True)
         self._reader.start()
 
     def send(self, order: Mapping[str, Any]) -> None:
-        assert self._process.stdin
         with contextlib.suppress(OSError):  # If it has died, that arrives as an event.
-            self._process.stdin.write(json.dumps(order) + "\n")
-            self._process.stdin.flush()
+            self._link.send(f"{json.dumps({'device': self.device, **order})}\n".encode())
 
-    def stop(self) -> None:
-        assert self._process.stdin
-        self._process.kill()
-        self._process.wait()
-        with contextlib.suppress(OSError):
-            self._process.stdin.close()
+    def stop(self, wait: bool = True) -> None:
+        """End it, with whatever it has started."""
+        self._link.end()
+        if wait:
+            self._reader.join(launch.PATIENCE)
 
     def _forward(self, events: Events) -> None:
-        assert self._process.stdout
-        with self._process.stdout as lines:
-            for line in lines:
-                with contextlib.suppress(ValueError):  # A line cut short, or printed during start-up.
-                    events.put((self, dict(json.loads(line))))
-        events.put((self, {"died": _describe(self._process.wait())}))
+        code = None
+        for line in self._link.lines():
+            with contextlib.suppress(ValueError, TypeError):  # A line cut short, or printed during start-up.
+                if "exit" in (event := dict(json.loads(line))):
+                    code = event["exit"]
+                else:
+                    events.put((self, event))
+        events.put((self, {"died": _describe(code)}))
 
 
-def _describe(code: int) -> str:
+def _describe(code: int | None) -> str:
+    if code is None:
+        return "the worker could not start, or was killed"
     if code >= 0:
         return f"the worker exited with code {code}"
-    name = signal.Signals(-code).name
+    name = {each.value: each.name for each in signal.Signals}.get(-code, f"signal {-code}")
     return f"the worker was killed by {name}" + (
         ", which usually means out of memory" if name == "SIGKILL" else ""
     )
 
 
 class Workers:
-    """The idle workers of one command. They all end with the `with` block."""
+    """The workers of one command. They all end with the `with` block."""
 
     def __init__(self, threads: int) -> None:
         self.events: Events = queue.Queue()
-        self._threads = threads
+        self.threads = threads
+        self._older = [child.pid for child in children()]  # Such as the `tee` of `2> >(tee log)`.
+        self._launcher = launch.launcher(threads, self._older)
         self._idle: list[Worker] = []
-        self._all: list[Worker] = []
+        self._alive: list[Worker] = []
+        self._health: dict[str, Health] = {}
 
     def __enter__(self) -> "Workers":
         return self
 
-    def __exit__(self, *_: object) -> None:
-        for worker in self._all:
-            worker.stop()
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind:
+            self._launcher.abandon()
+        for wait in (False, True):
+            for worker in self._alive:
+                worker.stop(wait)
+        self._launcher.close()
+        if kind and issubclass(kind, KeyboardInterrupt):
+            kill_trees(children(besides=self._older))  # What a plugin started inside this process.
 
     def warm_up(self) -> None:
-        """Start one now, so that it imports torch while the command plans."""
-        self.give_back(self.take())
+        """Have torch imported for the workers while the command plans."""
+        self._launcher.warm_up()
 
-    def take(self) -> Worker:
-        if self._idle:
-            return self._idle.pop()
-        self._all.append(Worker(self.events, self._threads))
-        return self._all[-1]
+    def take(self, device: str) -> Worker:
+        if worker := next((each for each in reversed(self._idle) if each.device == device), None):
+            self._idle.remove(worker)
+            return worker
+        self._alive.append(Worker(self._launcher.start(), device, self.events))
+        return self._alive[-1]
 
     def give_back(self, worker: Worker) -> None:
         self._idle.append(worker)
@@ -103,3 +101,32 @@ class Workers:
     def retire(self, worker: Worker) -> None:
         worker.stop()
         self._idle = [other for other in self._idle if other is not worker]
+        self._alive = [other for other in self._alive if other is not worker]
+
+    def vacate(self, device: str) -> None:
+        """End the idle workers of a device, each of which holds some of its memory."""
+        for worker in [each for each in self._idle if each.device == device]:
+            self.retire(worker)
+
+    def examine(self, device: str) -> "Health":
+        """Have a worker try the device, once, so that the command holds none of it. Not while jobs run."""
+        from benchmark._engine.devices import Health
+
+        if device not in self._health:
+            worker = self.take(device)
+            worker.send({"examine": True})
+            event = self._answer(worker)
+            health = self._health[device] = Health(*event.get("health") or [event["died"]])
+            (self.retire if health.fault else self.give_back)(worker)
+        return self._health[device]
+
+    def _answer(self, worker: Worker) -> dict[str, Any]:
+        while True:
+            try:
+                sender, event = self.events.get(timeout=_EXAMINE_SECONDS)
+            except queue.Empty:
+                return {"died": f"it gave no answer in {_EXAMINE_SECONDS} seconds"}
+            if "died" in event:
+                self.retire(sender)
+            if sender is worker and event.keys() & {"health", "died"}:
+                return event

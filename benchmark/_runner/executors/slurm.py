@@ -143,12 +143,12 @@ class _Task:
     def __call__(self) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)  # submitit ignores it, which makes scancel slow.
         logging.basicConfig(level=logging.INFO, format="%(message)s")
-        try:
-            found = devices.resolve(self.device)
-        except BenchError as error:
-            local.record_loss(self.job, str(error))
-            return
         with Workers(self.job.threads) as workers, Progress([self.job]) as progress:
+            try:
+                found = devices.resolve(self.device, workers.examine)
+            except BenchError as error:
+                local.record_loss(self.job, str(error))
+                return
             local.run_jobs([self.job], workers, 1, found, progress, methods=self.methods)
 
     def checkpoint(self) -> Any:

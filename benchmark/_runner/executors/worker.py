@@ -1,59 +1,101 @@
-"""A worker process. It reads one job per line on stdin, and writes one event per line on stdout."""
+"""A worker process. It reads one order per line on stdin, and writes one event per line on stdout."""
 
 import gc
 import importlib
+import io
 import json
 import logging
 import os
 import queue
-import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from benchmark._runner.executors.descendants import children, kill_trees
+
 _PROGRESS_INTERVAL = 0.5  # Seconds.
+
+Send = Callable[..., None]
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The command decides when to stop.
-    events, orders = os.fdopen(os.dup(1), "w", buffering=1), os.fdopen(os.dup(0))
+    load()
+    serve()
+
+
+def load() -> None:
+    """Import what every job needs."""
+    gc.disable()  # Scanning the objects that torch makes on import costs a third of the time.
+    importlib.import_module("benchmark._runner.execute")
+    gc.freeze()
+    gc.set_threshold(50_000)
+    gc.enable()
+
+
+def serve() -> None:
+    import torch
+
+    from benchmark._engine import devices
+
+    orders, send = _connect()
+    torch.set_flush_denormal(True)
+    while True:
+        order = json.loads(orders.get())
+        if "examine" in order:
+            send(health=devices.examine(order["device"]))
+        else:
+            _carry_out(order, send)
+            gc.collect()
+
+
+def _connect() -> tuple[queue.SimpleQueue[str], Send]:
+    """Take stdin and stdout for orders and events, out of a plugin's reach."""
+    events, lines = os.fdopen(os.dup(1), "w", buffering=1), os.fdopen(os.dup(0))
     os.dup2(2, 1)  # What a plugin prints must not be taken for an event.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    inbox: queue.SimpleQueue[str] = queue.SimpleQueue()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    orders: queue.SimpleQueue[str] = queue.SimpleQueue()
 
     def listen() -> None:
-        for line in orders:
-            inbox.put(line)
-        os._exit(0)  # The command has ended, perhaps killed. No worker may outlive it.
+        try:
+            for line in lines:
+                orders.put(line)
+        finally:  # The command has ended, perhaps killed. Nothing may outlive it.
+            kill_trees(children())
+            os._exit(0)
 
     def send(**event: Any) -> None:
-        events.write(json.dumps(event) + "\n")
+        try:
+            events.write(json.dumps(event) + "\n")
+        except OSError:
+            listener.join()  # It is about to end this process. The job must not count as failed.
 
     class Forward(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             send(notice=record.getMessage())
 
-    threading.Thread(target=listen, daemon=True).start()
+    listener = threading.Thread(target=listen, daemon=True)
+    listener.start()
     logger = logging.getLogger("benchmark")
     logger.addHandler(Forward())
     logger.setLevel(logging.INFO)
     logger.propagate = False
+    return orders, send
 
-    gc.disable()  # Scanning the objects that torch makes on import costs a third of the time.
+
+def _carry_out(order: dict[str, Any], send: Send) -> None:
     import torch
 
+    from benchmark._engine import devices
     from benchmark._runner.execute import CannotStore, execute
     from benchmark._runner.job import Job
     from benchmark._store.record import from_json
 
-    importlib.import_module("sklearn.model_selection")
-    gc.freeze()
-    gc.set_threshold(50_000)
-    gc.enable()
-    torch.set_flush_denormal(True)
-    last = 0.0
+    job, device, last = from_json(Job, order["job"]), order["device"], 0.0
 
     def on_progress(fraction: float) -> None:
         nonlocal last
@@ -61,18 +103,15 @@ def main() -> None:
             last = time.monotonic()
             send(progress=fraction)
 
-    while True:
-        order = json.loads(inbox.get())
-        job = from_json(Job, order["job"])
-        sys.path.extend(place for place in order["path"] if place not in sys.path)
-        if order["methods"]:  # A snapshot of the code goes before the files that it was taken from.
-            sys.path[:0] = [str(Path(plugin).parent) for plugin in job.plugins]
-            importlib.import_module("benchmark.methods").__path__.insert(0, order["methods"])
-        torch.set_num_threads(job.threads)
-        try:
-            execute(job, order["device"], on_progress)
-        except CannotStore as error:
-            send(fatal=str(error))
-        sys.stdout.flush()
-        send(done=True)
-        gc.collect()
+    sys.path.extend(place for place in order["path"] if place not in sys.path)
+    if order["methods"]:  # A snapshot of the code goes before the files that it was taken from.
+        sys.path[:0] = [str(Path(plugin).parent) for plugin in job.plugins]
+        importlib.import_module("benchmark.methods").__path__.insert(0, order["methods"])
+    torch.set_num_threads(job.threads)
+    devices.occupy(device)
+    try:
+        execute(job, device, on_progress)
+    except CannotStore as error:
+        send(fatal=str(error))
+    sys.stdout.flush()
+    send(done=True, spent=not devices.release(device))

@@ -1,0 +1,20 @@
+"""Prints the oldest version that pyproject.toml allows of each library, as pins for pip."""
+
+import re
+import tomllib
+from pathlib import Path
+
+
+def pins(project):
+    """Users' requirements are pinned. Of the tools for development, only those that run tests are named."""
+    extras = project["optional-dependencies"]
+    for_users = [*project["dependencies"], *(x for name in extras if name != "dev" for x in extras[name])]
+    for requirement in for_users:
+        if not re.match(r"[\w.\[\]-]+>=\d", requirement):
+            raise SystemExit(f"give {requirement} a minimum in pyproject.toml, as in NAME>=1.2")
+    return [*(requirement.replace(">=", "==", 1) for requirement in for_users), "hypothesis", "pytest"]
+
+
+if __name__ == "__main__":
+    text = (Path(__file__).resolve().parent.parent / "pyproject.toml").read_text(encoding="utf-8")
+    print(*pins(tomllib.loads(text)["project"]), sep="\n")
