@@ -63,7 +63,7 @@ def test_the_cause_joins_the_error_and_the_warning_before_it(monkeypatch, recwar
 
 def test_a_device_that_computes_wrongly_is_refused(monkeypatch):
     assert devices.examine("cpu") == Health()
-    monkeypatch.setattr(torch.Tensor, "relu", torch.zeros_like)
+    monkeypatch.setattr(torch.Tensor, "relu", lambda product: product / 2)
     assert "not 512" in devices.examine("cpu").fault
 
 

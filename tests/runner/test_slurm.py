@@ -12,8 +12,6 @@ import pytest
 from runner_support import QUICK, assert_same_bits, failures, stored
 from support import require, wait_for, write_plugin
 
-from benchmark._runner.executors.slurm import _minutes
-
 PATH = f"{os.environ['PATH']}:/usr/sbin"
 
 
@@ -52,7 +50,7 @@ def cluster():
             "SlurmctldPidFile": home / "controller.pid",
             "SlurmdPidFile": home / "node.pid",
             "NodeName": "localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000",
-            "PartitionName": "main Nodes=ALL Default=YES State=UP",
+            "PartitionName": "main Nodes=ALL Default=YES State=UP\nPartitionName=hidden Nodes=ALL Hidden=YES",
         }
         (home / "slurm.conf").write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
         for folder in ("state", "spool"):
@@ -180,8 +178,3 @@ def test_a_job_near_its_time_limit_is_queued_again_and_resumes(cluster, tmp_path
     )
     bench(*grid, "--results", tmp_path / "local")
     assert_same_bits(stored(tmp_path / "r"), stored(tmp_path / "local"))
-
-
-def test_time_limits_are_read_as_sbatch_reads_them():
-    limits = {"90": 90, "10:30": 11, "2:00:00": 120, "1-2": 1560, "1-0:30": 1470, "0-1:00:01": 61}
-    assert {limit: _minutes(limit) for limit in limits} == limits

@@ -2,9 +2,9 @@
 
 import contextlib
 import dataclasses
+import functools
 import json
 import socket
-import subprocess
 import time
 import uuid
 from collections.abc import Iterator, Sequence
@@ -12,8 +12,8 @@ from dataclasses import dataclass
 
 import psutil
 
-from benchmark._errors import BenchError
 from benchmark._files import write_json
+from benchmark._runner.executors import squeue
 from benchmark._runner.job import Job, run_label, seed_label
 from benchmark._store.folder import ResultsFolder
 from benchmark._store.record import from_json
@@ -37,12 +37,17 @@ class Queue:
     pid: int
     started: float  # Tells the process from a later one with its number.
     promises: list[Promise]
+    user: str = ""  # With `clusters`, who submitted the Slurm tasks. A lab may share one folder.
+    clusters: str = ""
 
 
 class Ticket:
     """One command's file. A command that is killed leaves it behind, and its runs show as interrupted."""
 
-    def __init__(self, folder: ResultsFolder, jobs: Sequence[Job], slurm: Sequence[str | None] = ()) -> None:
+    def __init__(
+        self, folder: ResultsFolder, jobs: Sequence[Job], slurm: Sequence[str | None] = (), clusters: str = ""
+    ) -> None:
+        self._submitter = (squeue.this_user(), clusters) if slurm else ("", "")
         self._path = folder.work / "queues" / f"{uuid.uuid4().hex}.json"
         self._promises = [
             Promise(
@@ -66,15 +71,13 @@ class Ticket:
     def _write(self) -> None:
         self._written, process = time.monotonic(), psutil.Process()
         promises = [dataclasses.replace(p, running=p.job in self._running) for p in self._promises]
-        write_json(
-            self._path,
-            dataclasses.asdict(Queue(socket.gethostname(), process.pid, process.create_time(), promises)),
-        )
+        queue = Queue(socket.gethostname(), process.pid, process.create_time(), promises, *self._submitter)
+        write_json(self._path, dataclasses.asdict(queue))
 
 
 def promises(folder: ResultsFolder) -> Iterator[tuple[Promise, str]]:
     """Each promised job with its state: running, queued or interrupted. Some may have finished since."""
-    tasks = None
+    live_tasks = functools.cache(squeue.live_tasks)
     for path in sorted(folder.work.glob("queues/*.json")):
         try:
             queue, age = from_json(Queue, json.loads(path.read_bytes())), time.time() - path.stat().st_mtime
@@ -83,27 +86,10 @@ def promises(folder: ResultsFolder) -> Iterator[tuple[Promise, str]]:
         alive = _is_alive(queue) if queue.host == socket.gethostname() else age < _SILENT_FOR
         for promise in queue.promises:
             if promise.slurm:
-                tasks = slurm_tasks() if tasks is None else tasks
+                tasks = live_tasks(squeue.Submitter(queue.user or squeue.this_user(), queue.clusters))
                 yield promise, tasks.get(promise.slurm, "interrupted")
             else:
                 yield promise, "interrupted" if not alive else "running" if promise.running else "queued"
-
-
-def slurm_tasks() -> dict[str, str]:
-    """The state of each task in Slurm's queue. It asks `squeue`, since many clusters have no `sacct`."""
-    command = ["squeue", "--noheader", "--array", "--format=%i %T"]
-    try:
-        listing = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
-    except FileNotFoundError:
-        return {}  # The folder was copied off the cluster.
-    except subprocess.SubprocessError as error:
-        raise BenchError(
-            f"squeue failed: {' '.join(str(getattr(error, 'stderr', None) or error).split())}"
-        ) from None
-    states = dict(line.split()[:2] for line in listing.splitlines() if line.strip())
-    return {
-        task: "running" if state in ("RUNNING", "COMPLETING") else "queued" for task, state in states.items()
-    }
 
 
 def _is_alive(queue: Queue) -> bool:

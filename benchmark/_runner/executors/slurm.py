@@ -2,15 +2,12 @@
 
 import dataclasses
 import logging
-import math
-import re
-import shlex
 import shutil
 import signal
-import sys
 import time
 import uuid
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +17,9 @@ from benchmark._engine import devices
 from benchmark._errors import BenchError
 from benchmark._plugins.code import source_files
 from benchmark._plugins.registry import entries
-from benchmark._runner.executors import local
+from benchmark._runner.executors import local, sbatch
 from benchmark._runner.executors.process import Workers
-from benchmark._runner.executors.queues import Ticket, promises, slurm_tasks
+from benchmark._runner.executors.queues import Ticket, promises
 from benchmark._runner.job import Job
 from benchmark._runner.options import Execution
 from benchmark._runner.progress import Progress
@@ -30,10 +27,6 @@ from benchmark._store.folder import ResultsFolder
 
 log = logging.getLogger("benchmark")
 
-_ARRAY_SIZE = 1000  # Slurm's default MaxArraySize is 1001.
-_MINUTES = 240  # The default time limit. A job that reaches it is queued again, and resumes.
-_REQUEUES = 20
-_WARNING_SECONDS = 20  # Before the time limit, to queue again.
 _LONGEST_POLL = 30.0  # Seconds.
 
 
@@ -41,12 +34,7 @@ def device(execution: Execution) -> str:
     """The device on the nodes. The submitting machine may differ, so `auto` reads the options."""
     name = devices.check_name(execution.device)
     if name == "auto":
-        gpus = any(
-            "gpu" in f"{key}={value}"
-            for key, value in execution.slurm.items()
-            if key.startswith(("gpus", "gres"))
-        )
-        name = "cuda" if gpus else "cpu"
+        name = "cuda" if sbatch.asks_for_gpu(execution.slurm) else "cpu"
         log.info("device: %s", name)
     return name
 
@@ -58,12 +46,11 @@ def run_jobs(jobs: Sequence[Job], execution: Execution, device: str) -> None:
         raise BenchError("a method that runs on a cluster must be in a file of its own, given as a plugin")
     folder.work.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.work / "submit.lock"):
-        queued = {p.job: p.slurm for p, state in promises(folder) if p.slurm and state != "interrupted"}
+        queued = _queued(folder)
         new = [job for job in jobs if job.id not in queued]
-        for start in range(0, len(new), _ARRAY_SIZE):
-            batch = new[start : start + _ARRAY_SIZE]
-            tasks = _submit(batch, execution, device, folder.work / "slurm" / uuid.uuid4().hex[:12])
-            Ticket(folder, batch, tasks)
+        for batch, place in _arrays(new, device):
+            tasks = _submit(batch, execution, place, folder.work / "slurm" / uuid.uuid4().hex[:12])
+            Ticket(folder, batch, tasks, sbatch.value_of("clusters", execution.slurm))
             queued |= {job.id: task for job, task in zip(batch, tasks, strict=True)}
             log.info("submitted %d jobs as Slurm job %s", len(batch), tasks[0].partition("_")[0])
     if len(new) < len(jobs):
@@ -72,46 +59,27 @@ def run_jobs(jobs: Sequence[Job], execution: Execution, device: str) -> None:
         _follow({queued[job.id]: job for job in jobs}, folder)
 
 
+def _queued(folder: ResultsFolder) -> dict[str, str]:
+    """By job, the Slurm task that is still to end."""
+    return {p.job: p.slurm for p, state in promises(folder) if p.slurm and state != "interrupted"}
+
+
+def _arrays(jobs: Sequence[Job], device: str) -> Iterator[tuple[Sequence[Job], str]]:
+    """The jobs of each array, and their device. Those that never use a GPU need not wait for one."""
+    by_device = defaultdict(list)
+    for job in jobs:
+        by_device[device if job.uses_gpu else "cpu"].append(job)
+    for place, alike in by_device.items():
+        size = sbatch.array_size()
+        for start in range(0, len(alike), size):
+            yield alike[start : start + size], place
+
+
 def _submit(jobs: Sequence[Job], execution: Execution, device: str, home: Path) -> list[str]:
-    try:
-        import submitit
-    except ImportError:
-        raise BenchError("--executor slurm needs submitit: pip install submitit") from None
-    if not (shutil.which("sbatch") and shutil.which("srun")):
-        raise BenchError("--executor slurm needs sbatch and srun, which are not on this machine's PATH")
-    options: dict[str, str | bool] = {"cpus-per-task": str(execution.threads)}
-    if not any(key.startswith("mem") for key in execution.slurm):
-        options["mem"] = f"{max(2048, 2 * max(job.memory for job in jobs) // 2**20)}M"
-    if device.startswith("cuda") and not any(key.startswith(("gpus", "gres")) for key in execution.slurm):
-        options["gres"] = "gpu:1"
-    options |= execution.slurm
-    executor = submitit.SlurmExecutor(
-        str(home), max_num_timeout=_REQUEUES, python=shlex.quote(sys.executable)
-    )
-    executor.update_parameters(
-        time=_minutes(str(options.pop("time", _MINUTES))),  # submitit computes with it before it requeues.
-        job_name=options.pop("job-name", "tmur-bench"),
-        signal_delay_s=_WARNING_SECONDS,
-        additional_parameters=options,
-        setup=list(execution.slurm_setup),
-        wckey=None,
-    )
+    memory = max(job.memory for job in jobs)
+    options = sbatch.with_defaults(execution.slurm, execution.threads, memory, device.startswith("cuda"))
     tasks = [_Task(_snapshot(job, home / "code"), device, str(home / "code" / "methods")) for job in jobs]
-    try:
-        return [job.job_id for job in executor.submit_array(tasks)]
-    except submitit.core.utils.FailedJobError as error:
-        raise BenchError(f"Slurm refused the jobs: {' '.join(str(error).split())}") from None
-
-
-def _minutes(limit: str) -> int:
-    """A time limit in any of Slurm's spellings."""
-    if not re.fullmatch(r"(\d+-)?\d+(:\d+){0,2}", limit):
-        raise BenchError(f"--slurm time={limit} is not a time limit: give minutes, H:MM:SS or DAYS-HOURS")
-    days, _, clock = limit.rpartition("-")
-    parts = clock.split(":")
-    units = (3600, 60, 1) if days or len(parts) == 3 else (60, 1)
-    seconds = sum(int(part) * unit for part, unit in zip(parts, units, strict=False))
-    return int(days or 0) * 24 * 60 + math.ceil(seconds / 60)
+    return sbatch.submit(tasks, options, execution.slurm_setup, home)
 
 
 def _snapshot(job: Job, code: Path) -> Job:
@@ -166,11 +134,11 @@ def _follow(jobs: dict[str, Job], folder: ResultsFolder) -> None:
             time.sleep(pause)
             pause = min(1.2 * pause, _LONGEST_POLL)
             try:
-                live = slurm_tasks()
+                live = _queued(folder)
             except BenchError as error:  # A busy controller answers the next time.
                 log.warning("warning: %s", error)
                 continue
-            for task in [task for task in jobs if task not in live]:
+            for task in [task for task, job in jobs.items() if job.id not in live]:
                 job = jobs.pop(task)
                 for record in job.records:
                     if not (folder.finished(record) or folder.failure(record)):
