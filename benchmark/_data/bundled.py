@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmark._data.assemble import assemble
 from benchmark._data.cards import Bundle, Card
 from benchmark._data.dataset import DataOptions, Dataset
 from benchmark._data.draft import Account, Axis, Block, Column, Part
+from benchmark._data.infer.assemble import assemble
 from benchmark._errors import BenchError
 
 

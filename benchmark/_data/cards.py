@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmark import _paths
-from benchmark._data.formats.encoding import decode
 from benchmark._data.layout import Layout, TextFormat, ViewSpec
+from benchmark._data.readers.text import decode
 from benchmark._errors import BenchError, unknown
 
 

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmark._data.assemble import assemble
 from benchmark._data.dataset import DataOptions, Dataset, Unlabelled
 from benchmark._data.draft import Account, Part
-from benchmark._data.formats import TABLE_SUFFIXES
-from benchmark._data.formats.npy import read_npy, read_npz
+from benchmark._data.infer.assemble import assemble
+from benchmark._data.infer.prediction import assemble_unlabelled
+from benchmark._data.infer.variables import parts_from_variables
 from benchmark._data.layout import Expected, Layout
 from benchmark._data.limits import Budget
-from benchmark._data.prediction import assemble_unlabelled
-from benchmark._data.variables import parts_from_variables
+from benchmark._data.readers import TABLE_SUFFIXES
+from benchmark._data.readers.npy import read_npy, read_npz
 from benchmark._errors import BenchError
 
 SUFFIXES = (".mat", ".npz", ".npy", *TABLE_SUFFIXES)
@@ -51,19 +51,19 @@ def _parts(path: Path, layout: Layout, account: Account, expected: Expected | No
     budget = Budget()
     suffix = path.suffix.lower()
     if path.is_dir():
-        from benchmark._data.folders import parts_from_folder
+        from benchmark._data.infer.folders import parts_from_folder
 
         return parts_from_folder(path, layout, account, expected, budget)
     if not path.is_file():
         raise BenchError("not a regular file; save the data to a file first")
     if suffix in TABLE_SUFFIXES:
-        from benchmark._data.columns import part_from_table
-        from benchmark._data.formats.table import read_table
+        from benchmark._data.infer.columns import part_from_table
+        from benchmark._data.infer.tables import read_table
 
         table = read_table(path, path.name, layout.text_format(path.name), budget)
         return [part_from_table(table, layout, account, expected)]
     if suffix == ".mat":
-        from benchmark._data.formats.mat import read_mat
+        from benchmark._data.readers.mat import read_mat
 
         variables = read_mat(path, budget)
     elif suffix == ".npz":

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from benchmark._data import labels as label_rules
-from benchmark._data.align import feature_names
 from benchmark._data.dataset import DataOptions, Dataset
 from benchmark._data.draft import Account, Axis, Block, Column
+from benchmark._data.infer import labels as label_rules
+from benchmark._data.infer.align import feature_names
+from benchmark._data.infer.samples import gather, join_views
+from benchmark._data.infer.variables import array_block, array_labels
 from benchmark._data.limits import Budget
-from benchmark._data.samples import gather, join_views
 from benchmark._data.sources import is_taken
-from benchmark._data.variables import array_block, array_labels
 from benchmark._errors import BenchError
 
 

@@ -10,8 +10,8 @@ from benchmark._data import builtin
 from benchmark._data.cards import Card, cards, read_card
 from benchmark._data.dataset import DataOptions, Dataset, Unlabelled
 from benchmark._data.files import SUFFIXES, read_dataset, read_unlabelled
+from benchmark._data.infer.prediction import from_dataset
 from benchmark._data.layout import Expected, Layout
-from benchmark._data.prediction import from_dataset
 from benchmark._errors import BenchError, unknown
 
 log = logging.getLogger("benchmark")

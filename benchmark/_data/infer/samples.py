@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from benchmark._data import align, labels, names
+from benchmark._data import names
 from benchmark._data.dataset import DataOptions
 from benchmark._data.draft import Account, Axis, Block, Column
-from benchmark._data.formats.numbers import parse_numbers
+from benchmark._data.infer import align, labels
 from benchmark._data.limits import Budget
+from benchmark._data.readers.numbers import parse_numbers
 from benchmark._errors import BenchError
 
 _DROP = "pass --drop-incomplete to leave such samples out"

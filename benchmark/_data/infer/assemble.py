@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmark._data import align, labels
 from benchmark._data.dataset import DataOptions, Dataset
 from benchmark._data.draft import Account, Part
+from benchmark._data.infer import align, labels
+from benchmark._data.infer.orient import orient, side_by_count
+from benchmark._data.infer.samples import Samples, gather, join_ids, join_views, named_rows
+from benchmark._data.infer.stored_split import test_rows
 from benchmark._data.layout import Layout
 from benchmark._data.limits import Budget
-from benchmark._data.orient import orient, side_by_count
-from benchmark._data.samples import Samples, gather, join_ids, join_views, named_rows
-from benchmark._data.stored_split import test_rows
 from benchmark._errors import BenchError
 
 

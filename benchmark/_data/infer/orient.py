@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmark._data.align import counts_rows
 from benchmark._data.draft import Account, Axis, Block
+from benchmark._data.infer.align import counts_rows
 from benchmark._errors import BenchError
 
 

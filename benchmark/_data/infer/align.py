@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmark._data import names
 from benchmark._data.draft import Account, Axis, Block
-from benchmark._data.labels import spelling
+from benchmark._data.infer.labels import spelling
 from benchmark._errors import BenchError
 
 ABSENT = -1

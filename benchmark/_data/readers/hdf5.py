@@ -8,8 +8,8 @@ import h5py
 import numpy as np
 import scipy.sparse
 
-from benchmark._data.formats.values import MATLAB_OBJECT, Unreadable, cell, checked_sparse
 from benchmark._data.limits import MAX_DEPTH, OBJECT_COST, Budget
+from benchmark._data.readers.values import MATLAB_OBJECT, Unreadable, cell, checked_sparse
 from benchmark._errors import BenchError
 
 _ELSEWHERE = Unreadable("refers to another file; save the values themselves")

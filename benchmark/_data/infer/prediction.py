@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmark._data import align, names
+from benchmark._data import names
 from benchmark._data.dataset import DataOptions, Dataset, Unlabelled
 from benchmark._data.draft import Account, Axis, Block, Part
+from benchmark._data.infer import align
+from benchmark._data.infer.orient import orient
+from benchmark._data.infer.samples import Samples, gather, join_ids, join_views, named_rows
 from benchmark._data.layout import Expected
 from benchmark._data.limits import Budget
-from benchmark._data.orient import orient
-from benchmark._data.samples import Samples, gather, join_ids, join_views, named_rows
 from benchmark._errors import BenchError
 
 

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmark._data.draft import Axis, Block
-from benchmark._data.formats.encoding import decode
-from benchmark._data.formats.header import Record, find_header, is_counting
-from benchmark._data.formats.numbers import guess_decimal, is_number
+from benchmark._data.infer.header import Record, find_header, is_counting
 from benchmark._data.layout import TextFormat
 from benchmark._data.limits import Budget
+from benchmark._data.readers.numbers import guess_decimal, is_number
+from benchmark._data.readers.text import decode
 from benchmark._errors import BenchError
 
 TEXT = np.dtypes.StringDType()

@@ -10,9 +10,9 @@ import scipy.io
 import scipy.sparse
 from scipy.io.matlab import MatlabFunction, MatlabObject, MatlabOpaque
 
-from benchmark._data.formats.mat5_scan import scan
-from benchmark._data.formats.values import MATLAB_OBJECT, cell, checked_sparse, flatten, reading
 from benchmark._data.limits import Budget
+from benchmark._data.readers.mat5_scan import scan
+from benchmark._data.readers.values import MATLAB_OBJECT, cell, checked_sparse, flatten, reading
 from benchmark._errors import BenchError
 
 _HDF5 = b"\x89HDF\r\n\x1a\n"
@@ -31,7 +31,7 @@ def read_mat(path: Path, budget: Budget) -> dict[str, Any]:
             if head.lstrip().lower().startswith(start):
                 raise BenchError(f"this {problem}")
         if _HDF5 in (head[:8], head[512:]):
-            from benchmark._data.formats.mat73 import read_mat73
+            from benchmark._data.readers.hdf5 import read_mat73
 
             return flatten(read_mat73(path, budget))
         if 0 in head[:4]:  # Version 4, which has neither compression nor cells.

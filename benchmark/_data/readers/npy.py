@@ -8,8 +8,8 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
-from benchmark._data.formats.values import Unreadable, checked_sparse, reading
 from benchmark._data.limits import OBJECT_COST, Budget
+from benchmark._data.readers.values import Unreadable, checked_sparse, reading
 
 PICKLED = Unreadable(
     "holds pickled Python objects, which are never loaded; save each view as its own array of numbers, "

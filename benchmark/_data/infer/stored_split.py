@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmark._data import names
 from benchmark._data.draft import Account, Column
-from benchmark._data.labels import as_text, spelling
+from benchmark._data.infer.labels import as_text, spelling
 from benchmark._data.layout import Layout
 from benchmark._errors import BenchError
 

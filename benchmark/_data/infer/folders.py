@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from benchmark._data import names
-from benchmark._data.columns import Sheet, part_from_table, upright
 from benchmark._data.draft import Account, Block, Column, Part
-from benchmark._data.formats import TABLE_SUFFIXES
-from benchmark._data.formats.npy import read_npy, read_npz
-from benchmark._data.formats.table import read_list, read_table
+from benchmark._data.infer.columns import Sheet, part_from_table, upright
+from benchmark._data.infer.stored_split import group_by_part
+from benchmark._data.infer.tables import read_list, read_table
+from benchmark._data.infer.variables import array_block, array_labels
 from benchmark._data.layout import Expected, Layout, ViewSpec
 from benchmark._data.limits import Budget
-from benchmark._data.stored_split import group_by_part
-from benchmark._data.variables import array_block, array_labels
+from benchmark._data.readers import TABLE_SUFFIXES
+from benchmark._data.readers.npy import read_npy, read_npz
 from benchmark._errors import BenchError
 
 _SUFFIXES = (*TABLE_SUFFIXES, ".npy", ".npz")

@@ -8,10 +8,11 @@ from functools import partial
 
 import numpy as np
 
-from benchmark._data import align, labels, names
+from benchmark._data import names
 from benchmark._data.draft import Account, Axis, Block, Column, Part
-from benchmark._data.formats.numbers import is_word, parse_numbers, to_number
+from benchmark._data.infer import align, labels
 from benchmark._data.layout import Expected, Layout
+from benchmark._data.readers.numbers import is_word, parse_numbers, to_number
 from benchmark._errors import BenchError
 
 

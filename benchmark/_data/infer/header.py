@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmark._data import names
-from benchmark._data.formats.numbers import is_number
 from benchmark._data.layout import TextFormat
+from benchmark._data.readers.numbers import is_number
 
 _TOP = 30  # A header is looked for in this many rows.
 _LEFT = 200  # This many columns are enough to tell text from numbers.

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from benchmark._data import labels, names
+from benchmark._data import names
 from benchmark._data.draft import Account, Axis, Block, Column, Part
-from benchmark._data.formats.npy import PICKLED
-from benchmark._data.formats.values import Cell, Unreadable
+from benchmark._data.infer import labels
+from benchmark._data.infer.stored_split import group_by_part
 from benchmark._data.layout import Expected, Layout, ViewSpec
 from benchmark._data.limits import Budget
-from benchmark._data.stored_split import group_by_part
+from benchmark._data.readers.npy import PICKLED
+from benchmark._data.readers.values import Cell, Unreadable
 from benchmark._errors import BenchError
 
 _NAME_THE_VIEWS = 'name the views in a card: views = ["...", "..."]'
