@@ -22,11 +22,16 @@ if TYPE_CHECKING:
     from benchmark._api.neural import Progress as Progress
     from benchmark._api.neural import Stage as Stage
     from benchmark._api.neural import Views as Views
+    from benchmark._api.outcome import Outcome as Outcome
     from benchmark._api.prediction import Prediction as Prediction
+    from benchmark._api.rows import Rows as Rows
     from benchmark._errors import BenchError as BenchError
     from benchmark._estimator.classifier import MultiViewClassifier as MultiViewClassifier
     from benchmark._pipeline.trainer import Trainer as Trainer
+    from benchmark._plugins.registry import condition as condition
+    from benchmark._plugins.registry import metric as metric
     from benchmark._plugins.registry import register as register
+    from benchmark._plugins.registry import scenario as scenario
     from benchmark._runner.api import run as run
 
 # Names load on first use, so that the commands that need no torch never import it.
@@ -38,7 +43,9 @@ _HOMES = {
     "_api.neural": ("SGD", "Adam", "Batch", "NeuralMethod", "Progress", "Stage", "Views"),
     "_api.prediction": ("Prediction",),
     "_estimator.classifier": ("MultiViewClassifier",),
-    "_plugins.registry": ("register",),
+    "_plugins.registry": ("condition", "metric", "register", "scenario"),
+    "_api.rows": ("Rows",),
+    "_api.outcome": ("Outcome",),
     "_analysis.export": ("load_results",),
     "_runner.api": ("run",),
 }

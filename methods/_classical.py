@@ -24,6 +24,8 @@ class ClassicalConfig(Config):
 class Classical(Method):
     """A fitted model is a dictionary of arrays, with at least `mean`, `scale` and the `classes` it saw."""
 
+    uses_gpu = False
+
     arrays: dict[str, np.ndarray]
 
     def logits(self, features: np.ndarray) -> np.ndarray:

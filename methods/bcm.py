@@ -47,6 +47,8 @@ def fuse(soft_bits: Tensor, confidence_logits: Tensor) -> Tensor:
     citation="Lan, Xu, Su, Ye, Peng, Sun. Multi-view Hashing Classification. ACM MM 2025.",
 )
 class BCM(NeuralMethod):
+    version = 1
+
     @dataclass(frozen=True)
     class Config(TrainConfig):
         scaling: Literal["minmax", "standard", "none"] = "standard"

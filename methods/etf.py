@@ -67,6 +67,8 @@ def discount(evidence: Tensor, trust_evidence: Tensor) -> Tensor:
     "Learning. ICML 2025.",
 )
 class ETF(NeuralMethod):
+    version = 1
+
     @dataclass(frozen=True)
     class Config(TrainConfig):
         epochs: int = 500  # Of each of the three stages after the warm-up.

@@ -17,6 +17,8 @@ from benchmark.methods.tmc import TMC
     "TPAMI 2023.",
 )
 class ETMC(TMC):
+    version = 1
+
     def __init__(self, shape: DataShape, config: TMC.Config) -> None:
         super().__init__(DataShape((*shape.dims, sum(shape.dims)), shape.classes, shape.rows), config)
         self.shape = shape

@@ -81,6 +81,8 @@ def probabilities(memberships: Tensor) -> Tensor:
     "ICML 2025.",
 )
 class FUML(NeuralMethod):
+    version = 1
+
     @dataclass(frozen=True)
     class Config(TrainConfig):
         epochs: int = 500

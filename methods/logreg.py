@@ -56,6 +56,8 @@ def narrowed(features: np.ndarray) -> np.ndarray:
     citation="Logistic regression on the concatenated views, by scikit-learn.",
 )
 class LogReg(Classical):
+    version = 1
+
     Config = ClassicalConfig
     search_space = {"standardise": ("yes", "no"), "c": (0.1, 1.0, 10.0, 100.0)}
 

@@ -69,6 +69,8 @@ def prototype_loss(joint: Tensor, one_hot: Tensor, temperature: float) -> Tensor
     "Multi-Scale Alignment and Expanded Boundary. ICLR 2025.",
 )
 class MAMC(NeuralMethod):
+    version = 1
+
     @dataclass(frozen=True)
     class Config(TrainConfig):
         scaling: Literal["minmax", "standard", "none"] = "standard"

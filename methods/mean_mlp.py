@@ -15,6 +15,8 @@ from benchmark.methods.mlp import MLP
     citation="The mean of per-view softmax MLPs.",
 )
 class MeanMLP(NeuralMethod):
+    version = 1
+
     Config = MLP.Config
 
     def __init__(self, shape: DataShape, config: MLP.Config) -> None:

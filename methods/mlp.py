@@ -29,6 +29,8 @@ from benchmark.layers import mlp
     citation="A multilayer perceptron on the concatenated views.",
 )
 class MLP(NeuralMethod):
+    version = 1
+
     @dataclass(frozen=True)
     class Config(TrainConfig):
         scaling: Literal["minmax", "standard", "none"] = "standard"

@@ -104,6 +104,8 @@ def clean_scores(codes: Tensor, agreement: Tensor, labels: Tensor, neighbours: i
     "AAAI 2025.",
 )
 class NLC(NeuralMethod):
+    version = 1
+
     @dataclass(frozen=True)
     class Config(TrainConfig):
         scaling: Literal["minmax", "standard", "none"] = "standard"

@@ -79,6 +79,8 @@ def pair_contrast(evidence: Tensor, dissonances: Tensor) -> Tensor:
     "Learning. TPAMI 2026.",
 )
 class RCMCL(TMC):
+    version = 1
+
     @dataclass(frozen=True)
     class Config(TMC.Config):
         weight_decay: float = 1e-4

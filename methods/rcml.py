@@ -24,6 +24,8 @@ def fuse(evidence: Tensor) -> Tensor:
     citation="Xu, Si, Guan, Zhao, Wu, Gao. Reliable Conflictive Multi-View Learning. AAAI 2024.",
 )
 class RCML(TMC):
+    version = 1
+
     @dataclass(frozen=True)
     class Config(TMC.Config):
         gamma: float = setting(1.0, at_least=0)

@@ -65,6 +65,8 @@ def fuse(scores: list[Tensor]) -> Opinion:
     citation="Zhou et al. Refining Confusion and Ignorance in Trusted Multi-View Classification. WWW 2025.",
 )
 class RTMC(NeuralMethod):
+    version = 1
+
     @dataclass(frozen=True)
     class Config(TrainConfig):
         epochs: int = 100

@@ -76,6 +76,8 @@ def kl_to_target(alpha: Tensor, one_hot: Tensor) -> Tensor:
     "Multi-View Learning. ACM MM 2025.",
 )
 class SAEML(TMC):
+    version = 1
+
     @dataclass(frozen=True)
     class Config(TMC.Config):
         epochs: int = 300

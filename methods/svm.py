@@ -83,6 +83,8 @@ def fit_slope(scores: np.ndarray, labels: np.ndarray) -> float:
     citation="An RBF support vector machine on the concatenated views, by scikit-learn.",
 )
 class SVM(Classical):
+    version = 1
+
     @dataclass(frozen=True)
     class Config(ClassicalConfig):
         gamma: float = setting(0.0, at_least=0)  # In units of 1 / total variance. 0 cross-validates it.

@@ -255,6 +255,8 @@ class BestEpoch:
     "Fusion. ICLR 2025.",
 )
 class TEF(Method):
+    version = 1
+
     @dataclass(frozen=True)
     class Config(TrainConfig):
         epochs: int = 500  # The most for stage 2, and for any candidate.

@@ -28,6 +28,8 @@ from benchmark.layers import ViewHeads
     citation="Han, Zhang, Fu, Zhou. Trusted Multi-View Classification. ICLR 2021.",
 )
 class TMC(NeuralMethod):
+    version = 1
+
     @dataclass(frozen=True)
     class Config(TrainConfig):
         epochs: int = 500

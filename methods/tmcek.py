@@ -46,6 +46,8 @@ def fuse(evidence: Tensor) -> Tensor:
     "Knowledge Constraints. ICML 2025.",
 )
 class TMCEK(TMC):
+    version = 1
+
     @dataclass(frozen=True)
     class Config(TMC.Config):
         gamma: float = setting(1.0, at_least=0)

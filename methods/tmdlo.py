@@ -43,6 +43,8 @@ def inconsistency(probabilities: Tensor) -> Tensor:
     citation="Liu, Yue, Chen, Denoeux. Trusted Multi-View Deep Learning with Opinion Aggregation. AAAI 2022.",
 )
 class TMDLO(NeuralMethod):
+    version = 1
+
     @dataclass(frozen=True)
     class Config(TrainConfig):
         epochs: int = 500

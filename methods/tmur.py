@@ -98,6 +98,8 @@ def diversity_loss(hidden: Tensor) -> Tensor:
     "Multi-View Classification. arXiv:2604.09288, 2026.",
 )
 class TMUR(NeuralMethod):
+    version = 1
+
     @dataclass(frozen=True)
     class Config(TrainConfig):
         epochs: int = 300

@@ -128,6 +128,8 @@ def subset(rows: TrainingRows, positions: np.ndarray, seed: int) -> TrainingRows
     citation="This project's variant of TMUR. It is not in the paper.",
 )
 class TMURPlus(Method):
+    version = 1
+
     @dataclass(frozen=True)
     class Config(TrainConfig):
         scaling: Literal["minmax", "standard", "none"] = "none"  # It scales each view itself.

@@ -110,6 +110,8 @@ def view_weights(similarity: Tensor, threshold: float) -> Tensor:
     "for Multi-View Classification. AAAI 2025.",
 )
 class TUNED(NeuralMethod):
+    version = 1
+
     @dataclass(frozen=True)
     class Config(TrainConfig):
         epochs: int = 500

@@ -44,9 +44,14 @@ def _forget_plugins():
     logger.handlers, logger.propagate = [], True
     logger.setLevel(logging.NOTSET)
     if registry := sys.modules.get("benchmark._plugins.registry"):
-        for name, entry in list(registry.entries.items()):
-            if not entry.cls.__module__.startswith("benchmark."):
-                del registry.entries[name]
+        for entries in registry.BY_KIND.values():
+            for name in [
+                name for name, entry in entries.items() if not entry.module.startswith("benchmark.")
+            ]:
+                del entries[name]
+        scopes = sys.modules["benchmark._plugins.scopes"]
+        for scope in list(scopes._scopes.values()):
+            scopes.forget(scope)
     for name, module in list(sys.modules.items()):
         if f"{os.sep}pytest-of-" in (getattr(module, "__dict__", {}).get("__file__") or ""):
             del sys.modules[name]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from benchmark._store.folder import ResultsFolder
+from benchmark._store.record import Failure, Result
 
 QUICK = ("--datasets", "wdbc", "--seeds", "3407,7", "--epochs", "2")
 
@@ -10,12 +11,12 @@ QUICK = ("--datasets", "wdbc", "--seeds", "3407,7", "--epochs", "2")
 def stored(results, trials=False):
     """Finished runs as {(method, seed, key): (record, arrays)}."""
     folder = ResultsFolder(results)
-    records = [record for record in folder.records(trials) if record.error is None]
+    records = [record for record in folder.records(trials) if isinstance(record, Result)]
     return {(r.method.name, r.seed, r.key): (r, folder.arrays(r)) for r in records}
 
 
 def failures(results):
-    return {(r.method.name, r.seed): r for r in ResultsFolder(results).records() if r.error}
+    return {(r.method.name, r.seed): r for r in ResultsFolder(results).records() if isinstance(r, Failure)}
 
 
 def assert_same_bits(these, those):

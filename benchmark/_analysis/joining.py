@@ -20,7 +20,7 @@ def comparable(
     groups = defaultdict(list)
     for run in shipped:
         record = run.record
-        has_rule = rule is None or rule in record.epochs or run.failed
+        has_rule = rule is None or run.failed or rule in record.epochs
         groups[
             record.dataset.name, record.dataset.content_hash, splitting(record.protocol), run.bins, has_rule
         ].append(run)

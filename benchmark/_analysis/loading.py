@@ -69,7 +69,7 @@ def load(
     store = ResultsFolder(folder) if folder else None
     own = [StoredRun(record, store, bins) for record in store.records()] if store else []
     shipped, sweeps = packed.read(reference) if reference else ([], [])
-    requests = [*sweeps, *(store.requests() if store else [])]
+    requests = [*sweeps, *(store.announcements() if store else [])]
     if not (own or shipped or allow_empty):
         where = [f"in {folder}"] * bool(folder) + ["shipped with this installation"] * bool(reference)
         raise BenchError(

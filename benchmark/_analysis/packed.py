@@ -18,14 +18,14 @@ from benchmark._analysis.runs import Run, ShippedRun
 from benchmark._files import atomic, safe_name
 from benchmark._metrics.catalog import CLEAN, METRICS
 from benchmark._metrics.families import FAMILY_OF, Scores
-from benchmark._store.record import FORMAT, Record, Request, from_json
+from benchmark._store.record import FORMAT, Announcement, Record, from_json, record_from_json
 
 log = logging.getLogger("benchmark")
 
 _UNREADABLE = (OSError, ValueError, KeyError, TypeError, AttributeError)
 
 
-def read(folder: Path) -> tuple[list[ShippedRun], list[Request]]:
+def read(folder: Path) -> tuple[list[ShippedRun], list[Announcement]]:
     """The runs and the sweeps in `folder`. A damaged file is named in a warning and left out."""
     runs, sweeps = [], []
     for path in sorted([*folder.glob("*/*.jsonl"), *folder.glob("*/sweeps.json")]):
@@ -33,7 +33,7 @@ def read(folder: Path) -> tuple[list[ShippedRun], list[Request]]:
             if path.suffix == ".jsonl":
                 runs += list(_read_runs(path))
             else:
-                sweeps += from_json(list[Request], json.loads(path.read_bytes()))
+                sweeps += from_json(list[Announcement], json.loads(path.read_bytes()))
         except _UNREADABLE as error:
             log.warning("warning: %s is damaged (%s): reinstall tmur-bench", path, error)
     return runs, sweeps
@@ -83,7 +83,6 @@ def _lines(runs: Sequence[Run], bins: int) -> Iterator[str]:
         # A traceback or a note can hold the paths of the machine that ran it.
         record = dataclasses.replace(
             run.record,
-            traceback=None,
             dataset=dataclasses.replace(run.record.dataset, notes=[]),
             factors={},
             arrays_bytes=0,
@@ -121,7 +120,7 @@ def _read_runs(path: Path) -> Iterator[ShippedRun]:
     fields: dict[str, Any] = {}
     for line in path.read_text(encoding="utf-8").splitlines():
         fields |= json.loads(line)
-        record = from_json(Record, fields)
+        record = record_from_json(fields)
         if record.format > FORMAT:
             raise ValueError(f"it has format {record.format}")
         scores = {rule: _scores(fields["scores"][rule], fields["metrics"], record) for rule in record.epochs}
@@ -135,7 +134,7 @@ def _scores(matrix: list[list[float | None]], metrics: list[str], record: Record
     }
 
 
-def _sweep_files(folder: Path, requests: Iterable[Request]) -> dict[Path, str]:
+def _sweep_files(folder: Path, requests: Iterable[Announcement]) -> dict[Path, str]:
     lines = defaultdict(set)
     for request in requests:
         if request.sweep:

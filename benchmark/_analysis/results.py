@@ -8,11 +8,11 @@ from benchmark._analysis.cells import Cell
 from benchmark._analysis.rows import Row
 from benchmark._analysis.runs import Run
 from benchmark._protocol.protocol import Protocol
-from benchmark._store.record import DatasetInfo, MethodInfo, Request
+from benchmark._store.record import Announcement, DatasetInfo, MethodInfo
 
 
 class Results:
-    def __init__(self, runs: Sequence[Run], requests: Sequence[Request]) -> None:
+    def __init__(self, runs: Sequence[Run], requests: Sequence[Announcement]) -> None:
         self.runs, self.requests = runs, requests
         self.methods: dict[str, MethodInfo] = {}  # Each in its newest version.
         self.datasets: dict[str, DatasetInfo] = {}  # Likewise.

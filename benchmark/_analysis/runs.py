@@ -10,7 +10,7 @@ from benchmark._files import digest
 from benchmark._metrics.catalog import CLEAN
 from benchmark._metrics.families import FAMILY_OF, Scores
 from benchmark._store.folder import DamagedRecord, ResultsFolder
-from benchmark._store.record import Record
+from benchmark._store.record import Failure, Record
 
 log = logging.getLogger("benchmark")
 
@@ -24,11 +24,11 @@ class Run(ABC):
 
     @property
     def failed(self) -> bool:
-        return self.record.error is not None
+        return isinstance(self.record, Failure)
 
     def scores(self, rule: str, metric: str) -> Mapping[str, float]:
         """The metric under each condition that has it."""
-        if self.damaged or rule not in self.record.epochs:
+        if self.damaged or self.failed or rule not in self.record.epochs:
             return {}
         if metric in FAMILY_OF:
             return self._computed(rule, metric)

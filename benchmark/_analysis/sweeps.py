@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any
 
 from benchmark._analysis.rows import Row
-from benchmark._store.record import Request
+from benchmark._store.record import Announcement
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Sweep:
         return [self.base.with_settings(point) for point in self.points]
 
 
-def sweeps_of(requests: Iterable[Request]) -> list[Sweep]:
+def sweeps_of(requests: Iterable[Announcement]) -> list[Sweep]:
     """Each distinct sweep once, with its settings and their values in order."""
     sweeps = {
         Sweep(

@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from benchmark._api.config import Config
+from benchmark._api.holding_out import hold_out
 from benchmark._api.prediction import Prediction
-from benchmark._protocol.splits import hold_out
 
 
 @dataclass(frozen=True)
@@ -30,18 +30,27 @@ class TrainingRows:
     seed: int  # Seeds every random choice of the method's own.
     device: str = "cpu"
     groups: np.ndarray | None = None  # int64 [rows]: rows of one group stay together in `hold_out`.
+    present: np.ndarray = None  # type: ignore[assignment]  # bool [rows, views]. Default: all are.
+
+    def __post_init__(self) -> None:
+        shape, present = (len(self.labels), len(self.views)), self.present
+        # After `dataclasses.replace` with other rows or views, a mask that hides nothing still holds.
+        if present is None or (present.shape != shape and present.all()):
+            object.__setattr__(self, "present", np.ones(shape, bool))
 
     def hold_out(self, fraction: float) -> tuple["TrainingRows", "TrainingRows"]:
         """Split into (kept, held-out) rows, stratified. Every class keeps a row."""
         kept, held = hold_out(self.labels, fraction, self.seed, self.groups)
-        return self._take(kept), self._take(held)
+        return self.take(kept), self.take(held)
 
-    def _take(self, rows: np.ndarray) -> "TrainingRows":
+    def take(self, rows: np.ndarray) -> "TrainingRows":
+        """The rows at these positions, or under this boolean mask."""
         return dataclasses.replace(
             self,
             views=tuple(view[rows] for view in self.views),
             labels=self.labels[rows],
             groups=None if self.groups is None else self.groups[rows],
+            present=self.present[rows],
         )
 
 
@@ -50,8 +59,11 @@ class Declarations:
 
     Config: ClassVar[Any] = Config
     per_dataset: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # Dataset name -> settings that differ.
+    per_scenario: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # Likewise, by a name such as "label-noise".
     search_space: ClassVar[Mapping[str, Sequence[Any]]] = {}  # Setting -> the values that `bench tune` tries.
     min_views: ClassVar[int] = 1
+    uses_mask: ClassVar[bool] = False  # True to get the mask, and zeros in place of absent views.
+    uses_gpu: ClassVar[bool] = True  # False if it ignores `rows.device`, so that it need not wait for a GPU.
     holds_training_rows: ClassVar[bool] = False  # True if a saved model would reveal training rows.
 
     shape: DataShape

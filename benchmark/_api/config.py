@@ -1,6 +1,7 @@
 """Typed settings: declaring them, and checking the values that users give."""
 
 import dataclasses
+import functools
 import math
 import numbers
 import operator
@@ -14,7 +15,7 @@ from benchmark._errors import BenchError, unknown
 T = TypeVar("T")
 C = TypeVar("C", bound="Config")
 
-_BOUNDS = {"at least": operator.ge, "above": operator.gt, "at most": operator.le, "below": operator.lt}
+BOUNDS = {"at least": operator.ge, "above": operator.gt, "at most": operator.le, "below": operator.lt}
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True}
 _TRUTH |= {"false": False, "no": False, "off": False, "0": False}
 _KINDS = {bool: "true or false", int: "a whole number", float: "a finite number", str: "text"}
@@ -27,10 +28,24 @@ def setting(
     above: float | None = None,
     at_most: float | None = None,
     below: float | None = None,
+    added: bool = False,
 ) -> T:
-    """A numeric field of a `Config` with a range. A subclass that changes the default keeps the range."""
-    limits = zip(_BOUNDS, (at_least, above, at_most, below), strict=True)
-    return dataclasses.field(default=default, metadata={"range": {k: v for k, v in limits if v is not None}})
+    """A numeric field of a `Config` with a range. A subclass that changes the default keeps the range.
+
+    `added` is for a new setting of a built-in method, whose default gives the results that it gave before.
+    """
+    metadata = {"range": limits(at_least, above, at_most, below), "added": added}
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+def limits(*values: float | None) -> dict[str, float]:
+    """Those of the values that are given, each under its word in `BOUNDS`."""
+    return {word: value for word, value in zip(BOUNDS, values, strict=True) if value is not None}
+
+
+def added_defaults(config: type["Config"]) -> dict[str, Any]:
+    """The settings that earlier releases lacked, each with the value that stands for its absence."""
+    return {field.name: field.default for field in dataclasses.fields(config) if field.metadata.get("added")}
 
 
 @dataclass(frozen=True)
@@ -54,6 +69,7 @@ class TrainConfig(Config):
     weight_decay: float = setting(0.0, at_least=0)
 
 
+@functools.cache  # Annotations in quotes can be resolved only while their plugin's modules are in view.
 def kinds(config: type[Config]) -> dict[str, Any]:
     """The declared type of each setting."""
     hints = typing.get_type_hints(config)
@@ -85,9 +101,9 @@ def parse(config: type[Config], settings: Mapping[str, Any]) -> dict[str, Any]:
             raise unknown("setting", key, declared)
         name = by_lower_case[key.lower()]
         parsed[name] = _convert(name, declared[name], value)
-        limits = _range(config, name)
-        if not all(_BOUNDS[word](parsed[name], limit) for word, limit in limits.items()):
-            wanted = " and ".join(f"{word} {limit:g}" for word, limit in limits.items())
+        bounds = _range(config, name)
+        if not all(BOUNDS[word](parsed[name], limit) for word, limit in bounds.items()):
+            wanted = " and ".join(f"{word} {limit:g}" for word, limit in bounds.items())
             raise BenchError(f"{name}={value} is out of range: give a value {wanted}")
     return parsed
 

@@ -1,5 +1,6 @@
 """The rules that every prediction must obey. Each message says how to mend the method."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -58,3 +59,26 @@ def checked(prediction: Any, shape: DataShape, rows: int) -> Prediction:
     for check in (check_finite, check_probabilities, check_uncertainty):
         check(arrays)
     return arrays
+
+
+def voided(prediction: Any, shape: DataShape, rows: int) -> Prediction:
+    """For spoilt rows: each row whose fused outputs break a rule becomes NaN, so that no metric hides it."""
+    arrays = joined([prediction])
+    check_shapes(arrays, shape, rows)
+    chances, classes = arrays.probabilities, arrays.classes
+    with np.errstate(invalid="ignore", over="ignore"):
+        sound = (chances.min(-1) >= 0) & (np.abs(chances.sum(-1) - 1) <= _ROUNDING)
+    sound &= (classes >= 0) & (classes < shape.classes)
+    if arrays.uncertainty is not None:
+        sound &= (arrays.uncertainty >= -_ROUNDING) & (arrays.uncertainty <= 1 + _ROUNDING)
+    if arrays.uncertainty_score is not None:
+        sound &= np.isfinite(arrays.uncertainty_score)
+    if sound.all():
+        return arrays
+    doubts = {"uncertainty": arrays.uncertainty, "uncertainty_score": arrays.uncertainty_score}
+    return dataclasses.replace(
+        arrays,
+        probabilities=np.where(sound[:, None], chances, np.nan),
+        decision=np.where(sound, classes, 0),
+        **{name: np.where(sound, x, np.nan) for name, x in doubts.items() if x is not None},
+    )

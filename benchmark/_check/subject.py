@@ -13,7 +13,7 @@ from benchmark._api.config import kinds
 from benchmark._api.prediction import Prediction
 from benchmark._engine.fitting import Fitted, Fitter, Task, predict
 from benchmark._engine.plan import Plan
-from benchmark._plugins.registry import Entry
+from benchmark._plugins.entries import MethodEntry
 from benchmark._protocol.scaling import ViewScaler, scale
 
 BRIEFLY = 2  # Epochs.
@@ -36,7 +36,9 @@ class Problem:
 
 
 class Subject:
-    def __init__(self, entry: Entry, device: str = "cpu", settings: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self, entry: MethodEntry, device: str = "cpu", settings: dict[str, Any] | None = None
+    ) -> None:
         self.entry, self.device = entry, device
         self.config = entry.config(None, settings)
 

@@ -16,7 +16,7 @@ from benchmark._cli.options import (
 )
 from benchmark._errors import BenchError
 from benchmark._files import atomic
-from benchmark._protocol.protocol import SEEDS
+from benchmark._protocol.protocol import RULES, SEEDS
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -48,27 +48,36 @@ def fit(
     from benchmark import _data
     from benchmark._engine import devices
     from benchmark._engine.fitting import cause_of
-    from benchmark._estimator.fitted import fit_model
-    from benchmark._estimator.storage import check_destination, save_model
+    from benchmark._pipeline import saving
+    from benchmark._pipeline.parts import unsplit
+    from benchmark._pipeline.training import Recipe, train_one
     from benchmark._plugins.loading import select_one
+    from benchmark._plugins.ownership import place_of
     from benchmark._runner.settings import variants
+    from benchmark._store.model_file import check_destination
 
     entry = select_one(method, plugins)
     (variant,) = variants([entry], assignments("--set", settings), {}, epochs)
     check_destination(out)
     loaded = _data.load(dataset, _data.DataOptions(**data))
-    config, place = entry.config(loaded.name, variant.settings), devices.first(device)
+    entry.check_views(len(loaded.views), loaded.title)
+    recipe = Recipe(
+        entry, entry.config(loaded.name, variant.settings), devices.first(device), calibrate=calibrate
+    )
     for note in loaded.notes:
         click.echo(f"{loaded.title}: {note}", err=True)
+    for warning in loaded.warnings:
+        click.echo(f"warning: {loaded.title}: {warning}", err=True)
+    parts = unsplit(loaded, seed, calibrate)
     click.echo(f"training {entry.name} on {loaded.title} ({len(loaded.labels)} samples)", err=True)
     try:
-        model, rows = fit_model(entry, config, loaded, seed, place, calibrate)
+        model = train_one(recipe, parts)
     except BenchError:
         raise
     except Exception as error:
-        click.echo(f"error: training failed: {cause_of(error)}", err=True)
+        click.echo(f"error: training failed: {cause_of(error)}{place_of(error)}", err=True)
         return 1
-    if save_model(out, model, rows):
+    if saving.save(out, model, parts):
         click.echo(f"warning: {out} holds training rows: share it only as you would the data", err=True)
     click.echo(f"saved {out}")
     return 0
@@ -78,27 +87,36 @@ def fit(
 @click.argument("model", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.argument("new_data")
 @click.option("--out", type=_FILE, help="The CSV file to write.  [default: standard output]")
+@click.option(
+    "--selection",
+    type=click.Choice(RULES, case_sensitive=False),
+    default="last",
+    show_default=True,
+    help="Which epoch of a run's kept model.",
+)
 @plugin_option
 @device_option
 @data_options
 def predict(
-    model: Path, new_data: str, out: Path | None, plugins: tuple[Path, ...], device: str, **data: Any
+    model: Path,
+    new_data: str,
+    out: Path | None,
+    selection: str,
+    plugins: tuple[Path, ...],
+    device: str,
+    **data: Any,
 ) -> None:
-    """Write a CSV of MODEL's labels, probabilities, uncertainty and routing weights for NEW_DATA."""
+    """Write a CSV of MODEL's labels, probabilities, uncertainty and routing weights for NEW_DATA.
+
+    MODEL is a file that `bench fit` wrote, or one that a run kept in models/ of its results folder.
+    """
     from benchmark import _data
     from benchmark._engine import devices
-    from benchmark._estimator.storage import load_model
+    from benchmark._engine.fitting import cause_of
+    from benchmark._estimator.opening import open_model
     from benchmark._estimator.table import write_predictions
-    from benchmark._plugins.loading import select_one
-    from benchmark._plugins.registry import Entry
-
-    def find(name: str) -> Entry:
-        try:
-            return select_one(name, plugins)
-        except BenchError as error:
-            raise BenchError(
-                f"{model} needs the method {name!r}, so give its file with --plugin ({error})"
-            ) from None
+    from benchmark._pipeline.evaluation import evaluate
+    from benchmark._plugins.ownership import place_of
 
     if (
         out
@@ -106,7 +124,7 @@ def predict(
         and any(Path(given).exists() and out.samefile(given) for given in (model, new_data))
     ):
         raise BenchError(f"--out {out} would overwrite an input: choose another name")
-    fitted = load_model(model, find, devices.first(device))
+    fitted = open_model(model, plugins, devices.first(device), selection)
     about = fitted.description
     rows = _data.load_for_prediction(
         new_data,
@@ -117,7 +135,14 @@ def predict(
     )
     for note in rows.notes:
         click.echo(note, err=True)
-    prediction = fitted.predict(rows.views)
+    try:
+        prediction = evaluate(fitted, rows.views, [selection])[selection]
+    except BenchError:
+        raise
+    except Exception as error:
+        raise BenchError(
+            f"{about.method} cannot predict {new_data}: {cause_of(error)}{place_of(error)}"
+        ) from error
     if out is None:
         write_predictions(sys.stdout, about, prediction, rows.ids)
         return

@@ -4,7 +4,10 @@ import dataclasses
 import gc
 import os
 import re
+import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +29,7 @@ from benchmark._protocol.protocol import HELD_OUT_FRACTION, PRECISIONS, SEEDS, S
 
 if TYPE_CHECKING:
     from benchmark._runner.commands import Grid
-    from benchmark._runner.options import Execution
+    from benchmark._runner.execution import Execution
     from benchmark._runner.session import Summary
 
 _FRACTION = click.FloatRange(0, 1, min_open=True, max_open=True)
@@ -49,6 +52,18 @@ def _grid_options(required: bool) -> Callable[..., Any]:
 _protocol_options = combine(
     set_option,
     click.option(
+        "--conditions", metavar="NAMES", help="Also score test rows spoilt in these ways, as in noise-0.5."
+    ),
+    click.option(
+        "--scenarios",
+        metavar="NAMES",
+        help="Train on rows spoilt in these ways, as in clean,label-noise-0.4.  [default: clean]",
+    ),
+    click.option("--reference", is_flag=True, help="End by ranking your methods among the shipped results."),
+    click.option(
+        "--debug", is_flag=True, help="Run in this process and eagerly, for breakpoint(). Store nothing."
+    ),
+    click.option(
         "--validation", type=_FRACTION, help="Hold out this share of the training rows to pick an epoch."
     ),
     click.option("--calibrate", is_flag=True, help="Calibrate on held-out training rows, as a separate row."),
@@ -65,7 +80,7 @@ _execution_options = combine(
     click.option("--jobs", type=_COUNT, help="Worker processes.  [default: one per core or GPU]"),
     click.option("--threads", type=_COUNT, default=1, show_default=True, help="Threads per worker."),
     click.option(
-        "--engine", **_choice("auto", "eager", "traced", "compiled"), help="How steps are executed."
+        "--engine", **_choice("auto", "eager", "traced", "compiled", "graph"), help="How steps are executed."
     ),
     click.option("--stack", type=_COUNT, help="The most seeds to train as one model.  [default: by size]"),
     click.option("--shard", metavar="I/N", help="Do only share I of N, as in 2/4."),
@@ -75,6 +90,7 @@ _execution_options = combine(
         "--slurm-setup", multiple=True, metavar="LINE", help="A shell line to run first. Repeatable."
     ),
     click.option("--detach", is_flag=True, help="Return as soon as Slurm has the jobs."),
+    click.option("--force", is_flag=True, help="Repeat finished runs too, and replace them."),
     click.option("--dry-run", is_flag=True, help="List what would run, and change nothing."),
 )
 
@@ -143,8 +159,12 @@ def _carry_out(options: dict[str, Any], items: Sequence[str] = ()) -> int:
     from benchmark._runner.executors.process import Workers
 
     execution = _execution(options)
-    with Workers(execution.threads) as workers:
-        if execution.executor == "local" and not execution.dry_run and _spare_core():
+    with ExitStack() as stack:
+        workers = stack.enter_context(Workers(execution.threads))
+        if execution.debug:
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            execution = dataclasses.replace(execution, results=scratch, engine="eager")
+        if execution.executor == "local" and not (execution.dry_run or execution.debug) and _spare_core():
             workers.warm_up()
         gc.disable()  # Importing torch is a third faster without the collector.
         try:
@@ -155,10 +175,12 @@ def _carry_out(options: dict[str, Any], items: Sequence[str] = ()) -> int:
             gc.enable()
         try:
             if items:
-                return _conclude(
-                    commands.run_paper_items(items, _grid(options), execution, workers), execution
-                )
-            return _conclude(commands.run_grid(_grid(options), execution, workers), execution)
+                from benchmark._paper import needs
+
+                summary = commands.run_needs(partial(needs, items), _grid(options), execution, workers)
+            else:
+                summary = commands.run_grid(_grid(options), execution, workers)
+            return _conclude(summary, execution)
         except CannotStore as error:
             click.echo(
                 f"error: {error}. Finished runs are intact, and the same command does the rest.", err=True
@@ -185,12 +207,22 @@ def _grid(options: dict[str, Any]) -> "Grid":
     sweep = {key: names(values) for key, values in assignments("--sweep", options.get("sweep", ())).items()}
     settings = assignments("--set", options.get("settings", ()))
     lists = [names(options[key]) for key in ("methods", "datasets", "seeds")]
-    return Grid(lists[0], lists[1], lists[2], options["epochs"], settings, sweep, protocol)
+    return Grid(
+        lists[0],
+        lists[1],
+        lists[2],
+        options["epochs"],
+        settings,
+        sweep,
+        protocol,
+        names(options.get("conditions")),
+        names(options.get("scenarios")),
+    )
 
 
 def _execution(options: dict[str, Any]) -> "Execution":
     from benchmark._data import DataOptions
-    from benchmark._runner.options import Execution
+    from benchmark._runner.execution import Execution
 
     shard = None
     if options["shard"] is not None:
@@ -202,11 +234,14 @@ def _execution(options: dict[str, Any]) -> "Execution":
         shard = int(match[1]), int(match[2])
     if options["executor"] != "slurm" and (options["slurm"] or options["slurm_setup"] or options["detach"]):
         raise BenchError("--slurm, --slurm-setup and --detach need --executor slurm")
+    if options.get("debug") and options["executor"] != "local":
+        raise BenchError("--debug runs in this process, so it does not go with --executor slurm")
     pairs = (option.lstrip("-").partition("=") for option in options["slurm"])
     parsed: dict[str, Any] = {
         "data": DataOptions(*(options[key] for key in ("data_dir", "offline", "impute", "drop_incomplete"))),
         "slurm": {key.replace("_", "-"): value if given else True for key, given, value in pairs},
         "shard": shard,
+        "debug": options.get("debug", False),
     }
     return Execution(**{f.name: (options | parsed)[f.name] for f in dataclasses.fields(Execution)})
 
@@ -225,6 +260,8 @@ def _conclude(summary: "Summary", execution: "Execution") -> int:
         click.echo(
             f"{summary.finished} runs finished, {summary.reused} reused, {len(summary.failures)} failed"
         )
+        if summary.scored:
+            click.echo(f"{summary.scored} of those reused were scored under new conditions")
     if summary.lost:
         click.echo(f"not run, because of a broken plugin: {', '.join(summary.lost)}", err=True)
     return 1 if summary.failures or summary.lost else 0

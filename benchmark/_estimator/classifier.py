@@ -14,7 +14,9 @@ from benchmark._api.prediction import Prediction
 from benchmark._data import Dataset
 from benchmark._engine import devices
 from benchmark._errors import BenchError
-from benchmark._estimator.fitted import fit_model
+from benchmark._pipeline.evaluation import evaluate
+from benchmark._pipeline.parts import unsplit
+from benchmark._pipeline.training import Recipe, train_one
 from benchmark._plugins import loading
 from benchmark._protocol.protocol import SEEDS
 from benchmark._runner.settings import checked_seeds, variants
@@ -79,10 +81,10 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
         view_names = tuple(f"view{v + 1}" for v in range(len(views)))
         dataset = Dataset("data", "X", views, labels.astype(np.int64), tuple(map(str, classes)), view_names)
         (seed,) = checked_seeds([self.seed])
-        device = devices.first(self.device)
-        self._fitted, _ = fit_model(
-            entry, entry.config(None, variant.settings), dataset, seed, device, self.calibrate
-        )
+        entry.check_views(len(views), dataset.title)
+        config = entry.config(None, variant.settings)
+        recipe = Recipe(entry, config, devices.first(self.device), calibrate=self.calibrate)
+        self._fitted = train_one(recipe, unsplit(dataset, seed, self.calibrate))
         self.classes_, self.n_features_in_, self._columns = classes, sum(dataset.view_dims), _column_names(X)
         return self
 
@@ -113,7 +115,7 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
             raise BenchError(
                 "the columns of X differ in name or order from those that the model was fitted on"
             )
-        return self._fitted.predict(_as_views(X, self._fitted.description.view_dims))
+        return evaluate(self._fitted, _as_views(X, self._fitted.description.view_dims))["last"]
 
 
 def _is_view_list(X: Any) -> bool:

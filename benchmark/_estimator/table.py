@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmark._analysis.spreadsheet import write_csv
 from benchmark._api.prediction import Prediction
-from benchmark._estimator.fitted import Description
+from benchmark._store.model_file import Description
 
 
 def write_predictions(

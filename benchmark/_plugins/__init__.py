@@ -1,1 +1,1 @@
-"""Finding, loading and identifying methods."""
+"""Finding, loading and identifying plugins: methods, conditions, scenarios and metrics."""

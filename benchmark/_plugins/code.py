@@ -1,98 +1,103 @@
-"""Which files a method is made of, and a hash of their code that ignores comments and layout."""
+"""Which files a plugin is made of, and their code without comments and layout."""
 
 import ast
-import functools
 import importlib.util
-import inspect
 import sys
-import sysconfig
-import textwrap
-import uuid
 from collections.abc import Iterator
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec
 from pathlib import Path
+from typing import Any
 
 from benchmark import methods as builtins
-from benchmark._files import digest
+from benchmark._paths import PACKAGE
+from benchmark._plugins import built_in, scopes
+from benchmark._plugins.ownership import is_own
 
-_STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
+MATHEMATICS = {"benchmark.evidential", "benchmark.layers"}
 
 
-def home(cls: type) -> Path | None:
-    """The file that defines `cls`. A class typed into a notebook has none."""
-    file = getattr(sys.modules.get(cls.__module__), "__file__", None)
+def home(plugin: Any) -> Path | None:
+    """The file that defines a class or function. One typed into a notebook has none."""
+    file = getattr(sys.modules.get(plugin.__module__), "__file__", None)
     return Path(file).resolve() if file and file.endswith(".py") and Path(file).is_file() else None
 
 
-@functools.cache
-def code_hash(cls: type) -> str:
-    if home(cls):
-        return digest(sorted(_code(file.read_bytes()) for file in source_files(cls).values()))
-    try:
-        return digest([_code(textwrap.dedent(inspect.getsource(cls))), *map(code_hash, cls.__bases__)])
-    except (OSError, TypeError):
-        return uuid.uuid4().hex[:16]  # The code cannot be seen, so no other process may reuse its runs.
-
-
-def source_files(cls: type) -> dict[str, Path]:
-    """By module name, the file of `cls` and the local modules and methods that it imports, at any depth."""
-    start = home(cls)
-    files = {cls.__module__: start} if start else {}
-    pending = list(files)
-    while pending:
-        module = pending.pop()
-        for name in _imports(module, files[module]):
-            file = _find(name, cls.__module__.partition(".")[0])
-            if file and file not in files.values():
-                files[name] = file
-                pending.append(name)
-    return files
-
-
-def _code(source: bytes | str) -> str:
+def parsed(source: bytes | str) -> ast.Module:
     tree = ast.parse(source)
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
             del node.body[0]
-    return ast.unparse(tree)
+    return tree
 
 
-def _imports(module: str, file: Path) -> Iterator[str]:
+def normalised(source: bytes | str) -> str:
+    return ast.unparse(parsed(source))
+
+
+def imported_files(module: str, file: Path, tree: ast.AST, by_call: bool = True) -> dict[str, Path]:
+    """By module name, `file` and what its `tree` imports, at any depth, of the user's modules.
+
+    Built-in methods and the shared mathematics are listed too, but what they import is not.
+    """
+    files, pending = {module: file}, [(module, tree)]
+    while pending:
+        importer, tree = pending.pop()
+        package = importer if files[importer].stem == "__init__" else importer.rpartition(".")[0]
+        for name in imports(tree, package, by_call):
+            found = find_file(name)
+            if found and found not in files.values():
+                files[name] = found
+                if name not in MATHEMATICS and (is_own(found) or not built_in.versions(found)):
+                    pending.append((name, ast.parse(found.read_bytes())))
+    return files
+
+
+def imports(tree: ast.AST, package: str, by_call: bool = True) -> Iterator[str]:
     """Every name that might be an imported module, with the packages above it."""
-    package = module if file.stem == "__init__" else module.rpartition(".")[0]
-    for node in ast.walk(ast.parse(file.read_bytes())):
-        if isinstance(node, ast.Import):
-            names = [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and (package or not node.level):
-            base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-            names = [f"{base}.{alias.name}" for alias in node.names]
-        else:
-            continue
+    for node in ast.walk(tree):
+        match node:
+            case ast.Import(names=aliases):
+                names = [alias.name for alias in aliases]
+            case ast.ImportFrom(module=module, names=aliases, level=level) if package or not level:
+                base = importlib.util.resolve_name("." * level + (module or ""), package)
+                names = [f"{base}.{alias.name}" for alias in aliases]
+            case ast.Call(args=[ast.Constant(value=str(name)), *_]) if by_call and called(node) in (
+                "import_module",
+                "__import__",
+            ):
+                names = [name] * (not name.startswith("."))
+            case _:
+                continue
         for parts in (name.split(".") for name in names):
             yield from (".".join(parts[:end]) for end in range(1, len(parts) + 1))
 
 
-def _find(name: str, own_package: str) -> Path | None:
-    """The file of a module that is the user's own or a method, found without importing it."""
+def called(node: ast.AST) -> str | None:
+    """`f` in `f(...)` or in `module.f(...)`."""
+    function = getattr(node, "func", None)
+    return getattr(function, "attr", getattr(function, "id", None))
+
+
+def find_file(name: str) -> Path | None:
+    """The file of a module of the user's, of a method or of the shared mathematics, without importing it."""
     parts, places = name.split("."), None
+    if name in MATHEMATICS:
+        return PACKAGE / f"{parts[1]}.py"
     if parts[0] == "benchmark":
         if len(parts) < 3 or parts[1] != "methods":
             return None
         parts, places = parts[2:], list(builtins.__path__)
     spec = None
     for part in parts:
-        if places is None and part == own_package and hasattr(sys.modules.get(part), "__path__"):
-            spec = sys.modules[part].__spec__  # An editable install may not be on the path.
-        else:
-            spec = PathFinder.find_spec(part, places)
+        loaded = getattr(sys.modules.get(part), "__spec__", None) if places is None else None
+        # An editable install may not be on the path.
+        spec = loaded if loaded and loaded.submodule_search_locations else scopes.find(part, places)
         if spec is None:
             return None
         places = _folders(spec, part, places)
     if spec is None or not spec.origin or not spec.origin.endswith(".py"):
         return None
-    file = Path(spec.origin).resolve()
-    library = {"site-packages", "dist-packages"} & set(file.parts) or file.is_relative_to(_STANDARD_LIBRARY)
-    return file if not library or name.partition(".")[0] in (own_package, "benchmark") else None
+    return Path(spec.origin).resolve() if is_own(spec.origin) or name.startswith("benchmark.") else None
 
 
 def _folders(spec: ModuleSpec, part: str, places: list[str] | None) -> list[str]:

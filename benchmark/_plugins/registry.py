@@ -1,64 +1,43 @@
-"""The one door through which every method enters."""
+"""The one door through which every method, condition, scenario and metric enters."""
 
-import importlib.util
 import inspect
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import sys
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
 
 from benchmark._api import config as configs
-from benchmark._api.base import Method
-from benchmark._api.neural import NeuralMethod
 from benchmark._errors import BenchError
+from benchmark._plugins import built_in, ownership, scopes
+from benchmark._plugins.entries import ConditionEntry, MethodEntry, MetricEntry, PluginEntry, ScenarioEntry
+from benchmark._plugins.identity import released_methods
 
 Group = Literal["trusted", "non-trusted", "ours", "reference"]
 Fidelity = Literal["official", "paper", "reconstruction"]
-M = TypeVar("M", bound=type[Method] | type[NeuralMethod])
+M = TypeVar("M", bound=type)
+F = TypeVar("F", bound=Callable[..., Any])
 
 NAME = re.compile(r"[a-z][a-z0-9_-]*")
-RESERVED = ("all", "paper")
+RESERVED = ("all", "paper", "clean")
 GROUPS = get_args(Group)
 
+methods: dict[str, MethodEntry] = {}
+conditions: dict[str, ConditionEntry] = {}
+scenarios: dict[str, ScenarioEntry] = {}
+metrics: dict[str, MetricEntry] = {}
+BY_KIND: dict[str, dict[str, Any]] = {
+    "method": methods,
+    "condition": conditions,
+    "scenario": scenarios,
+    "metric": metrics,
+}
 
-@dataclass(frozen=True)
-class Entry:
-    """A registered method."""
-
-    name: str
-    cls: Any
-    title: str
-    group: str
-    fidelity: str
-    citation: str
-
-    @property
-    def neural(self) -> bool:
-        return issubclass(self.cls, NeuralMethod)
-
-    def config(self, dataset: str | None = None, settings: Mapping[str, Any] | None = None) -> Any:
-        """The checked config: `settings` over the dataset's defaults over the method's."""
-        try:
-            by_name = {name.lower(): values for name, values in self.cls.per_dataset.items()}
-            defaults = self.parse(by_name.get(dataset.lower(), {})) if dataset else {}
-            return configs.build(self.cls.Config, {**defaults, **self.parse(settings or {})})
-        except BenchError as error:
-            raise BenchError(f"{self.name}: {str(error).removeprefix(f'{self.name}: ')}") from None
-
-    def parse(self, settings: Mapping[str, Any]) -> dict[str, Any]:
-        try:
-            return configs.parse(self.cls.Config, settings)
-        except BenchError as error:
-            raise BenchError(f"{self.name}: {error}") from None
-
-    def check_views(self, views: int, dataset: str) -> None:
-        if views < self.cls.min_views:
-            raise BenchError(
-                f"{self.name} needs at least {self.cls.min_views} views, but {dataset} has {views}"
-            )
-
-
-entries: dict[str, Entry] = {}
+_ARGUMENTS = {
+    "condition": ("test", "train", "level", "rng"),
+    "scenario": ("train", "test", "level", "rng"),
+    "metric": ("outcome",),
+}
 
 
 def register(
@@ -74,41 +53,133 @@ def register(
     `title` is the name in tables. `fidelity` says whether the class was checked against official code,
     built from its paper, or is a reconstruction.
     """
-    if not isinstance(name, str):
-        raise TypeError('give the method a name: @register("my-method")')
+    return _door(MethodEntry, name, title=title or name, group=group, fidelity=fidelity, citation=citation)
 
-    def add(cls: M) -> M:
-        entry = Entry(name.lower(), cls, title or name, group, fidelity, citation)
+
+def condition(
+    name: str,
+    *,
+    default: float | None = None,
+    draws: int = 1,
+    at_least: float | None = None,
+    above: float | None = None,
+    at_most: float | None = None,
+    below: float | None = None,
+) -> Callable[[F], F]:
+    """Make `function(test, train, level, rng) -> Rows` a way to spoil test rows, used as `NAME-LEVEL`.
+
+    `default` is the level that the bare name means. Scores are averaged over `draws` calls. The other
+    arguments bound the level. Raise `BenchError` if a dataset cannot meet a level.
+    """
+    limits = configs.limits(at_least, above, at_most, below)
+    return _door(ConditionEntry, name, about="", default=default, limits=limits, draws=draws)
+
+
+def scenario(
+    name: str,
+    *,
+    default: float | None = None,
+    open_set: bool = False,
+    at_least: float | None = None,
+    above: float | None = None,
+    at_most: float | None = None,
+    below: float | None = None,
+) -> Callable[[F], F]:
+    """Make `function(train, test, level, rng) -> (Rows, Rows)` a way to spoil what methods are trained on.
+
+    With `open_set`, a class left without training rows is unknown: methods are built for the others, and
+    its test rows count only in the metrics of detection. The other arguments are as for `condition`.
+    """
+    limits = configs.limits(at_least, above, at_most, below)
+    return _door(ScenarioEntry, name, about="", default=default, limits=limits, open_set=open_set)
+
+
+def metric(
+    name: str,
+    *,
+    unit: str = "",
+    higher_is_better: bool | None = None,
+    title: str | None = None,
+    digits: int = 2,
+    about: str = "",
+) -> Callable[[F], F]:
+    """Make `function(outcome) -> float` a metric of every run. It returns None where it does not apply."""
+    fields = {"unit": unit, "higher_is_better": higher_is_better, "digits": digits, "about": about}
+    return _door(MetricEntry, name, title=title or name, **fields)
+
+
+def _door(kind: type[PluginEntry], name: str, **fields: Any) -> Callable[[Any], Any]:
+    if not isinstance(name, str):
+        decorator = "register" if kind is MethodEntry else kind.kind
+        raise TypeError(f'give the {kind.kind} a name: @{decorator}("my-{kind.kind}")')
+
+    def add(plugin: Any) -> Any:
+        described = {"about": (inspect.getdoc(plugin) or "").partition("\n")[0]} if "limits" in fields else {}
+        module = getattr(plugin, "__module__", "")
+        scope = None if module.startswith("benchmark.") else scopes.current()
+        entry = kind(name.lower(), plugin, scope, **fields | described)
         try:
-            _check(entry)
+            _check_method(entry) if isinstance(entry, MethodEntry) else _check_function(entry)
+            _check_name(entry)
         except (TypeError, BenchError) as error:
             raise TypeError(f"cannot register {name!r}: {error}") from None
-        entries[entry.name] = entry
-        return cls
+        _adopt(entry)
+        entries = BY_KIND[kind.kind]
+        if not (entry.name in entries and module.startswith("benchmark.")):
+            entries[entry.name] = entry
+        return plugin
 
     return add
 
 
-def _check(entry: Entry) -> None:
-    if not NAME.fullmatch(entry.name) or entry.name in RESERVED:
-        raise TypeError("a name is a letter followed by letters, digits, - or _, and is not 'all' or 'paper'")
+def _adopt(entry: PluginEntry) -> None:
+    top = sys.modules.get(entry.module.partition(".")[0])
+    if entry.file and not entry.module.startswith("benchmark."):
+        ownership.adopt(next(map(Path, getattr(top, "__path__", ())), entry.file))
+    elif entry.file and entry.kind == "method" and not built_in.versions(entry.file):
+        ownership.adopt(entry.file)  # A file that the user has put among the built-in methods.
+
+
+def _check_name(entry: PluginEntry) -> None:
+    reserved = ("all", "paper") if entry.kind == "method" else RESERVED
+    if not NAME.fullmatch(entry.name) or entry.name in reserved:
+        raise TypeError(
+            f"a name is a letter followed by letters, digits, - or _, and is none of {', '.join(reserved)}"
+        )
+    holder = BY_KIND[entry.kind].get(entry.name)
+    if entry.kind == "method":
+        module = f"benchmark.methods.{entry.name.replace('-', '_')}"
+        if module != entry.module and module in released_methods():  # It may not be imported yet.
+            raise TypeError(f"the name is taken by {module}")
+        if holder and module in (holder.module, entry.module):
+            return  # A plugin may be older than the built-in of its name, and must keep working.
+    if holder and (holder.file, holder.module) != (entry.file, entry.module):  # A notebook may repeat a cell.
+        raise TypeError(f"the name is taken by {holder.plugin.__name__} in {holder.file or holder.module}")
+
+
+def _check_function(entry: PluginEntry) -> None:
+    arguments = _ARGUMENTS[entry.kind]
+    try:
+        inspect.signature(entry.plugin).bind(*arguments)
+    except TypeError:
+        raise TypeError(f"a {entry.kind} is a function of ({', '.join(arguments)})") from None
+    if isinstance(entry, ConditionEntry) and entry.draws < 1:
+        raise TypeError("draws must be at least 1")
+
+
+def _check_method(entry: MethodEntry) -> None:
+    from benchmark._api.base import Method
+    from benchmark._api.neural import NeuralMethod
+
     if not (inspect.isclass(entry.cls) and issubclass(entry.cls, Method | NeuralMethod)):
         raise TypeError("it must subclass benchmark.NeuralMethod or benchmark.Method")
     for value, kind in ((entry.group, Group), (entry.fidelity, Fidelity)):
         if value not in get_args(kind):
             raise TypeError(f"{value!r} is not one of {', '.join(get_args(kind))}")
-    holder = entries.get(entry.name)
-    if (
-        holder and holder.cls.__module__ != entry.cls.__module__
-    ):  # One module may register again, in a notebook.
-        raise TypeError(f"the name is taken by {holder.cls.__module__}.{holder.cls.__name__}")
-    builtin = f"benchmark.methods.{entry.name.replace('-', '_')}"
-    if entry.cls.__module__ != builtin and importlib.util.find_spec(builtin):  # It may not be imported yet.
-        raise TypeError(f"the name is taken by {builtin}")
     configs.check_declaration(entry.cls.Config)
     if entry.neural and not issubclass(entry.cls.Config, configs.TrainConfig):
         raise TypeError("the Config of a neural method must subclass benchmark.TrainConfig")
-    for settings in entry.cls.per_dataset.values():
+    for settings in (*entry.cls.per_dataset.values(), *entry.cls.per_scenario.values()):
         configs.parse(entry.cls.Config, settings)
     for setting, values in entry.cls.search_space.items():
         for value in values:

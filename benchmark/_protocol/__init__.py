@@ -1,1 +1,1 @@
-"""The rules that are the same for every method: splits, scaling, perturbations and calibration."""
+"""The rules that are the same for every method: seeds, splits, scaling and calibration."""

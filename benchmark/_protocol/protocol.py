@@ -15,6 +15,12 @@ PRECISIONS = ("float32", "float64", "bfloat16")
 NUMERICS = 1
 
 
+def standard_conditions(views: int) -> list[str]:
+    """What every run is scored under, after its clean rows."""
+    names = ["noise-0.1", "noise-1", "noise-10", "strength-2", "strength-5", "conflict"]
+    return names + ["missing-view", *(f"noisy-view-{view + 1}" for view in range(views))] * (views > 1)
+
+
 @dataclass(frozen=True)
 class Protocol:
     split: str = "random"  # random, given or kfold

@@ -8,8 +8,8 @@ from benchmark._analysis.export import load_results
 from benchmark._data import DataOptions
 from benchmark._protocol.protocol import HELD_OUT_FRACTION, SEEDS, Protocol
 from benchmark._runner.commands import Grid, run_grid
+from benchmark._runner.execution import Execution
 from benchmark._runner.executors.process import Workers
-from benchmark._runner.options import Execution
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,6 +37,9 @@ def run(
     drop_incomplete: bool = False,
     device: str = "auto",
     jobs: int | None = None,
+    conditions: str | Sequence[str] = (),
+    scenarios: str | Sequence[str] = (),
+    force: bool = False,
 ) -> "pd.DataFrame":
     """Run whatever `results` lacks of a grid, and return `load_results(results)`.
 
@@ -55,8 +58,18 @@ def run(
     usual = DataOptions()
     folder = Path(data_dir) if data_dir else usual.data_dir
     data = DataOptions(folder, usual.offline if offline is None else offline, impute, drop_incomplete)
-    execution = Execution(Path(results), data, tuple(map(Path, plugins)), device, jobs)
-    grid = Grid(_listed(methods), _listed(datasets), seeds, epochs, settings or {}, sweep or {}, protocol)
+    execution = Execution(Path(results), data, tuple(map(Path, plugins)), device, jobs, force=force)
+    grid = Grid(
+        _listed(methods),
+        _listed(datasets),
+        seeds,
+        epochs,
+        settings or {},
+        sweep or {},
+        protocol,
+        _listed(conditions),
+        _listed(scenarios),
+    )
     with Workers(execution.threads) as workers:
         run_grid(grid, execution, workers)
     return load_results(results)

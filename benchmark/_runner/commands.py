@@ -1,16 +1,16 @@
 """What `bench run`, `bench tune` and `bench reproduce` do, apart from parsing and printing."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from benchmark import _data
 from benchmark._errors import BenchError
-from benchmark._plugins import loading
+from benchmark._plugins import damage, loading
 from benchmark._protocol.protocol import SEEDS, Protocol
+from benchmark._runner.execution import Execution
 from benchmark._runner.executors.process import Workers
-from benchmark._runner.options import Execution
 from benchmark._runner.session import Session, Summary
 from benchmark._runner.settings import checked_seeds, variants
 from benchmark._runner.tuning import tune
@@ -25,33 +25,44 @@ class Grid:
     settings: Mapping[str, Any] = field(default_factory=dict)
     sweep: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     protocol: Protocol = field(default_factory=Protocol)
+    conditions: Sequence[str] = ()  # Besides the standard ones.
+    scenarios: Sequence[str] = ()  # None means the clean one.
 
 
 def run_grid(grid: Grid, execution: Execution, workers: Workers) -> Summary:
     """Run, or under a tuning protocol tune and run, whatever the results folder lacks."""
     if not grid.methods or not grid.datasets:
         raise BenchError("name at least one method and one dataset, as in --methods tmur,tmc --datasets wdbc")
-    session = Session(execution, grid.protocol, checked_seeds(grid.seeds), workers)
+    seeds = checked_seeds(grid.seeds)
+    conditions = damage.select("condition", grid.conditions, execution.plugins)
+    clean = not grid.scenarios or damage.CLEAN in (name.strip().lower() for name in grid.scenarios)
+    scenarios = [*[None] * clean, *damage.select("scenario", grid.scenarios, execution.plugins)]
+    named = {name.strip().lower() for name in grid.datasets}
+    optional = _data.cards().keys() - named if "all" in named else ()
+    session = Session(execution, grid.protocol, seeds, workers, conditions, optional)
     methods, lost = loading.select(grid.methods, execution.plugins)
     wanted = variants(methods, grid.settings, grid.sweep, grid.epochs, lost)
     sources = _data.select(grid.datasets, execution.data, fetch=not execution.dry_run)
     if not sources and not execution.dry_run:
         raise BenchError("none of the datasets can be had: see the notices above")
-    cells = session.cells([(variant, sources) for variant in wanted])
-    session.announce(wanted)
-    summary = tune(session, cells) if grid.protocol.trials else session.run(cells)
+    assignments = session.assign([(variant, sources) for variant in wanted], scenarios)
+    session.announce(wanted, scenarios)
+    summary = tune(session, assignments) if grid.protocol.trials else session.run(assignments)
     return dataclasses.replace(summary, lost=lost)
 
 
-def run_paper_items(items: Sequence[str], grid: Grid, execution: Execution, workers: Workers) -> Summary:
-    """Run what the paper's tables and figures named in `items` need, narrowed by `grid`."""
-    from benchmark._paper import needs
-
+def run_needs(
+    needs: Callable[[list[str] | None, list[str] | None], Sequence[Any]],
+    grid: Grid,
+    execution: Execution,
+    workers: Workers,
+) -> Summary:
+    """Run what `needs(methods, datasets)` lists: each has a `method`, `settings`, `sweep` and `datasets`."""
     session = Session(execution, grid.protocol, checked_seeds(grid.seeds), workers)
     named, lost = loading.select(grid.methods, execution.plugins) if grid.methods else ([], [])
     fetch = not execution.dry_run
     given = _data.select(grid.datasets, execution.data, fetch=fetch)
-    needed = needs(items, [entry.name for entry in named] or None, given if grid.datasets else None)
+    needed = needs([entry.name for entry in named] or None, given if grid.datasets else None)
     every = list(dict.fromkeys(name for need in needed for name in need.datasets))
     available = (
         given if grid.datasets else _data.select(every, execution.data, skip_missing=True, fetch=fetch)
@@ -60,6 +71,6 @@ def run_paper_items(items: Sequence[str], grid: Grid, execution: Execution, work
     for need in needed:
         (variant,) = variants([loading.select_one(need.method)], need.settings, need.sweep, grid.epochs)
         wanted.append((variant, [source for source in need.datasets if source in available]))
-    cells = session.cells(wanted)
+    assignments = session.assign(wanted)
     session.announce([variant for variant, sources in wanted if sources])
-    return dataclasses.replace(session.run(cells), lost=lost)
+    return dataclasses.replace(session.run(assignments), lost=lost)

@@ -1,4 +1,4 @@
-"""From methods, datasets and seeds to cells of runs, and from cells to jobs."""
+"""From methods, datasets and seeds to runs, and from runs to jobs."""
 
 import dataclasses
 import logging
@@ -7,37 +7,36 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import torch
+import numpy as np
 
 from benchmark._api.base import DataShape
+from benchmark._api.config import added_defaults
 from benchmark._data import DataOptions, load
-from benchmark._engine import streams
-from benchmark._engine.plan import Plan, choose_plan, count_steps, seed_bytes
+from benchmark._engine.plan import seed_bytes
 from benchmark._files import digest
-from benchmark._plugins.code import code_hash
-from benchmark._plugins.registry import Entry
+from benchmark._pipeline.plan import plan_for
+from benchmark._plugins.damage import Damage
+from benchmark._plugins.entries import MethodEntry, ScenarioEntry
 from benchmark._protocol.protocol import NUMERICS, TEST_FRACTION, Protocol
 from benchmark._protocol.splits import check_splittable
+from benchmark._runner.execution import Execution
 from benchmark._runner.job import Job
-from benchmark._runner.options import Execution
 from benchmark._runner.settings import without_defaults
-from benchmark._store.record import DatasetInfo, MethodInfo, Record
+from benchmark._store.record import DatasetInfo, MethodInfo, Request
 
 log = logging.getLogger("benchmark")
 
+RUN_SECONDS = 0.3  # Splitting, scaling and scoring.
 _WORKER_BYTES = 600 * 2**20  # Python and its libraries.
-_STEP_SECONDS = {"eager": 4e-3, "traced": 1.5e-3, "compiled": 0.7e-3}  # Per seed, besides matrix products.
-_PRODUCT_SECONDS = 6e-11  # Per parameter and row, forward and backward.
-_RUN_SECONDS = 0.3  # Splitting, scaling and scoring.
-_UPDATE_ROWS = 30  # An optimiser step costs as much as this many rows.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Source:
     """A dataset that has been read and checked, without its rows."""
 
     location: str
     info: DatasetInfo
+    ids: np.ndarray | None = None
 
     @classmethod
     def read(cls, location: str, options: DataOptions, protocol: Protocol) -> "Source":
@@ -45,6 +44,8 @@ class Source:
         check_splittable(data, protocol)
         for note in data.notes:
             log.warning("%s: %s", data.title, note)
+        for warning in data.warnings:
+            log.warning("warning: %s: %s", data.title, warning)
         info = DatasetInfo(
             name=data.name,
             title=data.title,
@@ -55,57 +56,88 @@ class Source:
             class_names=list(data.class_names),
             grouped=data.groups is not None,
             notes=list(data.notes),
+            location=data.location,
         )
-        return cls(location, info)
+        return cls(location, info, data.ids)
 
 
 @dataclass(frozen=True)
-class Cell:
-    """One method with one config on one dataset, over several (seed, fold) pairs."""
+class Assignment:
+    """The runs of one method with one config on one dataset, over several (seed, fold) pairs."""
 
-    entry: Entry
+    entry: MethodEntry
     source: Source
     protocol: Protocol
     replicates: Sequence[tuple[int, int]]
     settings: Mapping[str, Any]
+    scenario: Damage[ScenarioEntry] | None = None
     chosen: Mapping[str, Any] = field(default_factory=dict)
     trial: bool = False
 
-    def config(self) -> Any:
-        return self.entry.config(self.source.info.name, {**self.settings, **self.chosen})
+    def config(self, settings: Mapping[str, Any] | None = None) -> Any:
+        settings = {**self.settings, **self.chosen} if settings is None else settings
+        return self.entry.config(self.source.info.name, settings, self._family)
 
-    def records(self) -> list[Record]:
-        entry, info, config = self.entry, self.source.info, self.config()
-        method = MethodInfo(
-            entry.name, entry.title, entry.group, entry.fidelity, entry.citation, code_hash(entry.cls)
-        )
-        values = dataclasses.asdict(config)
-        identity: list[Any] = [method.name, method.code, values, info.name, info.content_hash]
-        identity += [dataclasses.asdict(self.protocol), NUMERICS, self.trial]
+    @property
+    def _family(self) -> str:
+        return self.scenario.entry.name if self.scenario else ""
+
+    def requests(self) -> list[Request]:
+        entry, info, config, identity = self.entry, self.source.info, self.config(), self.entry.identity
+        defaults, added = dataclasses.asdict(self.config({})), added_defaults(type(config))
+        values = {
+            name: value
+            for name, value in dataclasses.asdict(config).items()
+            if not (name in added and value == added[name] == defaults[name])
+        }
+        scenario = [self.scenario.name, self.scenario.entry.identity.code] if self.scenario else []
+
+        def key(code: str, seed: int, fold: int) -> str:
+            """What format 1 lacked comes last, and only where it is used, so that its keys still hold."""
+            run = [entry.name, code, values, info.name, info.content_hash, dataclasses.asdict(self.protocol)]
+            return digest([*run, NUMERICS, self.trial, seed, fold, *scenario])
+
         shared: dict[str, Any] = {
-            "method": method,
+            "method": MethodInfo(
+                entry.name, entry.title, entry.group, entry.fidelity, entry.citation, identity.code
+            ),
             "dataset": info,
             "protocol": self.protocol,
             "numerics": NUMERICS,
             "config": values,
-            "defaults": dataclasses.asdict(entry.config(info.name)),
+            "defaults": defaults,
             "settings": without_defaults(entry, self.settings),
             "chosen": dict(self.chosen),
             "trial": self.trial,
             "caveat": config.caveat(),
+            "scenario_defaults": entry.scenario_defaults(self._family),
+            **dict(zip(("scenario", "scenario_code"), scenario, strict=False)),
         }
+        former = identity.former if not scenario else None
         return [
-            Record(key=digest([*identity, seed, fold]), seed=seed, fold=fold, **shared)
+            Request(
+                key=key(identity.code, seed, fold),
+                former_key=former and key(former, seed, fold),
+                seed=seed,
+                fold=fold,
+                **shared,
+            )
             for seed, fold in self.replicates
         ]
 
-    def jobs(self, execution: Execution, device: str) -> list[Job]:
-        records, info, data = self.records(), self.source.info, execution.data
+    def jobs(self, execution: Execution, device: str, conditions: Sequence[Damage] = ()) -> list[Job]:
+        entry, runs, info, data = self.entry, self.requests(), self.source.info, execution.data
         rows = info.n_samples - math.ceil(TEST_FRACTION * info.n_samples)
         shape = DataShape(tuple(info.view_dims), len(info.class_names), rows)
-        plan, seconds, parameters = self._plan(shape, execution, device)
-        stacks = [records[start : start + plan.stack] for start in range(0, len(records), plan.stack)]
-        raw_bytes = 2 * 8 * info.n_samples * sum(shape.dims)  # The dataset, and one copy while scaling.
+        with entry.running():
+            plan, seconds, parameters = plan_for(
+                entry.cls, self.config(), shape, len(runs), device, execution.engine, execution.stack
+            )
+        stacks = [runs[start : start + plan.stack] for start in range(0, len(runs), plan.stack)]
+        raw_bytes = (
+            8 * info.n_samples * sum(shape.dims)
+        )  # For the dataset, scaling, and each scenario's rows.
+        plugins = [entry, *(each.entry for each in (self.scenario, *conditions) if each)]
         return [
             Job(
                 records=stack,
@@ -116,34 +148,17 @@ class Cell:
                 impute=data.impute,
                 drop_incomplete=data.drop_incomplete,
                 plugins=[str(file.resolve()) for file in execution.plugins],
-                module=self.entry.cls.__module__,
+                modules=[each.module for each in plugins],
                 threads=execution.threads,
-                cost=len(stack) * (_RUN_SECONDS + seconds),
-                memory=_WORKER_BYTES + raw_bytes + len(stack) * seed_bytes(shape, parameters),
+                cost=len(stack) * (RUN_SECONDS + seconds),
+                memory=_WORKER_BYTES
+                + raw_bytes * (3 + len(stack) * bool(self.scenario))
+                + len(stack) * seed_bytes(shape, parameters),
+                uses_gpu=entry.cls.uses_gpu,
+                conditions={each.name: each.entry.identity.code for each in conditions},
             )
             for stack in stacks
         ]
-
-    def _plan(self, shape: DataShape, execution: Execution, device: str) -> tuple[Plan, float, int]:
-        """The plan, a guess of one seed's seconds, and the parameter count."""
-        config = self.config()
-        for place in ("meta", "cpu") if self.entry.neural else ():
-            try:
-                with streams.borrowed_generators(torch.device("cpu")), torch.device(place):
-                    streams.seed_for_building(0, torch.device("cpu"))
-                    model = self.entry.cls(shape, config)
-                    stages, parameters = model.stages(), model.parameter_count()
-                    plan = choose_plan(model, len(self.replicates), device, execution.engine, execution.stack)
-            except (Exception, SystemExit):  # If it fails on the CPU too, a worker will record why.
-                continue
-            work = _PRODUCT_SECONDS * parameters * (min(config.batch_size, shape.rows) + _UPDATE_ROWS)
-            return plan, count_steps(model, stages) * (_STEP_SECONDS[plan.path] + work), parameters
-        passes = getattr(config, "epochs", 30)
-        return (
-            Plan("eager" if self.entry.neural else "own"),
-            passes * shape.rows * (5e-5 + 5e-8 * sum(shape.dims)),
-            0,
-        )
 
 
 def shard(jobs: Sequence[Job], which: int, count: int) -> list[Job]:

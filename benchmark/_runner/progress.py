@@ -4,12 +4,10 @@ import logging
 import sys
 import time
 from collections.abc import Sequence
-from pathlib import Path
 
 from tqdm import tqdm
 
 from benchmark._runner.job import Job, seed_label
-from benchmark._store.folder import ResultsFolder
 
 log = logging.getLogger("benchmark")
 
@@ -53,13 +51,10 @@ class Progress:
     def finish(self, job: Job) -> None:
         self.advance(job, 1)
         self._finished += 1
-        folder = ResultsFolder(Path(job.results))
         causes: dict[str, list[str]] = {}
-        for record in job.records:
-            failure = None if folder.finished(record) else folder.failure(record)
-            causes.setdefault(f"failed: {failure.error}" if failure else "done", []).append(
-                seed_label(record)
-            )
+        for run in job.records:
+            cause = job.cause(run)
+            causes.setdefault(f"failed: {cause}" if cause else "done", []).append(seed_label(run))
         for outcome, seeds in causes.items():
             left = f" ({self._time_left()})" if self._finished < self._count and outcome == "done" else ""
             which = f"seed{'s' * (len(seeds) > 1)} {','.join(seeds)}"

@@ -7,7 +7,7 @@ from typing import Any
 
 from benchmark._api.config import kinds
 from benchmark._errors import BenchError, unknown
-from benchmark._plugins.registry import Entry
+from benchmark._plugins.entries import MethodEntry
 from benchmark._protocol.protocol import SEEDS
 
 
@@ -15,7 +15,7 @@ from benchmark._protocol.protocol import SEEDS
 class Variant:
     """A method with the settings that a command gives it."""
 
-    entry: Entry
+    entry: MethodEntry
     settings: dict[str, Any] = field(default_factory=dict)
     sweep: dict[str, list[Any]] = field(default_factory=dict)
 
@@ -26,7 +26,7 @@ class Variant:
 
 
 def variants(
-    methods: Sequence[Entry],
+    methods: Sequence[MethodEntry],
     settings: Mapping[str, Any],
     sweep: Mapping[str, Sequence[Any]],
     epochs: int | None,
@@ -65,9 +65,13 @@ def variants(
     return list(found.values())
 
 
-def without_defaults(entry: Entry, settings: Mapping[str, Any]) -> dict[str, Any]:
+def without_defaults(entry: MethodEntry, settings: Mapping[str, Any]) -> dict[str, Any]:
     """`settings`, less those that change nothing on any dataset."""
-    configs = [entry.config(dataset) for dataset in (None, *entry.cls.per_dataset)]
+    configs = [
+        entry.config(dataset, None, scenario)
+        for dataset in (None, *entry.cls.per_dataset)
+        for scenario in ("", *entry.cls.per_scenario)
+    ]
     return {key: value for key, value in settings.items() if any(getattr(c, key) != value for c in configs)}
 
 

@@ -1,5 +1,6 @@
 """The state of every run in a results folder."""
 
+import contextlib
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from benchmark._errors import BenchError
 from benchmark._runner.executors.queues import promises
 from benchmark._runner.job import run_label, seed_label
 from benchmark._store.folder import ResultsFolder
+from benchmark._store.record import Failure
 
 STATES = ("finished", "running", "queued", "interrupted", "failed")
 
@@ -29,20 +31,22 @@ def survey(results: Path) -> list[Line]:
     newest = {}
     for _, method, code in sorted(
         [(r.created, r.method.name, r.method.code) for r in records]
-        + [(r.created, r.method, r.code) for r in folder.requests()]
+        + [(r.created, r.method, r.code) for r in folder.announcements()]
     ):
         newest[method] = code
     runs = {}
     for record in records:
         outdated = record.method.code != newest[record.method.name]
-        if not (outdated and record.error):
-            note = record.error or ("an older version of the method's code" if outdated else "")
-            runs[record.key] = (
-                "failed" if record.error else "finished",
-                run_label(record),
-                note,
-                seed_label(record),
-            )
+        if isinstance(record, Failure):
+            if not outdated:
+                runs[record.key] = ("failed", run_label(record), record.error, seed_label(record))
+        elif not folder.is_whole(record):
+            note = "its arrays are damaged: repeat the command"
+            runs[record.key] = ("failed", run_label(record), note, seed_label(record))
+        else:
+            notes = [each.error for each in folder.evaluations(record) if each.error]
+            notes += ["an older version of the method's code"] * outdated
+            runs[record.key] = ("finished", run_label(record), "; ".join(notes), seed_label(record))
     for promise, state in promises(folder):
         for key, seed in promise.seeds.items():
             known = runs.get(key, ("interrupted",))[0]
@@ -54,3 +58,14 @@ def survey(results: Path) -> list[Line]:
     return [
         Line(STATES[state], label, seeds, cause) for (state, label, cause), seeds in sorted(lines.items())
     ]
+
+
+def disk_use(results: Path) -> tuple[int, int, int]:
+    """The bytes in a results folder, the bytes of its kept models, and their number."""
+    sizes = {}
+    for path in results.rglob("*"):
+        with contextlib.suppress(OSError):  # A running command renames its files.
+            if path.is_file():
+                sizes[path] = path.stat().st_size
+    models = [size for path, size in sizes.items() if path.is_relative_to(ResultsFolder(results).models)]
+    return sum(sizes.values()), sum(models), len(models)

@@ -11,42 +11,46 @@ from typing import Any
 import numpy as np
 
 from benchmark._errors import BenchError
-from benchmark._runner.grid import Cell
+from benchmark._runner.grid import Assignment
 from benchmark._runner.session import Session, Summary
 from benchmark._store.folder import DamagedRecord, ResultsFolder
-from benchmark._store.record import Record
+from benchmark._store.record import Result
 
 log = logging.getLogger("benchmark")
 
 _PROBABILITY_FLOOR = 1e-12
 
 
-def candidates(cell: Cell, trials: int) -> list[dict[str, Any]]:
+def candidates(assignment: Assignment, trials: int) -> list[dict[str, Any]]:
     """The method's defaults, then its search space in a fixed random order. More trials extend fewer."""
-    space = {key: values for key, values in cell.entry.cls.search_space.items() if key not in cell.settings}
+    space = {
+        key: values
+        for key, values in assignment.entry.cls.search_space.items()
+        if key not in assignment.settings
+    }
     if not space:
         raise BenchError(
-            f"{cell.entry.name} has nothing to tune: give its class a search_space of free settings"
+            f"{assignment.entry.name} has nothing to tune: give its class a search_space of free settings"
         )
     grid = [
-        cell.entry.parse(dict(zip(space, values, strict=True)))
+        assignment.entry.parse(dict(zip(space, values, strict=True)))
         for values in itertools.product(*space.values())
     ]
     random.Random(0).shuffle(grid)
-    defaults = {key: getattr(cell.config(), key) for key in space}
+    defaults = {key: getattr(assignment.config(), key) for key in space}
     return [defaults, *(point for point in grid if point != defaults)][:trials]
 
 
-def tune(session: Session, cells: Sequence[Cell]) -> Summary:
+def tune(session: Session, assignments: Sequence[Assignment]) -> Summary:
     """Run the trials, then retrain each seed on all its training rows with the settings that it chose."""
     protocol = session.protocol
     plain = dataclasses.replace(protocol, trials=0, validation=0.0, calibrated=False)
     trials = [
         [
-            dataclasses.replace(cell, protocol=plain, chosen=point, trial=True)
-            for point in candidates(cell, protocol.trials)
+            dataclasses.replace(assignment, protocol=plain, chosen=point, trial=True)
+            for point in candidates(assignment, protocol.trials)
         ]
-        for cell in cells
+        for assignment in assignments
     ]
     for name, count in {
         each[0].entry.name: len(each) for each in trials if len(each) < protocol.trials
@@ -54,38 +58,41 @@ def tune(session: Session, cells: Sequence[Cell]) -> Summary:
         log.warning("%s has only %d different settings to try, so it tries them all", name, count)
     tried = session.run([trial for each in trials for trial in each])
     finals, hopeless, waiting = [], [], 0
-    for cell, own in zip(cells, trials, strict=True):
-        by_replicate = list(zip(*(trial.records() for trial in own), strict=True))
+    for assignment, own in zip(assignments, trials, strict=True):
+        by_replicate = list(zip(*(trial.requests() for trial in own), strict=True))
         folder = session.folder
         if not all(folder.finished(r) or folder.failure(r) for records in by_replicate for r in records):
             waiting += 1
             continue
         winners = defaultdict(list)
-        for replicate, records in zip(cell.replicates, by_replicate, strict=True):
-            scores = {index: _score(folder, r) for index, r in enumerate(records) if folder.finished(r)}
+        for replicate, records in zip(assignment.replicates, by_replicate, strict=True):
+            results = enumerate(map(folder.finished, records))
+            scores = {index: _score(folder, result) for index, result in results if result}
             if scores:
                 winners[max(scores, key=scores.__getitem__)].append(replicate)
             else:
-                hopeless.append(folder.failure(records[0]) or records[0])
+                hopeless.append(records[0])
         finals += [
-            dataclasses.replace(cell, replicates=seeds, chosen=own[i].chosen) for i, seeds in winners.items()
+            dataclasses.replace(assignment, replicates=seeds, chosen=own[i].chosen)
+            for i, seeds in winners.items()
         ]
     if waiting:
         log.info("%d cells wait for their trials: once those finish, the same command retrains them", waiting)
     if tried.failures:
         log.warning("%d trials failed and cannot be chosen: bench status has the causes", len(tried.failures))
-    # Shards see different cells ready at different times, so only the trials can be shared out exactly.
+    # Shards see different assignments ready at different times, so only the trials can be shared out exactly.
     final = session.run(finals, sharded=False)
-    return Summary(
-        tried.reused + final.reused,
-        tried.finished + final.finished,
-        hopeless + final.failures,
-        tried.left + final.left,
-        tried.left_runs + final.left_runs,
+    return dataclasses.replace(
+        final,
+        reused=tried.reused + final.reused,
+        finished=tried.finished + final.finished,
+        failures=hopeless + final.failures,
+        left=tried.left + final.left,
+        left_runs=tried.left_runs + final.left_runs,
     )
 
 
-def _score(folder: ResultsFolder, record: Record) -> tuple[float, float]:
+def _score(folder: ResultsFolder, record: Result) -> tuple[float, float]:
     """Held-out accuracy, then −log-loss."""
     try:
         arrays = folder.arrays(record, ("labels", "last/predicted", "last/true_probability"))

@@ -11,7 +11,7 @@ from support import ROOT
 from torch import nn
 
 from benchmark import Batch, DataShape, Progress, TrainingRows
-from benchmark._plugins.registry import entries
+from benchmark._plugins.registry import methods as entries
 
 
 class Constant(nn.Module):

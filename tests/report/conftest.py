@@ -10,7 +10,7 @@ import pytest
 from benchmark._files import digest
 from benchmark._protocol.protocol import Protocol
 from benchmark._store.folder import ResultsFolder
-from benchmark._store.record import DatasetInfo, MethodInfo, Record, Request
+from benchmark._store.record import Announcement, DatasetInfo, MethodInfo, Result
 
 ROWS, CLASSES, VIEWS = 100, 4, 2
 CONDITIONS = [
@@ -80,7 +80,7 @@ class Runs:
         records = []
         for seed, right in zip(seeds, accuracy, strict=False):
             rules = ["last", "oracle"] + ["validation"] * bool(protocol.validation)
-            record = Record(
+            record = Result(
                 key="",
                 method=MethodInfo(method, title or method.upper(), group, fidelity, "", code),
                 dataset=DatasetInfo(dataset, dataset, data, 500, [3, 5], ["left", "right"], list("wxyz")),
@@ -121,7 +121,7 @@ class Runs:
         return records
 
     def ask(self, method, settings=None, sweep=None, code="v1"):
-        self.folder.save_request(Request(method, code, Protocol(), settings or {}, sweep or {}))
+        self.folder.announce(Announcement(method, code, Protocol(), settings or {}, sweep or {}))
 
     def table(self, name):
         """The lines of a written table, as dicts."""

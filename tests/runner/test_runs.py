@@ -17,9 +17,9 @@ from benchmark._engine.fitting import Fitter
 from benchmark._engine.plan import Plan
 from benchmark._plugins.loading import select_one
 from benchmark._protocol.protocol import Protocol
+from benchmark._runner.execution import Execution
 from benchmark._runner.executors.local import next_job
 from benchmark._runner.grid import Cell, Source
-from benchmark._runner.options import Execution
 from benchmark._runner.scoring import Run
 
 GRID = ("run", "--methods", "tmur,tmc", *QUICK, "--validation", "0.2", "--stack", "2")

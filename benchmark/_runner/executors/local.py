@@ -17,7 +17,6 @@ from benchmark._runner.executors.queues import Ticket
 from benchmark._runner.executors.schedule import Machine, Schedule, Turn
 from benchmark._runner.job import Job
 from benchmark._runner.progress import Progress
-from benchmark._store.folder import ResultsFolder
 
 _KEEP_UP_TO = 2 * 2**30  # Bytes. After a larger job the worker is replaced, to give its memory back.
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -104,17 +103,13 @@ def _handle(event: dict, turn: Turn, progress: Progress) -> bool:
 
 
 def _causes(job: Job) -> list[str]:
-    folder = ResultsFolder(Path(job.results))
-    failures = (folder.failure(record) for record in job.records if not folder.finished(record))
-    return [failure.error for failure in failures if failure]
+    return list(filter(None, map(job.cause, job.records)))
 
 
 def record_loss(job: Job, cause: str) -> None:
     """Store a failure for each run that the job's process did not live to finish."""
-    folder = ResultsFolder(Path(job.results))
-    for record in job.records:
-        if not folder.finished(record):
-            folder.save_failure(record, cause)
+    for run in job.records:
+        job.fail(run, cause)
 
 
 def _run_here(job: Job, device: str, progress: Progress) -> None:

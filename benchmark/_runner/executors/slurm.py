@@ -15,13 +15,12 @@ from filelock import FileLock
 
 from benchmark._engine import devices
 from benchmark._errors import BenchError
-from benchmark._plugins.code import source_files
-from benchmark._plugins.registry import entries
+from benchmark._plugins.registry import methods as entries
+from benchmark._runner.execution import Execution
 from benchmark._runner.executors import local, sbatch
 from benchmark._runner.executors.process import Workers
 from benchmark._runner.executors.queues import Ticket, promises
 from benchmark._runner.job import Job
-from benchmark._runner.options import Execution
 from benchmark._runner.progress import Progress
 from benchmark._store.folder import ResultsFolder
 
@@ -84,9 +83,12 @@ def _submit(jobs: Sequence[Job], execution: Execution, device: str, home: Path) 
 
 def _snapshot(job: Job, code: Path) -> Job:
     """Copy the method's files, so that the user may go on editing while the job waits."""
-    cls = entries[job.records[0].method.name].cls
+    entry = entries[job.records[0].method.name]
+    cls = entry.cls
     plugins = []
-    for module, file in source_files(cls).items():
+    for module, file in entry.identity.files.items():
+        if module in ("benchmark.evidential", "benchmark.layers"):
+            continue
         if module.startswith("benchmark.methods."):
             target = code / "methods" / file.name
         else:
@@ -141,8 +143,8 @@ def _follow(jobs: dict[str, Job], folder: ResultsFolder) -> None:
             for task in [task for task, job in jobs.items() if job.id not in live]:
                 job = jobs.pop(task)
                 for record in job.records:
-                    if not (folder.finished(record) or folder.failure(record)):
+                    if not (job.is_done(record) or job.cause(record)):
                         logs = folder.work / "slurm" / "*" / f"{task}_*"
-                        folder.save_failure(record, f"Slurm job {task} ended without a result: see {logs}")
+                        job.fail(record, f"Slurm job {task} ended without a result: see {logs}")
                 progress.finish(job)
             progress.refresh()

@@ -1,4 +1,4 @@
-"""How a command wants its runs carried out. None of it decides whether a stored run is reused."""
+"""How a command wants its runs carried out. None of it is part of a run's key."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +17,8 @@ class Execution:
     engine: str = "auto"
     stack: int | None = None
     shard: tuple[int, int] | None = None  # (which, counted from 1; of how many)
+    force: bool = False  # Repeat the runs that are stored too.
+    debug: bool = False  # Run in this process.
     dry_run: bool = False
     executor: str = "local"
     slurm: dict[str, str | bool] = field(default_factory=dict)  # sbatch options, without their dashes.

@@ -1,0 +1,87 @@
+"""`evaluate`: from a trained model and raw rows to predictions."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from benchmark._api.outputs import checked, voided
+from benchmark._api.prediction import Prediction
+from benchmark._engine import streams
+from benchmark._engine.fitting import predict
+from benchmark._errors import BenchError
+from benchmark._pipeline.model import TrainedModel, method_inputs, shape_of
+from benchmark._store.model_file import Description
+
+
+def evaluate(
+    model: TrainedModel,
+    views: Sequence[np.ndarray],
+    rules: Sequence[str] = ("last",),
+    *,
+    spoilt: bool = False,
+    means: Sequence[np.ndarray] | None = None,
+) -> dict[str, Prediction]:
+    """By selection rule, the predictions for raw `views`, over all the dataset's classes.
+
+    An output that breaks the interface raises `BadOutput`, or for `spoilt` rows becomes NaN. `means` fill
+    absent views, in place of the means of the rows that the model was trained on.
+    """
+    about = model.description
+    predictions = evaluate_known(model, views, rules, spoilt, means)
+    if about.known is None:
+        return predictions
+    return {rule: _widened(each, about.known, len(about.class_names)) for rule, each in predictions.items()}
+
+
+def evaluate_known(
+    model: TrainedModel,
+    views: Sequence[np.ndarray],
+    rules: Sequence[str],
+    spoilt: bool = False,
+    means: Sequence[np.ndarray] | None = None,
+) -> dict[str, Prediction]:
+    """Over the classes that the method was built for."""
+    about, entry = model.description, model.entry
+    scaled, present = method_inputs(views, model.scalers, about.precision, entry.cls.uses_mask, means)
+    if not spoilt:
+        check_range(scaled, views, about, np.arange(len(present)))
+    sources = {rule: rule if rule in model.fitted else "last" for rule in rules}
+    found = {}
+    with entry.running(), streams.borrowed_generators(torch.device(model.device)):
+        for rule in dict.fromkeys(sources.values()):
+            with model.fitted[rule].at(rule) as method:
+                prediction = predict(method, scaled, about.seed, model.device, present)
+            prediction = (voided if spoilt else checked)(prediction, shape_of(about), len(present))
+            with np.errstate(invalid="ignore"):
+                found[rule] = model.calibrations[rule](prediction) if model.calibrations else prediction
+    return {rule: found[source] for rule, source in sources.items()}
+
+
+def check_range(
+    scaled: Sequence[np.ndarray], raw: Sequence[np.ndarray], about: Description, numbers: np.ndarray
+) -> None:
+    for name, view, values in zip(about.view_names, scaled, raw, strict=True):
+        if not np.isfinite(view).all():
+            row, column = np.argwhere(~np.isfinite(view))[0]
+            raise BenchError(
+                f"sample {numbers[row] + 1} has {values[row, column]:g} in feature {column + 1} of {name}, "
+                f"which is too large for {view.dtype} once scaled: correct it, or leave the cell empty"
+            )
+
+
+def _widened(prediction: Prediction, known: Sequence[int], classes: int) -> Prediction:
+    def widen(probabilities: np.ndarray | None) -> np.ndarray | None:
+        if probabilities is None:
+            return None
+        full = np.zeros((*probabilities.shape[:-1], classes), probabilities.dtype)
+        full[..., known] = probabilities
+        return full
+
+    return dataclasses.replace(
+        prediction,
+        probabilities=widen(prediction.probabilities),
+        view_probabilities=widen(prediction.view_probabilities),
+        decision=np.asarray(known)[prediction.classes],
+    )

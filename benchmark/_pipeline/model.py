@@ -1,0 +1,48 @@
+"""A trained method, with all that it needs to predict from raw features."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from benchmark._api.base import DataShape
+from benchmark._engine.fitting import Fitted
+from benchmark._plugins.entries import MethodEntry
+from benchmark._protocol.calibration import Calibration
+from benchmark._protocol.scaling import ViewScaler, scale
+from benchmark._protocol.unit_space import presence
+from benchmark._store.model_file import Description
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedModel:
+    entry: MethodEntry
+    description: Description
+    scalers: Sequence[ViewScaler]
+    fitted: Mapping[str, Fitted]  # By selection rule. A rule that is not here has the model of `last`.
+    device: str
+    calibrations: Mapping[str, Calibration] = field(default_factory=dict)  # Likewise.
+
+
+def shape_of(description: Description) -> DataShape:
+    classes = len(description.known or description.class_names)
+    return DataShape(tuple(description.view_dims), classes, description.rows)
+
+
+def method_inputs(
+    views: Sequence[np.ndarray],
+    scalers: Sequence[ViewScaler],
+    precision: str,
+    uses_mask: bool,
+    means: Sequence[np.ndarray] | None = None,
+) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
+    """Raw views as a method gets them, and their mask. An absent view is zeros, or else `means`, scaled."""
+    present = presence(views)
+    if means is not None and not present.all():
+        triples = zip(present.T, views, means, strict=True)
+        views = [np.where(shown[:, None], view, mean) for shown, view, mean in triples]
+    with np.errstate(over="ignore"):
+        scaled = scale(scalers, views, np.float64 if precision == "float64" else np.float32)
+    for view, shown in zip(scaled, present.T, strict=True) if uses_mask else ():
+        view[~shown] = 0
+    return scaled, present

@@ -1,0 +1,122 @@
+"""Evaluates a run's model under conditions, and lays the predictions out as docs/results.md describes."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from benchmark._api.prediction import Prediction
+from benchmark._api.rows import Rows
+from benchmark._pipeline.evaluation import evaluate
+from benchmark._pipeline.model import TrainedModel
+from benchmark._pipeline.parts import Parts
+from benchmark._pipeline.spoiling import Spoiler
+from benchmark._plugins.damage import CLEAN, Damage
+from benchmark._plugins.entries import ConditionEntry
+
+log = logging.getLogger("benchmark")
+
+_MOST_PROBABILITIES = 2**22  # In one file. Above this, only clean rows keep the probability of every class.
+
+
+@dataclass
+class Scores:
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    conditions: list[str] = field(default_factory=list)  # A name repeats for each draw.
+    factors: dict[str, list[list[float]]] = field(default_factory=dict)
+
+
+class Scorer:
+    def __init__(self, model: TrainedModel, parts: Parts, rules: Sequence[str]) -> None:
+        self._model, self._parts, self._rules = model, parts, rules
+        self._test = parts.rows.take(parts.test)
+
+    @cached_property
+    def _spoiler(self) -> Spoiler:
+        return self._parts.spoiler()
+
+    @cached_property
+    def clean(self) -> dict[str, Prediction]:
+        return evaluate(self._model, self._test.views, self._rules)
+
+    def of_run(self, conditions: Sequence[Damage[ConditionEntry]]) -> Scores:
+        """Clean rows and then `conditions`, with all else that a run stores."""
+        parts, dataset = self._parts, self._parts.dataset
+        scores = self._scores([None, *conditions])
+        training = parts.rows.labels[np.concatenate([parts.train, parts.held_out])]
+        curves = self._model.fitted["last"].history.curves
+        scores.arrays |= {
+            "test_rows": parts.numbers[parts.test],
+            "class_sizes": np.bincount(training, minlength=len(dataset.class_names)),
+            **({} if dataset.ids is None else {"ids": dataset.ids[parts.numbers[parts.test]]}),
+            **{f"curve/{name}": np.array(values, np.float32) for name, values in curves.items()},
+            **{f"{r}/{name}": x for r, each in self.clean.items() for name, x in _in_full(each).items()},
+        }
+        return scores
+
+    def under(self, condition: Damage[ConditionEntry]) -> Scores:
+        return self._scores([condition])
+
+    def _scores(self, conditions: Sequence[Damage[ConditionEntry] | None]) -> Scores:
+        scores, stacks, labels = Scores(), defaultdict(list), self._test.labels
+        draws = sum(each.entry.draws if each else 1 for each in conditions)
+        size = draws * len(self._rules) * len(labels) * len(self._parts.dataset.class_names)
+        for condition in conditions:
+            name = condition.name if condition else CLEAN
+            for rows, predictions in self._draws(condition):
+                for rule, prediction in predictions.items():
+                    for output, values in _per_row(prediction, labels, size <= _MOST_PROBABILITIES).items():
+                        stacks[f"{rule}/{output}"].append(values)
+                    if np.isnan(stacks[f"{rule}/confidence"][-1]).any():
+                        log.warning("under %s some of its outputs are not finite or out of range", name)
+                stacks["corrupted"].append(rows.corrupted)
+                stacks["present"].append(rows.present)
+                scores.conditions.append(name)
+                if rows.factors:
+                    scores.factors.setdefault(name, []).append(list(rows.factors))
+        scores.arrays = {name: np.stack(values) for name, values in stacks.items()} | {"labels": labels}
+        if scores.arrays["present"].all():
+            del scores.arrays["present"]
+        if self._model.description.known:
+            scores.arrays["unknown"] = ~np.isin(labels, self._parts.known)
+        return scores
+
+    def _draws(
+        self, condition: Damage[ConditionEntry] | None
+    ) -> Iterable[tuple[Rows, dict[str, Prediction]]]:
+        if condition is None:
+            yield replace(self._test, corrupted=np.zeros(len(self._test.labels), bool)), self.clean
+            return
+        for rows in self._spoiler.draws(condition):
+            yield rows, evaluate(self._model, rows.views, self._rules, spoilt=True, means=self._spoiler.means)
+
+
+def _per_row(prediction: Prediction, labels: np.ndarray, every_class: bool) -> dict[str, np.ndarray]:
+    """What every condition keeps of each row."""
+    probabilities = prediction.probabilities.astype(float)
+    true = probabilities[np.arange(len(labels)), labels]
+    uncertainty = prediction.uncertainty
+    values = {
+        "predicted": (prediction.classes, np.int16 if probabilities.shape[1] < 2**15 else np.int32),
+        "confidence": (probabilities.max(1), np.float32),
+        "true_probability": (true, np.float32),
+        "brier": (np.square(probabilities).sum(1) - 2 * true + 1, np.float32),
+        "all_probabilities": (probabilities if every_class else None, np.float32),
+        "uncertainty": (None if uncertainty is None else uncertainty.clip(0, 1), np.float32),
+        "uncertainty_score": (prediction.uncertainty_score, np.float32),
+        "routing_weights": (prediction.routing_weights, np.float16),
+    }
+    return {name: array.astype(dtype) for name, (array, dtype) in values.items() if array is not None}
+
+
+def _in_full(prediction: Prediction) -> dict[str, np.ndarray]:
+    """What only the clean condition keeps."""
+    values = {
+        name: getattr(prediction, name)
+        for name in ("probabilities", "view_probabilities", "view_uncertainty")
+    }
+    values |= {f"diagnostics/{name}": array for name, array in prediction.diagnostics.items()}
+    return {name: array.astype(np.float32) for name, array in values.items() if array is not None}

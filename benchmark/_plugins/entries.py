@@ -1,0 +1,162 @@
+"""A registered plugin of each kind."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from benchmark._api import config as configs
+from benchmark._errors import BenchError
+from benchmark._plugins import inputs
+from benchmark._plugins.code import home
+from benchmark._plugins.identity import Identity, identify
+from benchmark._plugins.scopes import ImportScope
+
+if TYPE_CHECKING:
+    from benchmark._api.outcome import Outcome
+
+
+@dataclass(frozen=True, eq=False)
+class PluginEntry:
+    kind: ClassVar[str]
+
+    name: str
+    plugin: Any  # The class or function.
+    scope: ImportScope | None  # None for a built-in or an installed plugin.
+
+    @property
+    def module(self) -> str:
+        return self.plugin.__module__
+
+    @cached_property
+    def identity(self) -> Identity:
+        with self.scope.entered() if self.scope else nullcontext():
+            return identify(self.plugin)
+
+    @cached_property
+    def file(self) -> Path | None:
+        with self.scope.entered() if self.scope else nullcontext():
+            return home(self.plugin)
+
+    @property
+    def folder(self) -> Path:
+        """What the names of its inputs are relative to."""
+        return self.file.parent if self.file else Path.cwd()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Around any call of its code: its own modules are in view, and what it reads is noted."""
+        if self.identity.versioned:
+            yield
+            return
+        with self.scope.entered() if self.scope else nullcontext(), inputs.watching(self.kind):
+            yield
+
+    def inputs(self) -> dict[str, str]:
+        """The files and variables that it has read in this process, each with its hash."""
+        identity = self.identity
+        return inputs.read_by(identity.files.values(), self.kind, self.folder, identity.neighbours)
+
+    def changed_input(self, recorded: Mapping[str, str]) -> str | None:
+        """What it would read differently now than it did for a stored result, if anything."""
+        unrecorded = self.inputs().keys() - recorded.keys() if not recorded else ()
+        return inputs.changed(recorded, self.folder) or min(unrecorded, default=None)
+
+
+@dataclass(frozen=True, eq=False)
+class MethodEntry(PluginEntry):
+    kind = "method"
+
+    title: str
+    group: str
+    fidelity: str
+    citation: str
+
+    @property
+    def cls(self) -> Any:
+        return self.plugin
+
+    @property
+    def neural(self) -> bool:
+        from benchmark._api.neural import NeuralMethod
+
+        return issubclass(self.cls, NeuralMethod)
+
+    def config(
+        self, dataset: str | None = None, settings: Mapping[str, Any] | None = None, scenario: str = ""
+    ) -> Any:
+        """The checked config: `settings` over the scenario's defaults, the dataset's and the method's."""
+        try:
+            values = _under(self.cls.per_dataset, dataset), self.scenario_defaults(scenario), settings or {}
+            return configs.build(
+                self.cls.Config, {k: v for each in values for k, v in self.parse(each).items()}
+            )
+        except BenchError as error:
+            raise BenchError(f"{self.name}: {str(error).removeprefix(f'{self.name}: ')}") from None
+
+    def scenario_defaults(self, scenario: str) -> dict[str, Any]:
+        return self.parse(_under(self.cls.per_scenario, scenario))
+
+    def parse(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        try:
+            return configs.parse(self.cls.Config, settings)
+        except BenchError as error:
+            raise BenchError(f"{self.name}: {error}") from None
+
+    def check_views(self, views: int, dataset: str) -> None:
+        if views < self.cls.min_views:
+            raise BenchError(
+                f"{self.name} needs at least {self.cls.min_views} views, but {dataset} has {views}"
+            )
+
+
+def _under(table: Mapping[str, Mapping[str, Any]], name: str | None) -> Mapping[str, Any]:
+    return next((values for key, values in table.items() if name and key.lower() == name.lower()), {})
+
+
+@dataclass(frozen=True, eq=False)
+class DamageEntry(PluginEntry):
+    """A condition or a scenario: a way to spoil rows, to a degree that its level sets."""
+
+    about: str
+    default: float | None  # The level that its bare name means.
+    limits: Mapping[str, float]  # As in {"at least": 0}.
+
+    @property
+    def levels(self) -> str:
+        return " and ".join(f"{word} {limit:g}" for word, limit in self.limits.items())
+
+    def allows(self, level: float) -> bool:
+        return all(configs.BOUNDS[word](level, limit) for word, limit in self.limits.items())
+
+
+@dataclass(frozen=True, eq=False)
+class ConditionEntry(DamageEntry):
+    kind = "condition"
+
+    draws: int
+
+
+@dataclass(frozen=True, eq=False)
+class ScenarioEntry(DamageEntry):
+    kind = "scenario"
+
+    open_set: bool
+
+
+@dataclass(frozen=True, eq=False)
+class MetricEntry(PluginEntry):
+    kind = "metric"
+
+    title: str
+    unit: str
+    higher_is_better: bool | None
+    digits: int
+    about: str
+
+    def __call__(self, outcome: "Outcome") -> Any:
+        function: Callable[[Outcome], Any] = self.plugin
+        with self.running():
+            return function(outcome)

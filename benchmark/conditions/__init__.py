@@ -1,0 +1,1 @@
+"""The built-in ways to spoil test rows. Raise a module's `VERSION` when its values change."""

@@ -1,0 +1,1 @@
+"""The built-in metrics, a module for each family. They are registered as a user's are."""
