@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from benchmark._api.rows import Rows as Rows
     from benchmark._errors import BenchError as BenchError
     from benchmark._estimator.classifier import MultiViewClassifier as MultiViewClassifier
+    from benchmark._estimator.finished_runs import FinishedRun as FinishedRun
+    from benchmark._estimator.finished_runs import load_runs as load_runs
     from benchmark._pipeline.trainer import Trainer as Trainer
     from benchmark._plugins.registry import condition as condition
     from benchmark._plugins.registry import metric as metric
@@ -47,6 +49,7 @@ _HOMES = {
     "_api.rows": ("Rows",),
     "_api.outcome": ("Outcome",),
     "_analysis.export": ("load_results",),
+    "_estimator.finished_runs": ("FinishedRun", "load_runs"),
     "_runner.api": ("run",),
 }
 __all__ = [name for names in _HOMES.values() for name in names]

@@ -1,22 +1,36 @@
-"""The runs of one row on one dataset."""
+"""The runs of one row on one dataset, under one scenario."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
-from statistics import fmean
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
-from benchmark._analysis.runs import Run
-from benchmark._metrics.catalog import CLEAN
+from benchmark._analysis.catalog import CLEAN
+from benchmark._analysis.numbers import mean
+from benchmark._analysis.runs import Fault, Run
+from benchmark._protocol.protocol import SEEDS
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One metric of a cell under one rule. Both fields are by condition."""
+
+    values: Mapping[str, dict[int, float]]  # Seed -> value.
+    faults: Mapping[str, dict[Fault, list[int]]]  # Why these seeds have none.
 
 
 @dataclass(frozen=True)
 class Cell:
-    """Runs that share their code, numerics and data, so that they can be averaged."""
+    """Runs that share their config, code, numerics and data, so that they can be averaged."""
 
     runs: Sequence[Run] = ()
     older_code: bool = False
     older_numerics: bool = False
     older_data: bool = False
+    older_scenario: bool = False
+    older_inputs: Sequence[str] = ()  # What its plugin read, and newer runs found changed.
+    versions: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Of each condition, oldest first.
+    _measured: dict[tuple[str, str, int], Measured] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def finished(self) -> list[Run]:
@@ -34,11 +48,85 @@ class Cell:
             folds[run.record.seed].append(run)
         return {seed: runs for seed, runs in folds.items() if len(runs) == runs[0].record.protocol.folds}
 
-    def values(self, rule: str, metric: str, condition: str = CLEAN) -> dict[int, float]:
-        """The metric for each seed: the mean over the folds that have it."""
-        scores = {run: run.scores(rule, metric) for run in self.finished}  # This may find a run damaged.
-        folds = {
-            seed: [scores[run][condition] for run in runs if condition in scores[run]]
-            for seed, runs in self.seeds.items()
+    @cached_property
+    def conditions(self) -> dict[str, str]:
+        """Each condition that some run has, with the newest version of it among them. Only that counts."""
+        found = defaultdict(list)
+        for run in self.finished:
+            for name, version in run.conditions.items():
+                found[name].append(version.code)
+        return {
+            name: max(codes, key=["", *self.versions.get(name, filter(None, codes))].index)
+            for name, codes in found.items()
         }
-        return {seed: fmean(values) for seed, values in folds.items() if values}
+
+    @cached_property
+    def older_conditions(self) -> set[str]:
+        """Those of which another cell has a newer version."""
+        return {
+            name
+            for name, code in self.conditions.items()
+            if code and self.versions.get(name, [code])[-1] != code
+        }
+
+    @cached_property
+    def retrained_conditions(self) -> set[str]:
+        return {
+            name for run in self.finished for name, version in run.conditions.items() if version.retrained
+        }
+
+    def comparable(self, condition: str = CLEAN) -> bool:
+        """Whether it was tested on the same rows as the cells around it, and so may be ranked."""
+        return not (self.older_data or self.older_scenario or condition in self.older_conditions)
+
+    def values(self, rule: str, metric: str, condition: str = CLEAN) -> dict[int, float]:
+        """The metric for each seed: the mean over the folds that it applies to."""
+        return dict(self.measured(rule, metric).values.get(condition, {}))
+
+    def measured(self, rule: str, metric: str) -> Measured:
+        if (rule, metric, len(self.finished)) not in self._measured:
+            for run in self.finished:  # This may find a run damaged.
+                run.scores(rule, metric)
+            self._measured[rule, metric, len(self.finished)] = self._measure(rule, metric)
+        return self._measured[rule, metric, len(self.finished)]
+
+    def at_chance(self, rule: str) -> list[int]:
+        """The seeds that did no better than guessing, in any fold."""
+        return [seed for seed, runs in self.seeds.items() if any(run.at_chance(rule) for run in runs)]
+
+    def _measure(self, rule: str, metric: str) -> Measured:
+        values: dict[str, dict[int, float]] = defaultdict(dict)
+        faults: dict[str, dict[Fault, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for seed, runs in self.seeds.items():
+            scores = [run.scores(rule, metric) for run in runs]
+            found = {c: f for run in runs for c, f in (run.faults(rule, metric) | self._lacks[run]).items()}
+            for condition in self.conditions:
+                if condition in found:
+                    faults[condition][found[condition]].append(seed)
+                elif folds := [each[condition] for each in scores if condition in each]:
+                    values[condition][seed] = mean(folds)
+        return Measured(dict(values), dict(faults))
+
+    @cached_property
+    def _lacks(self) -> dict[Run, dict[str, Fault]]:
+        """The conditions that each run has in another version, or not at all."""
+        return {
+            run: {
+                name: Fault.OLDER_CONDITION if name in run.conditions else Fault.NOT_EVALUATED
+                for name, code in self.conditions.items()
+                if name not in run.conditions or run.conditions[name].code not in (code, "")
+            }
+            for run in self.finished
+        }
+
+
+def in_protocol_order(seeds: Iterable[int]) -> tuple[int, ...]:
+    seeds = set(seeds)
+    return (*(seed for seed in SEEDS if seed in seeds), *sorted(seeds - {*SEEDS}))
+
+
+def seed_sets(cells: Iterable[Cell]) -> list[tuple[int, ...]]:
+    """The sets of seeds that these cells have, the largest first, less those that lie within another."""
+    found = list(dict.fromkeys(frozenset(cell.seeds) for cell in cells if cell.seeds))
+    largest = [in_protocol_order(seeds) for seeds in found if not any(seeds < other for other in found)]
+    return sorted(largest, key=len, reverse=True)

@@ -2,18 +2,20 @@
 
 import logging
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from benchmark._analysis.catalog import CLEAN, DEFAULT_BINS, load_metrics, metric_named
 from benchmark._analysis.cells import Cell
 from benchmark._analysis.loading import Loaded, load, reference_folder
-from benchmark._analysis.rows import tagged
+from benchmark._analysis.marks import cell_marks, value_marks
+from benchmark._analysis.rows import Row, tagged
 from benchmark._analysis.runs import Run
 from benchmark._errors import BenchError
-from benchmark._metrics.catalog import CLEAN, DEFAULT_BINS, METRICS, metric_named
 from benchmark._protocol.protocol import RULES
 
 if TYPE_CHECKING:
@@ -22,10 +24,10 @@ if TYPE_CHECKING:
 log = logging.getLogger("benchmark")
 
 COLUMNS = ("method", "dataset", "seed", "selection", "condition", "metric", "value")
-# Wall time is left out unless it is asked for, so that the same runs always give the same export.
-REPEATABLE = tuple(name for name in METRICS if name != "seconds")
 _SAMPLE_COLUMNS = ("method", "dataset", "seed", "fold", "selection", "row", "id", "label", "predicted")
 _SAMPLE_ARRAYS = ("test_rows", "ids", "labels", "predicted", "confidence", "uncertainty", "probabilities")
+
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 def load_results(
@@ -33,44 +35,57 @@ def load_results(
     *,
     reference: bool = False,
     bins: int = DEFAULT_BINS,
-    metrics: Sequence[str] = REPEATABLE,
+    metrics: Sequence[str] | None = None,
+    plugins: Paths = (),
 ) -> "pandas.DataFrame":
     """The metrics of a results folder, as `bench export` prints them.
 
     The columns are method, dataset, seed, selection, condition, metric and value. With `reference`, the
     shipped runs that are comparable with the folder's are added, and the folder need not exist.
+    `metrics` are all but `seconds` by default, including any that you have registered or `plugins` define.
     """
     import pandas
 
-    names = [metric_named(name).name for name in ([metrics] if isinstance(metrics, str) else metrics)]
+    load_metrics([plugins] if isinstance(plugins, str | os.PathLike) else plugins)
+    asked = [metrics] if isinstance(metrics, str) else metrics
+    names = None if asked is None else [metric_named(name).name for name in asked]
     loaded = load(Path(results), reference_folder() if reference else None, bins=bins)
     return pandas.DataFrame(list(metric_lines(loaded, RULES, names)), columns=list(COLUMNS))
 
 
-def metric_lines(loaded: Loaded, rules: Sequence[str], metrics: Sequence[str]) -> Iterator[tuple[Any, ...]]:
-    """The lines under `COLUMNS`. A seed's folds and a condition's draws are averaged."""
-    for label, dataset, cell in _labelled_cells(loaded):
-        conditions = dict.fromkeys(name for run in cell.finished for name in run.record.conditions)
-        values = {
-            (rule, condition, metric): cell.values(rule, metric, condition)
-            for rule in rules
-            for condition in conditions
-            for metric in metrics
-        }
+def metric_lines(
+    loaded: Loaded, rules: Sequence[str], metrics: Sequence[str] | None
+) -> Iterator[tuple[Any, ...]]:
+    """The lines under `COLUMNS`. A seed's folds and a condition's draws are averaged.
+
+    Wall time is left out unless it is asked for, so that the same runs always give the same export.
+    """
+    known = loaded.results.metrics
+    names = [name for name in known if name != "seconds"] if metrics is None else metrics
+    own = [name for name in names if name in known and not known[name].builtin]
+    if own and any(run.shipped for run in loaded.results.runs):
+        log.warning("warning: shipped runs lack %s: they keep no predictions to compute from", ", ".join(own))
+    for label, row, dataset, cell in labelled_cells(loaded):
+        had = [rule for rule in rules if any(rule in run.rules for run in cell.runs)]
+        measured = {(rule, metric): cell.measured(rule, metric).values for rule in had for metric in names}
+        _warn(label, row, dataset, cell, had, list(cell.conditions))
+        values = [
+            (rule, condition, metric, measured[rule, metric][condition])
+            for rule in had
+            for condition in cell.conditions
+            for metric in names
+            if condition in measured[rule, metric]
+        ]
         for seed in cell.seeds:
-            yield from (
-                (label, dataset, seed, *key, found[seed]) for key, found in values.items() if seed in found
-            )
+            yield from ((label, dataset, seed, *key, found[seed]) for *key, found in values if seed in found)
 
 
 def prediction_lines(loaded: Loaded, rule: str) -> Iterator[Sequence[Any]]:
     """A header, then one line for each clean test sample of each run."""
-    runs = [
-        (label, run)
-        for label, _, cell in _labelled_cells(loaded)
-        for run in cell.finished
-        if not run.shipped and rule in run.record.epochs
-    ]
+    runs = []
+    for label, row, dataset, cell in labelled_cells(loaded):
+        _warn(label, row, dataset, cell, [rule], [CLEAN])
+        runs += [(label, run) for run in cell.finished if not run.shipped and rule in run.rules]
     if not runs:
         raise BenchError(f"no finished run of yours has predictions under the selection rule {rule}")
     # Class names make sense as columns for one dataset only.
@@ -80,13 +95,24 @@ def prediction_lines(loaded: Loaded, rule: str) -> Iterator[Sequence[Any]]:
     for label, run in runs:
         record = run.record
         for sample in _samples(run, rule, with_probabilities=bool(names)):
-            yield (label, record.dataset.name, record.seed, record.fold, rule, *sample)
+            yield (label, record.dataset_label, record.seed, record.fold, rule, *sample)
+
+
+def labelled_cells(loaded: Loaded) -> Iterator[tuple[str, Row, str, Cell]]:
+    """The cells in a fixed order, each with what the method column calls it."""
+    results = loaded.results
+    mixed = len({run.shipped for run in results.runs}) > 1
+    named = [row for row in results.rows if loaded.admits(row)]
+    for row, dataset, cell in sorted(results.distinct_cells(), key=lambda found: (found[0].name, found[1])):
+        first = cell.runs[0]
+        if loaded.admits(row) or any(first in results.cell(other, dataset).runs for other in named):
+            yield tagged(row.method, row.tags + ["shipped"] * (mixed and first.shipped)), row, dataset, cell
 
 
 def _samples(run: Run, rule: str, with_probabilities: bool) -> Iterator[tuple[Any, ...]]:
-    if not run.scores(rule, "accuracy") or not (arrays := run.arrays(rule, _SAMPLE_ARRAYS)):
+    if CLEAN not in run.scores(rule, "accuracy") or not (arrays := run.arrays(rule, _SAMPLE_ARRAYS)):
         return
-    rows, clean = arrays["test_rows"], run.record.conditions.index(CLEAN)
+    rows, clean = arrays["test_rows"], run.result.conditions.index(CLEAN)
     names, blank = np.array(run.record.dataset.class_names), np.full(len(rows), "")
     columns = [
         rows,
@@ -100,24 +126,17 @@ def _samples(run: Run, rule: str, with_probabilities: bool) -> Iterator[tuple[An
     yield from zip(*(column[np.argsort(rows)].astype(str).tolist() for column in columns), strict=True)
 
 
-def _labelled_cells(loaded: Loaded) -> Iterator[tuple[str, str, Cell]]:
-    """The cells in a fixed order. What a table would mark is logged, as the columns have no place for it."""
-    results = loaded.results
-    mixed = len({run.shipped for run in results.runs}) > 1
-    named = [row for row in results.rows if loaded.admits(row)]
-    for row, dataset, cell in sorted(results.distinct_cells(), key=lambda found: (found[0].name, found[1])):
-        first = cell.runs[0]
-        if not (loaded.admits(row) or any(first in results.cell(other, dataset).runs for other in named)):
-            continue
-        label = tagged(row.method, row.tags + ["shipped"] * (mixed and first.shipped))
-        remarks = {
-            "these runs are of an older version of the method's code": cell.older_code,
-            "these runs are of an older version of the harness": cell.older_numerics,
-            "these runs are of an older version of the data": cell.older_data,
-            "failed seeds are left out; see `bench status`": cell.failed_seeds,
-            "seeds with unfinished folds are left out": {r.record.seed for r in cell.finished}
-            - {*cell.seeds},
-        }
-        for remark in (remark for remark, applies in remarks.items() if applies):
-            log.warning("warning: %s on %s: %s", label, dataset, remark)
-        yield label, dataset, cell
+def _warn(
+    label: str, row: Row, dataset: str, cell: Cell, rules: Sequence[str], conditions: Sequence[str]
+) -> None:
+    """What a table would mark as amiss is logged, as the columns have no place for it."""
+    rules = rules or RULES[:1]
+    under = defaultdict(list)
+    for rule in rules:
+        of_values = [mark for name in conditions for mark in value_marks(cell, rule, "accuracy", name)]
+        for mark in (*cell_marks(row, cell, rule), *of_values):
+            under[mark].append(rule)
+    for mark, found in under.items():
+        if mark.warns:
+            only = f" ({', '.join(found)})" * (len(found) < len(rules))
+            log.warning("warning: %s on %s%s: %s", label, dataset, only, mark.clause)

@@ -3,16 +3,19 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from benchmark._analysis.naming import dataset_label
 from benchmark._analysis.rows import splitting
-from benchmark._analysis.runs import Run, ShippedRun
+from benchmark._analysis.runs import Run
+from benchmark._analysis.shipped import ShippedRun
 
 
 def comparable(
     shipped: Sequence[ShippedRun], own: Sequence[Run], bins: int, rule: str | None
 ) -> tuple[list[Run], list[str]]:
-    """The shipped runs that agree with `own` on data, split, rule and bins, and why the rest do not."""
+    """The runs that agree with `own` on data, scenario, split, rule and bins, and why the rest do not."""
     own = sorted(own, key=lambda run: run.record.created)
     hashes = {run.record.dataset.name: run.record.dataset.content_hash for run in own}
+    codes = {run.record.scenario: run.record.scenario_code for run in own}
     own_on = defaultdict(list)
     for run in own:
         if run.record.dataset.content_hash == hashes[run.record.dataset.name]:
@@ -20,24 +23,27 @@ def comparable(
     groups = defaultdict(list)
     for run in shipped:
         record = run.record
-        has_rule = rule is None or run.failed or rule in record.epochs
-        groups[
-            record.dataset.name, record.dataset.content_hash, splitting(record.protocol), run.bins, has_rule
-        ].append(run)
+        has_rule = rule is None or rule in run.rules or run.failed
+        data = record.dataset_label, record.dataset.content_hash, record.scenario_code
+        groups[data, splitting(record.protocol), run.kept.bins, has_rule].append(run)
 
     kept: list[Run] = []
     left_out: dict[str, dict[str, None]] = defaultdict(dict)
-    for (dataset, content_hash, _, their_bins, has_rule), runs in groups.items():
+    for ((_, content_hash, code), _, their_bins, has_rule), runs in groups.items():
+        dataset, scenario = runs[0].record.dataset, runs[0].record.scenario
+        is_one_scenario = False
         if their_bins != bins:
             reason = f"they have {their_bins} ECE bins, not {bins}"
         elif not has_rule:
             reason = f"they lack the selection rule {rule}"
-        elif hashes.get(dataset, content_hash) != content_hash:
+        elif hashes.get(dataset.name, content_hash) != content_hash:
             reason = "your copy of the data differs"
+        elif codes.get(scenario, code) != code:
+            reason, is_one_scenario = "your runs have another version of the scenario", True
         else:
-            reason = _split_conflict(runs, own_on.get(dataset, own))
+            reason = _split_conflict(runs, own_on.get(dataset.name, own))
         if reason:
-            left_out[reason][runs[0].record.dataset.title] = None
+            left_out[reason][dataset_label(dataset.title, scenario * is_one_scenario)] = None
         else:
             kept += runs
     return kept, [
@@ -59,7 +65,7 @@ def _split_conflict(shipped: Sequence[Run], own: Sequence[Run]) -> str:
     mine = {
         (run.record.seed, run.record.fold): run
         for run in alike
-        if run.record.dataset.name == first.dataset.name and not (run.failed or run.damaged)
+        if run.record.dataset_label == first.dataset_label and not (run.failed or run.damaged)
     }
     if any(mine[key].split_hash() not in ("", theirs[key]) for key in mine.keys() & theirs.keys()):
         return "the same seed gave your runs other test rows"

@@ -1,113 +1,113 @@
 """One run as the reports see it: its record, and its metrics on demand."""
 
-import logging
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
 
 import numpy as np
 
-from benchmark._files import digest
-from benchmark._metrics.catalog import CLEAN
-from benchmark._metrics.families import FAMILY_OF, Scores
-from benchmark._store.folder import DamagedRecord, ResultsFolder
-from benchmark._store.record import Failure, Record
+from benchmark._analysis.catalog import CLEAN, Metric
+from benchmark._analysis.measuring import Measurer
+from benchmark._api.outcome import Outcome
+from benchmark._store.record import Failure, Record, Result
 
-log = logging.getLogger("benchmark")
+FIRST_VERSION = "1"
+
+
+class Fault(StrEnum):
+    """Why a run lacks a value that it should have."""
+
+    NON_FINITE = "non-finite"
+    METRIC_FAILED = "metric failed"
+    CONDITION_FAILED = "condition failed"
+    NOT_EVALUATED = "not evaluated"
+    OLDER_CONDITION = "older condition"
+    NOT_SHIPPED = "not shipped"
+
+
+@dataclass(frozen=True)
+class ConditionVersion:
+    code: str  # Empty if the evaluation failed, which then says nothing of the version.
+    created: str
+    reads_files: bool = False  # Then its code may differ from level to level.
+    retrained: bool = False
 
 
 class Run(ABC):
     shipped = False
 
-    def __init__(self, record: Record) -> None:
-        self.record = record
-        self.damaged = False
+    def __init__(self, record: Record, measurer: Measurer) -> None:
+        self.record = record  # The analysis may rename its dataset, and turn a default into a setting.
+        self.stored_name = record.dataset.name
+        self.measurer = measurer
+        self.failed, self.damaged = isinstance(record, Failure), False
 
     @property
-    def failed(self) -> bool:
-        return isinstance(self.record, Failure)
+    def result(self) -> Result:
+        """The record of a run that did not fail."""
+        assert isinstance(self.record, Result)
+        return self.record
+
+    @property
+    def rules(self) -> Collection[str]:
+        return () if self.failed else self.result.epochs
+
+    @property
+    def hardware(self) -> str:
+        on_gpu = self.result.device not in ("", "cpu")
+        unrecorded = "a processor that was not recorded"
+        return self.result.device if on_gpu else self.result.versions.get("processor", unrecorded)
+
+    @cached_property
+    def conditions(self) -> dict[str, ConditionVersion]:
+        if self.failed:
+            return {}
+        codes, created = self.result.condition_codes, self.result.created
+        return {
+            name: ConditionVersion(codes.get(name, FIRST_VERSION), created) for name in self.result.conditions
+        }
 
     def scores(self, rule: str, metric: str) -> Mapping[str, float]:
         """The metric under each condition that has it."""
-        if self.damaged or self.failed or rule not in self.record.epochs:
+        described = self._described(rule, metric)
+        if described is None:
             return {}
-        if metric in FAMILY_OF:
-            return self._computed(rule, metric)
-        cost = getattr(self.record, metric)
+        if described.function:
+            return self._scores(rule, described)
+        cost = getattr(self.result, metric)
         return {} if cost is None else {CLEAN: cost}
 
-    @abstractmethod
-    def _computed(self, rule: str, metric: str) -> Mapping[str, float]: ...
+    def faults(self, rule: str, metric: str) -> dict[str, Fault]:
+        """The conditions that should have the metric and do not."""
+        described = self._described(rule, metric)
+        return self._faults(rule, described) if described and described.function else {}
+
+    def _described(self, rule: str, metric: str) -> Metric | None:
+        return None if self.damaged or rule not in self.rules else self.measurer.metrics.get(metric)
 
     @abstractmethod
-    def arrays(self, rule: str, names: Collection[str]) -> dict[str, np.ndarray]:
-        """Those of the named per-row arrays that the run has, named without the rule's prefix."""
+    def _scores(self, rule: str, metric: Metric) -> Mapping[str, float]: ...
+
+    @abstractmethod
+    def _faults(self, rule: str, metric: Metric) -> dict[str, Fault]: ...
+
+    @abstractmethod
+    def at_chance(self, rule: str) -> bool:
+        """Whether it did no better than guessing on the clean rows."""
 
     @abstractmethod
     def split_hash(self) -> str:
         """Identifies the test rows. Empty if they are unknown."""
 
-
-class StoredRun(Run):
-    """A run in a results folder. If its arrays cannot be read, it warns once and has no scores."""
-
-    def __init__(self, record: Record, folder: ResultsFolder, bins: int) -> None:
-        super().__init__(record)
-        self._folder, self._bins = folder, bins
-        self._scores: dict[str, Scores] = {}
-        path = folder.path(record, ".npz")
-        if not self.failed and not (path.is_file() and path.stat().st_size == record.arrays_bytes):
-            self._give_up("it is missing or has the wrong size")
-
-    def _computed(self, rule: str, metric: str) -> Mapping[str, float]:
-        known, family = self._scores.setdefault(rule, {}), FAMILY_OF[metric]
-        if metric not in known:
-            known.update({name: {} for name in family.metrics})
-            try:
-                known.update(
-                    family.scores(self.arrays(rule, family.inputs), self.record.conditions, self._bins)
-                )
-            except KeyError as error:
-                self._give_up(f"it lacks the array {error}")
-            except (IndexError, TypeError, ValueError) as error:
-                self._give_up(str(error))
-        return known[metric]
+    def outcomes(self, rule: str, condition: str) -> list[Outcome]:
+        """One for each draw. There are none if the run keeps no predictions, or they are not finite."""
+        return []
 
     def arrays(self, rule: str, names: Collection[str]) -> dict[str, np.ndarray]:
-        if self.failed or self.damaged:
-            return {}
-        try:
-            found = self._folder.arrays(self.record, {*names, *(f"{rule}/{name}" for name in names)})
-        except DamagedRecord as error:
-            self._give_up(str(error.__cause__))
-            return {}
-        return {name.removeprefix(f"{rule}/"): array for name, array in found.items()}
-
-    def split_hash(self) -> str:
-        rows = self.arrays("", ["test_rows"]).get("test_rows")
-        return "" if rows is None else digest(np.sort(rows).tolist(), 8)
-
-    def _give_up(self, cause: str) -> None:
-        if not self.damaged:
-            path = self._folder.path(self.record, ".npz")
-            log.warning("warning: %s is damaged (%s): delete it and repeat the run", path, cause)
-        self.damaged = True
-
-
-class ShippedRun(Run):
-    """A run of the reference results, which keep metrics and no per-row data."""
-
-    shipped = True
-
-    def __init__(self, record: Record, scores: Mapping[str, Scores], bins: int, split: str) -> None:
-        super().__init__(record)
-        self.bins = bins
-        self._scores, self._split = scores, split
-
-    def _computed(self, rule: str, metric: str) -> Mapping[str, float]:
-        return self._scores[rule].get(metric, {})
-
-    def arrays(self, rule: str, names: Collection[str]) -> dict[str, np.ndarray]:
+        """Those of the named per-row arrays that the run has, named without the rule's prefix."""
         return {}
 
-    def split_hash(self) -> str:
-        return self._split
+    def curves(self) -> dict[str, np.ndarray]:
+        return {}

@@ -1,15 +1,28 @@
 """What a metric is computed from."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+
+_PER_ROW = (
+    *("labels", "predicted", "confidence", "uncertainty", "probabilities", "uncertainty_score"),
+    *("true_probability", "brier", "corrupted", "present", "rows", "ids"),
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """One run's predictions for its test rows, under one condition and one selection rule.
+    """One run's predictions for its test rows, under one selection rule and one draw of one condition.
 
-    Whatever the run lacks is None.
+    Whatever the run lacks is None. Under an open-set scenario the arrays hold the rows of the classes that
+    the method was trained on, and `unknown` holds the others.
+
+    >>> outcome = Outcome(np.array([0, 1, 1]), np.array([0, 1, 0]), np.array([0.9, 0.8, 0.6]))
+    >>> outcome.take(~outcome.correct).confidence
+    array([0.6])
     """
 
     labels: np.ndarray  # int64 [rows]
@@ -17,3 +30,35 @@ class Outcome:
     confidence: np.ndarray  # [rows]: the largest probability
     uncertainty: np.ndarray | None = None  # [rows], in [0, 1]
     probabilities: np.ndarray | None = None  # [rows, classes]
+    uncertainty_score: np.ndarray | None = None  # [rows]: orders the rows where the uncertainty rounds to 1
+    true_probability: np.ndarray | None = None  # [rows]: the probability given to the label
+    brier: np.ndarray | None = None  # [rows]: the squared distance to the one-hot label
+    corrupted: np.ndarray | None = None  # bool [rows]: those that the condition changed
+    present: np.ndarray | None = None  # bool [rows, views]
+    rows: np.ndarray | None = None  # [rows]: positions in the dataset
+    ids: np.ndarray | None = None  # [rows]: the user's sample IDs
+    class_names: Sequence[str] = ()
+    class_sizes: np.ndarray | None = None  # [classes]: training rows, after the scenario
+    condition: str = "clean"
+    scenario: str = ""  # Such as "label-noise-0.4".
+    bins: int = 15  # For calibration errors, as --bins asks.
+    clean: "Outcome | None" = None  # The same rows without the condition. None if this is that outcome.
+    unknown: "Outcome | None" = None
+
+    @cached_property
+    def correct(self) -> np.ndarray:
+        """bool [rows]"""
+        return self.predicted == self.labels
+
+    @cached_property
+    def doubt(self) -> np.ndarray:
+        """[rows]: orders the rows by uncertainty, or by 1 − confidence if the method has none."""
+        if self.uncertainty_score is not None:
+            return self.uncertainty_score
+        return 1 - self.confidence.astype(np.float64) if self.uncertainty is None else self.uncertainty
+
+    def take(self, indices: np.ndarray) -> "Outcome":
+        """The outcome of some of the rows, chosen by position or by a boolean mask."""
+        arrays: dict[str, Any] = {name: getattr(self, name) for name in _PER_ROW}
+        chosen: dict[str, Any] = {name: array[indices] for name, array in arrays.items() if array is not None}
+        return replace(self, **chosen, clean=self.clean and self.clean.take(indices))

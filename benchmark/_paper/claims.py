@@ -7,9 +7,9 @@ from itertools import pairwise
 from math import comb
 from statistics import fmean
 
+from benchmark._analysis.catalog import CLEAN, metric_named
 from benchmark._analysis.rows import Row
 from benchmark._analysis.statistics import ALPHA, Difference, PerSeed, paired_difference
-from benchmark._metrics.catalog import CLEAN, METRICS
 from benchmark._paper import paper, planning
 from benchmark._paper.coverage import PaperScope
 from benchmark._paper.sensitivity import sensitivity_sweep
@@ -128,7 +128,7 @@ def _rival(
 
 
 def _printed(values: PerSeed) -> float:
-    return round(fmean(values.values()), METRICS["accuracy"].digits)
+    return round(fmean(values.values()), metric_named("accuracy").digits)
 
 
 def _uncertainty_rises(witness: _Witness) -> Finding:

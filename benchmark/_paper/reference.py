@@ -6,10 +6,9 @@ from pathlib import Path
 import click
 
 from benchmark import _paths
-from benchmark._analysis import packed
+from benchmark._analysis import packing
 from benchmark._analysis.loading import load
 from benchmark._errors import BenchError
-from benchmark._metrics.catalog import DEFAULT_BINS
 from benchmark._paper import shipping
 
 
@@ -29,7 +28,7 @@ def main(results: Path | None, reports: Path) -> None:
     try:
         own = load(results) if results else None
         if own:
-            changed = packed.update(reports / "reference", own.results, DEFAULT_BINS)
+            changed = packing.update(reports / "reference", own.results)
             click.echo(f"{len(changed)} files changed in {reports / 'reference'}", err=True)
         shipping.write(reports, own)
     except (BenchError, OSError) as error:

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from benchmark._analysis.catalog import DEFAULT_BINS
 from benchmark._data.dataset import DataOptions
-from benchmark._metrics.catalog import DEFAULT_BINS
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class ReportOptions:
     bins: int = DEFAULT_BINS
     data: DataOptions = field(default_factory=DataOptions)
     baseline: str | None = None
+    scenarios: Sequence[str] = ()
 
     @property
     def folder(self) -> Path:

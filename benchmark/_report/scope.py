@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from benchmark._analysis.catalog import metric_named
 from benchmark._analysis.cells import Cell
 from benchmark._analysis.loading import Loaded, resolve_dataset, resolve_row
 from benchmark._analysis.rows import STANDARD, Row, protocol_tags, splitting
 from benchmark._analysis.sweeps import Sweep, sweeps_of
 from benchmark._data import cards
 from benchmark._errors import BenchError, unknown
-from benchmark._metrics.catalog import metric_named
 from benchmark._report.choices import ReportOptions
 from benchmark._report.lineup import Lineup
 
@@ -93,9 +93,7 @@ class Scope:
     def has(self, row: Row, dataset: str) -> bool:
         """Whether the row was run there, for the report's selection rule."""
         could = self.rule != "validation" or row.protocol.validation > 0
-        return any(
-            could if run.failed else self.rule in run.record.epochs for run in self.cell(row, dataset).runs
-        )
+        return any(could if run.failed else self.rule in run.rules for run in self.cell(row, dataset).runs)
 
     def cell(self, row: Row, dataset: str) -> Cell:
         return self.results.cell(row, dataset)

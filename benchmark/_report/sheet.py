@@ -7,10 +7,10 @@ from statistics import fmean
 
 import numpy as np
 
+from benchmark._analysis.catalog import CLEAN, metric_named
 from benchmark._analysis.cells import Cell
 from benchmark._analysis.rows import Row
 from benchmark._data import cards
-from benchmark._metrics.catalog import CLEAN, METRICS
 from benchmark._protocol.protocol import SEEDS, TEST_FRACTION
 from benchmark._report.document import BLANK, Entry, Line, Table
 from benchmark._report.scope import Scope
@@ -76,7 +76,9 @@ class Sheet:
         return self.cell(row, dataset).values(self.rule, metric, condition)
 
     def measure(self, row: Row, dataset: str, metric: str, condition: str = CLEAN) -> Entry:
-        entry = self.entry(row, dataset, self.values(row, dataset, metric, condition), METRICS[metric].digits)
+        entry = self.entry(
+            row, dataset, self.values(row, dataset, metric, condition), metric_named(metric).digits
+        )
         if (
             metric == "seconds"
             and len({_hardware(run.record) for run in self.scope.results.runs if not run.failed}) > 1

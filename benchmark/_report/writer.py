@@ -12,6 +12,7 @@ from benchmark._errors import unknown
 from benchmark._protocol.protocol import RULES
 from benchmark._report.choices import ReportOptions
 from benchmark._report.document import Chart, Section, Table
+from benchmark._report.leaderboard import Leaderboard, leaderboard
 from benchmark._report.render import latex, page, text
 from benchmark._report.scope import Scope
 
@@ -24,7 +25,7 @@ def read_results(options: ReportOptions, allow_empty: bool = False) -> Loaded:
     return load(
         Path(options.results),
         reference_folder() if options.reference else None,
-        Filters(options.methods, options.datasets, options.seeds, options.epochs),
+        Filters(options.methods, options.datasets, options.seeds, options.epochs, options.scenarios),
         bins=options.bins,
         rule=options.selection,
         allow_empty=allow_empty,
@@ -34,7 +35,10 @@ def read_results(options: ReportOptions, allow_empty: bool = False) -> Loaded:
 def write_sections(scope: Scope, sections: Sequence[Section], remarks: Sequence[str]) -> None:
     """Write each table and figure, and the documents that hold them all."""
     options = scope.options
-    save(options.folder, dict(_files(sections, [*scope.loaded.left_out, *remarks], options.latex)))
+    save(
+        options.folder,
+        dict(_files(sections, leaderboard(scope), [*scope.loaded.left_out, *remarks], options.latex)),
+    )
     _log_files(options.folder, sections, options.latex)
     for remark in remarks:
         log.warning("%s", text.one_line(remark))
@@ -59,7 +63,7 @@ def table_files(table: Table, with_latex: bool) -> Iterator[tuple[str, bytes]]:
 
 
 def _files(
-    sections: Sequence[Section], remarks: Sequence[str], with_latex: bool
+    sections: Sequence[Section], board: Leaderboard | None, remarks: Sequence[str], with_latex: bool
 ) -> Iterator[tuple[str, bytes]]:
     images = {}
     for output in (output for section in sections for output in section.outputs):
@@ -74,7 +78,7 @@ def _files(
         yield f"{output.name}.pdf", image.pdf
         if with_latex:
             yield f"{output.name}.tex", latex.figure(output).encode()
-    yield "index.html", page.page(sections, images, remarks).encode()
+    yield "index.html", page.page(board, sections, images, remarks).encode()
     yield "report.md", text.markdown_document(sections, remarks).encode()
     if with_latex:
         yield "report.tex", latex.document(sections).encode()

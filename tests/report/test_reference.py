@@ -4,18 +4,14 @@ import shutil
 
 import pytest
 from click.testing import CliRunner
+from made_up import pack
 from support import ROOT
 
 from benchmark import _paths, load_results
-from benchmark._analysis import loading, packed
 from benchmark._analysis.rows import Row
 from benchmark._paper import reference, shipping
 from benchmark._protocol.protocol import Protocol
 from benchmark._report import filling
-
-
-def pack(runs, folder):
-    return packed.update(folder, loading.load(runs.root).results, 15)
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from benchmark._analysis.catalog import CLEAN
 from benchmark._files import safe_name
-from benchmark._metrics.catalog import CLEAN
 from benchmark._paper import paper
 from benchmark._paper.coverage import PaperScope
 from benchmark._protocol.perturbations import ONE_VIEW_NOISE_LEVEL

@@ -9,13 +9,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from benchmark._files import safe_name
-from benchmark._metrics.calibration import bin_totals
 from benchmark._paper import paper, planning
 from benchmark._paper.coverage import PaperScope
 from benchmark._report.document import Chart
 from benchmark._report.figures import style
 from benchmark._report.figures.pooling import density, pooled
 from benchmark._report.sheet import Sheet, listed
+from benchmark.metrics.calibration import bin_totals
 
 _FEWEST_IN_BIN = 5
 _LEAST_EVIDENCE = 0.1

@@ -7,9 +7,9 @@ from statistics import fmean
 import numpy as np
 from matplotlib.figure import Figure
 
+from benchmark._analysis.catalog import CLEAN, metric_named
 from benchmark._analysis.rows import Row
 from benchmark._files import safe_name
-from benchmark._metrics.catalog import CLEAN, METRICS
 from benchmark._paper import paper
 from benchmark._paper.coverage import PaperScope
 from benchmark._report.damage import NOISE, NOISE_TEST
@@ -98,7 +98,9 @@ def _draw_curves(methods: Sequence[str], titles: Sequence[str], means: np.ndarra
             axes.plot(line, **style.method_style(paper.LINEUP, method))
         axes.set_xticks(range(len(labels)), labels)
         axes.set(
-            xlabel="Noise σ", ylabel=METRICS[metric].title, ylim=(0, 102 if metric == "accuracy" else 1.02)
+            xlabel="Noise σ",
+            ylabel=metric_named(metric).title,
+            ylim=(0, 102 if metric == "accuracy" else 1.02),
         )
     panels.legend(panels.axes[0].lines)
     return panels.figure

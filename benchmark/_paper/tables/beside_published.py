@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from benchmark._analysis.catalog import CLEAN, metric_named
 from benchmark._analysis.rows import Row
-from benchmark._metrics.catalog import CLEAN, METRICS
 from benchmark._paper import paper, published
 from benchmark._paper.coverage import PaperScope
 from benchmark._paper.tables.reproductions import CALIBRATION_METRICS, ablation_rows
@@ -38,7 +38,7 @@ def tables(scope: PaperScope) -> list[Table]:
             if variant.published_as
         ],
         8: [
-            _Subject(METRICS[metric].title, subject.row, subject.published_as, metric)
+            _Subject(metric_named(metric).title, subject.row, subject.published_as, metric)
             for subject in _methods(scope, 8, "")
             for metric in CALIBRATION_METRICS
         ],
@@ -64,7 +64,7 @@ def _datasets(scope: PaperScope, number: int, rows: Sequence[Row]) -> list[str]:
 
 def _printed(number: int, key: tuple[str, str, str, str]) -> Entry:
     found = published.table(number)[key]
-    return Entry(value=found.mean, spread=found.std, digits=METRICS[key[-1]].digits)
+    return Entry(value=found.mean, spread=found.std, digits=metric_named(key[-1]).digits)
 
 
 def _beside(sheet: Sheet, number: int, subjects: Sequence[_Subject]) -> list[Table]:
@@ -84,7 +84,7 @@ def _beside(sheet: Sheet, number: int, subjects: Sequence[_Subject]) -> list[Tab
     about = {
         4: f"Accuracy (%) of {scope.title(subjects[-1].row)}.",
         8: f"Results of {scope.title(subjects[0].row)}.",
-    }.get(number, f"{METRICS[subjects[0].metric].title}.")
+    }.get(number, f"{metric_named(subjects[0].metric).title}.")
     table = sheet.table(
         _name(number, sheet.rule),
         f"Ours beside the published Table {number}, under {sheet.rule}",

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from benchmark._analysis.catalog import CLEAN, metric_named
 from benchmark._analysis.rows import Row, value_text
-from benchmark._metrics.catalog import CLEAN, METRICS
 from benchmark._paper import paper, planning
 from benchmark._paper.coverage import PaperScope
 from benchmark._report.damage import NOISE, NOISE_TEST, STRENGTH, STRENGTH_TEST
@@ -30,7 +30,7 @@ def methods_table(scope: PaperScope, number: int, metric: str) -> list[Table]:
         metric,
         rows,
         wanted,
-        title=f"{METRICS[metric].title}, as in the paper's Table {number}",
+        title=f"{metric_named(metric).title}, as in the paper's Table {number}",
         stub=("Method", "Ref."),
         labels=[(scope.title(row), paper.VENUES.get(row.method, "")) for row in rows],
         mean=False,
@@ -125,7 +125,7 @@ def calibration_summary(scope: PaperScope) -> list[Table]:
         "Accuracy and calibration, as in the paper's Table 8",
         "Prob-ECE takes the largest probability for confidence and U-ECE takes 1 − u, "
         f"in {scope.options.bins} bins.",
-        ["Method", "Dataset", *paper.SYMBOLS.values(), *(METRICS[m].title for m in CALIBRATION_METRICS)],
+        ["Method", "Dataset", *paper.SYMBOLS.values(), *(metric_named(m).title for m in CALIBRATION_METRICS)],
         lines,
         stub=2,
         label=None,
@@ -147,7 +147,7 @@ def noise_response(scope: PaperScope, datasets: Sequence[str]) -> list[Table]:
         block = [
             [replace(sheet.measure(row, dataset, *column), spread=None) for column in columns] for row in rows
         ]
-        block = with_places_by_column(block, [METRICS[metric].better for metric, _ in columns])
+        block = with_places_by_column(block, [metric_named(metric).better for metric, _ in columns])
         breaks += [len(lines)] * bool(lines)
         for row, line in zip(rows, block, strict=True):
             lines.append(

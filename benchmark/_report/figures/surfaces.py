@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from benchmark._analysis.catalog import Metric, metric_named
 from benchmark._analysis.rows import value_text
 from benchmark._analysis.sweeps import Sweep
-from benchmark._metrics.catalog import METRICS, Metric
 from benchmark._report.document import Chart, Entry
 from benchmark._report.figures import style
 from benchmark._report.figures.heatmap import heatmap
@@ -24,7 +24,7 @@ def sweep_chart(
     scope: Scope, sweep: Sweep, name: str, title: str, datasets: Sequence[str], metric: str
 ) -> list[Chart]:
     """Nothing for more than two varying settings, which only a table can show."""
-    sheet, described = Sheet(scope), METRICS[metric]
+    sheet, described = Sheet(scope), metric_named(metric)
     axes = [
         (scope.lineup.symbols.get(setting, setting), [value_text(value) for value in values])
         for setting, values in sweep.axes

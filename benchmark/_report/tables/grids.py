@@ -3,8 +3,8 @@
 import shlex
 from collections.abc import Callable, Sequence
 
+from benchmark._analysis.catalog import CLEAN, metric_named
 from benchmark._analysis.rows import Row
-from benchmark._metrics.catalog import CLEAN, METRICS
 from benchmark._report import filling
 from benchmark._report.document import BLANK, Entry, Line, Table, with_places_by_column
 from benchmark._report.scope import Scope
@@ -31,7 +31,7 @@ def metric_table(
     fill_in: Sequence[str] = (),
 ) -> list[Table]:
     """The table, or nothing if no row has the metric or a failure to show."""
-    sheet, described = Sheet(scope), METRICS[metric]
+    sheet, described = Sheet(scope), metric_named(metric)
     datasets = scope.columns(rows, datasets)
     lines = measured_lines(
         rows, datasets, lambda row, dataset: sheet.measure(row, dataset, metric, condition), mean
@@ -69,7 +69,7 @@ def measured_lines(
 
 
 def describe(scope: Scope, metric: str) -> str:
-    described = METRICS[metric]
+    described = metric_named(metric)
     direction = "Lower is better." if described.better < 0 else ""
     return f"{described.about.format(bins=scope.options.bins)} {direction}".strip()
 

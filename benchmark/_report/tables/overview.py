@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from benchmark._analysis.catalog import CLEAN, metric_named
 from benchmark._analysis.rows import Row
-from benchmark._metrics.catalog import CLEAN, METRICS
 from benchmark._report.damage import CONFLICT_TEST, MISSING_TEST, NOISE, NOISE_TEST, STRENGTH, STRENGTH_TEST
 from benchmark._report.document import Entry, Table
 from benchmark._report.scope import Scope
@@ -18,7 +18,7 @@ def main_table(scope: Scope, metric: str) -> list[Table]:
 
 
 def further_metrics(scope: Scope) -> list[Table]:
-    names = [name for name in METRICS if name not in ("accuracy", "u_ece", "corruption_auroc")]
+    names = [name for name in scope.results.metrics if name not in ("accuracy", "u_ece", "corruption_auroc")]
     return [
         t for name in names for t in metric_table(scope, name.replace("_", "-"), name, scope.unswept_rows)
     ]
@@ -39,7 +39,7 @@ def robustness(scope: Scope) -> list[Table]:
 def _under(scope: Scope, metric: str, condition: str, words: str, about: str) -> list[Table]:
     name, title = (
         f"{condition}-{metric}".replace("_", "-").replace(".", "p"),
-        f"{METRICS[metric].title} {words}",
+        f"{metric_named(metric).title} {words}",
     )
     return metric_table(
         scope, name, metric, scope.unswept_rows, condition=condition, title=title, about=about

@@ -7,8 +7,8 @@ from statistics import fmean
 import numpy as np
 
 from benchmark._analysis import statistics
+from benchmark._analysis.catalog import metric_named
 from benchmark._analysis.rows import Row
-from benchmark._metrics.catalog import METRICS
 from benchmark._report.document import BLANK, Entry, Output, with_places_by_column
 from benchmark._report.figures.critical_difference import critical_difference_chart
 from benchmark._report.figures.style import method_style
@@ -25,7 +25,7 @@ class _Comparison:
 
 
 def outputs(scope: Scope) -> list[Output]:
-    asked = [scope.metric] if scope.metric and METRICS[scope.metric].better else []
+    asked = [scope.metric] if scope.metric and metric_named(scope.metric).better else []
     return [
         output for metric in dict.fromkeys(["accuracy", "u_ece", *asked]) for output in _of(scope, metric)
     ]
@@ -48,7 +48,7 @@ def _comparison(scope: Scope, metric: str) -> _Comparison | None:
     if not columns:
         return None
     return _Comparison(
-        rows, list(columns), np.array(list(columns.values())).T.round(METRICS[metric].digits), fewer
+        rows, list(columns), np.array(list(columns.values())).T.round(metric_named(metric).digits), fewer
     )
 
 
@@ -56,7 +56,7 @@ def _of(scope: Scope, metric: str) -> list[Output]:
     comparison = _comparison(scope, metric)
     if comparison is None:
         return []
-    sheet, described = Sheet(scope), METRICS[metric]
+    sheet, described = Sheet(scope), metric_named(metric)
     rows, datasets = comparison.rows, comparison.datasets
     scores = described.better * comparison.means
     ranks = statistics.mean_ranks(scores)

@@ -1,9 +1,9 @@
 """A table and a curve or surface for each sweep."""
 
+from benchmark._analysis.catalog import metric_named
 from benchmark._analysis.rows import value_text
 from benchmark._analysis.sweeps import Sweep
 from benchmark._files import digest, safe_name
-from benchmark._metrics.catalog import METRICS
 from benchmark._report.document import Output
 from benchmark._report.figures.surfaces import sweep_chart
 from benchmark._report.scope import Scope
@@ -41,6 +41,6 @@ def sweep_outputs(
         metric=metric,
         breaks=range(fastest, len(sweep.rows), fastest) if len(sweep.axes) > 1 else (),
         notes=["The best point is found on test rows, so it is no fair estimate."]
-        * bool(METRICS[metric].better),
+        * bool(metric_named(metric).better),
     )
     return [*sweep_chart(scope, sweep, name, title, datasets, metric), *tables] if tables else []

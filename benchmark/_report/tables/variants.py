@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from benchmark._analysis.catalog import metric_named
 from benchmark._analysis.rows import Row
-from benchmark._metrics.catalog import METRICS
 from benchmark._report.document import Table
 from benchmark._report.scope import Scope
 from benchmark._report.tables.grids import metric_table
@@ -32,7 +32,7 @@ def variants_table(
         rows,
         datasets,
         title=title,
-        about=f"{METRICS[metric].title} of {scope.title(base)}.",
+        about=f"{metric_named(metric).title} of {scope.title(base)}.",
         stub=stub,
         labels=labels,
         label=None,

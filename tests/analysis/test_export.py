@@ -1,13 +1,10 @@
 import pytest
+from made_up import values
 
 from benchmark import BenchError, load_results
 from benchmark._protocol.protocol import Protocol
 
 CLEAN_ACCURACY = ("--metric", "accuracy", "--selection", "last")
-
-
-def values(lines, condition="clean"):
-    return {(x["method"], int(x["seed"])): float(x["value"]) for x in lines if x["condition"] == condition}
 
 
 def test_the_columns_and_units_are_those_of_the_manual(runs, export):

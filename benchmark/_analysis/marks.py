@@ -1,0 +1,155 @@
+"""What a reader must know about a cell before comparing it with another, and why one has no value."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from benchmark._analysis.catalog import CLEAN
+from benchmark._analysis.cells import Cell, in_protocol_order
+from benchmark._analysis.naming import family_and_level
+from benchmark._analysis.rows import Row, value_text
+from benchmark._analysis.runs import Fault
+
+BLANK = "–"
+NOT_RUN = "not run"
+NO_OP = "No-op: these settings are the defaults on this dataset, so the runs are the plain method's."
+RULES = {
+    "last": "last (the model after the final epoch)",
+    "validation": "validation (the best epoch on held-out training rows)",
+    "oracle": "oracle (the epoch with the best test accuracy, which is optimistic)",
+}
+
+_BY_NUMBER_OF_VIEWS = ("missing-view", "noisy-view")  # A dataset with fewer views has no such condition.
+_BY_DOUBT = ("unknown_auroc", "unknown_fpr95")
+
+
+@dataclass(frozen=True)
+class Mark:
+    word: str  # For a badge, or in place of a value.
+    sentence: str = ""  # For a footnote.
+    warns: bool = False  # Something is amiss, so it is told even where there is no room for footnotes.
+
+    @property
+    def clause(self) -> str:
+        """The sentence, to follow a colon."""
+        return self.sentence[:1].lower() + self.sentence[1:].removesuffix(".")
+
+
+_FAULTS = {
+    Fault.NON_FINITE: ("non-finite", "The method's outputs under {condition} are not finite"),
+    Fault.METRIC_FAILED: ("error", "The metric {metric} failed"),
+    Fault.CONDITION_FAILED: ("error", "Evaluating under {condition} failed (bench status gives the cause)"),
+    Fault.NOT_EVALUATED: ("not evaluated", "Not evaluated under {condition}"),
+    Fault.OLDER_CONDITION: ("not evaluated", "Evaluated only under an older version of {condition}"),
+    Fault.NOT_SHIPPED: ("not shipped", "Shipped runs keep no predictions to compute {metric} from"),
+}
+
+
+def marks(row: Row, cell: Cell, rule: str, metric: str = "accuracy", condition: str = CLEAN) -> list[Mark]:
+    """Those of the value that the cell has for this rule, metric and condition."""
+    return [*cell_marks(row, cell, rule), *value_marks(cell, rule, metric, condition)]
+
+
+def cell_marks(row: Row, cell: Cell, rule: str) -> list[Mark]:
+    """Those that hold under every metric and condition."""
+    if not cell.runs:
+        return []
+    record, guessing = cell.runs[0].record, cell.at_chance(rule)
+    switched = ", ".join(
+        f"{name}={value_text(value)}"
+        for name, value in record.scenario_defaults.items()
+        if record.config.get(name) == value
+    )
+    usual = {
+        Mark("shipped", "Shipped reference result."): cell.runs[0].shipped,
+        Mark("reconstruction", "A reconstruction of the method, not checked against its authors' code."): (
+            record.method.fidelity == "reconstruction"
+        ),
+        Mark("shortened", "Shortened: trained for fewer epochs than the method's default."): record.shortened,
+        **{Mark("caveat", _sentence(run.record.caveat)): run.record.caveat for run in cell.runs},
+        Mark("no-op", NO_OP): row.changes and not row.changes.keys() & record.differing.keys(),
+        Mark("mean fill", "Absent views got a mean fill, as the method takes no mask."): any(
+            run.result.mean_fill for run in cell.finished
+        ),
+        Mark("scenario defaults", f"Its defaults for this scenario set {switched}."): switched,
+    }
+    amiss = {
+        ("older code", "Run with an older version of the method's code."): cell.older_code,
+        ("older inputs", f"Run with an older version of {', '.join(cell.older_inputs)}."): cell.older_inputs,
+        ("older harness", "Run with an older version of the harness's numerics."): cell.older_numerics,
+        ("older data", "Run on an older version of the data, and not ranked."): cell.older_data,
+        (
+            "older scenario",
+            "Run under an older version of the scenario, and not ranked.",
+        ): cell.older_scenario,
+        ("failed seeds", "Failed runs are left out; bench status gives the causes."): cell.failed_seeds,
+        ("unfinished seeds", "Seeds with unfinished folds are left out."): (
+            {run.record.seed for run in cell.finished} - {*cell.seeds, *cell.failed_seeds}
+        ),
+        ("damaged", "Damaged records are left out."): any(run.damaged for run in cell.runs),
+        (
+            "chance",
+            f"At chance level{_for_some(guessing, cell)}: on clean rows it does no better than guessing.",
+        ): guessing,
+    }
+    return [
+        *(mark for mark, applies in usual.items() if applies),
+        *(Mark(word, sentence, warns=True) for (word, sentence), applies in amiss.items() if applies),
+    ]
+
+
+def value_marks(cell: Cell, rule: str, metric: str, condition: str) -> list[Mark]:
+    found = _fault_marks(cell, rule, metric, condition)
+    if condition in cell.older_conditions:
+        sentence = f"Evaluated under an older version of {condition}, and not ranked."
+        found.append(Mark("older condition", sentence, warns=True))
+    if condition in cell.retrained_conditions:
+        sentence = (
+            f"Evaluated under {condition} on a model trained anew, which differs slightly from the run's."
+        )
+        found.append(Mark("retrained", sentence, warns=True))
+    if metric in _BY_DOUBT and cell.values(rule, metric, condition) and not cell.values(rule, "u_ece"):
+        found.append(Mark("1 − confidence", "The method has no uncertainty, so the score is 1 − confidence."))
+    return found
+
+
+def why_empty(cell: Cell, rule: str, metric: str = "accuracy", condition: str = CLEAN) -> Mark:
+    """What stands in place of the value. Its sentence is empty where the word says it all."""
+    if not cell.runs:
+        return Mark(NOT_RUN)
+    faults = _fault_marks(cell, rule, metric, condition)
+    if not cell.seeds:
+        return Mark("failed" if cell.failed_seeds else "unfinished" if cell.finished else "damaged")
+    if faults:
+        return Mark(faults[0].word, " ".join(mark.sentence for mark in faults), faults[0].warns)
+    if condition in cell.conditions or family_and_level(condition)[0] in _BY_NUMBER_OF_VIEWS:
+        return Mark(BLANK)
+    if cell.runs[0].shipped:
+        return Mark("not shipped", f"The shipped runs were not evaluated under {condition}.")
+    return Mark("not evaluated", f"Not evaluated: repeat its bench run with --conditions {condition}.")
+
+
+def _fault_marks(cell: Cell, rule: str, metric: str, condition: str) -> list[Mark]:
+    found = []
+    for fault, seeds in cell.measured(rule, metric).faults.get(condition, {}).items():
+        word, cause = _FAULTS[fault]
+        some = _for_some(seeds, cell)
+        effect = f"{some}, which the mean leaves out" if some else ", so there is no value"
+        sentence = f"{cause.format(condition=condition, metric=metric)}{effect}."
+        # Those two are told once for all the cells.
+        found.append(Mark(word, sentence, fault not in (Fault.METRIC_FAILED, Fault.NOT_SHIPPED)))
+    return found
+
+
+def _for_some(seeds: Sequence[int], cell: Cell) -> str:
+    """Names the seeds, unless they are all that the cell has."""
+    if len(seeds) == len(cell.seeds):
+        return ""
+    return f" for seed{'s' * (len(seeds) > 1)} {_listed(in_protocol_order(seeds))}"
+
+
+def _listed(seeds: Iterable[int]) -> str:
+    return ", ".join(map(str, seeds))
+
+
+def _sentence(text: str) -> str:
+    return text[:1].upper() + text[1:].rstrip(".") + "."

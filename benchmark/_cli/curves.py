@@ -1,0 +1,40 @@
+"""`bench curves`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from benchmark._cli.filters import filters_of, narrowing_options
+from benchmark._errors import BenchError
+from benchmark._files import atomic
+
+_FORMATS = (".pdf", ".png")
+
+
+@click.command()
+@narrowing_options
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    help="A .pdf or .png file, or a folder for both.  [default: report/ in the results folder]",
+)
+@click.option("--log", "logarithmic", is_flag=True, help="Draw the loss terms on a logarithmic axis.")
+def curves(results: Path, out: Path | None, logarithmic: bool, **narrowing: Any) -> None:
+    """Plot each loss term, and the accuracy, against the epoch."""
+    from benchmark._analysis.loading import load
+    from benchmark._report.figures.learning import learning_curves
+    from benchmark._report.render.images import rendered
+
+    out = out or results / "report"
+    if out.suffix.lower() in _FORMATS:
+        paths = [out]
+    elif out.is_dir() or not out.suffix:
+        paths = [out / f"curves{suffix}" for suffix in _FORMATS]
+    else:
+        raise BenchError(f"--out {out}: give a .pdf file, a .png file or a folder")
+    image = rendered(learning_curves(load(results, filters=filters_of(**narrowing)), logarithmic))
+    for path in paths:
+        with atomic(path) as scratch:
+            scratch.write_bytes(image.pdf if path.suffix.lower() == ".pdf" else image.png)
+    click.echo(f"Wrote {' and '.join(map(str, paths))}", err=True)

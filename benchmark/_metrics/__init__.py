@@ -1,1 +1,0 @@
-"""Metrics of stored predictions. Rows lie along the last axis, so one call scores every condition."""

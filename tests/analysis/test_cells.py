@@ -1,0 +1,159 @@
+"""What may share a cell, and what a cell says when something is amiss."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from made_up import CONDITIONS, values
+
+from benchmark._analysis import marks, numbers
+from benchmark._analysis.cells import seed_sets
+from benchmark._analysis.chance import is_at_chance
+from benchmark._analysis.loading import load
+from benchmark._analysis.rows import Row
+from benchmark._protocol.protocol import Protocol
+
+ACCURACY = ("--metric", "accuracy", "--selection", "last")
+
+
+def cell_of(runs, method="tmc", dataset="pie"):
+    return load(runs.root).results.cell(Row(method), dataset)
+
+
+def sentences(cell, condition="clean"):
+    return " ".join(mark.sentence for mark in marks.marks(Row("tmc"), cell, "last", "accuracy", condition))
+
+
+def spoil(name, line, value=np.nan):
+    def edit(arrays):
+        arrays[f"last/{name}"][line, 3] = value
+
+    return edit
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("uncertainty", np.nan), ("confidence", np.nan), ("brier", np.inf)]
+)
+def test_one_non_finite_output_in_one_draw_gives_no_value_under_any_metric(runs, bench, export, name, value):
+    runs.add(accuracy=[80], edit=spoil(name, CONDITIONS.index("strength-2") + 1, value))
+    had = {(x["selection"], x["condition"]) for x in export()}
+    assert had == {(rule, c) for rule in ("last", "oracle") for c in CONDITIONS} - {("last", "strength-2")}
+    assert (
+        "(last): the method's outputs under strength-2 are not finite"
+        in bench("export", "--results", runs.root).err
+    )
+    gap = marks.why_empty(cell_of(runs), "last", "corruption_auroc", "strength-2")
+    assert (gap.word, "not finite" in gap.sentence) == ("non-finite", True)
+
+
+def test_a_cell_names_the_seeds_that_non_finite_outputs_took_from_it(runs):
+    runs.add(accuracy=[80])
+    runs.add(accuracy=[90], seeds=[7], edit=spoil("uncertainty", CONDITIONS.index("noise-10")))
+    cell = cell_of(runs)
+    assert cell.values("last", "accuracy", "noise-10") == {3407: 80}
+    assert "not finite for seed 7, which the mean leaves out" in sentences(cell, "noise-10")
+    assert sentences(cell) == ""
+
+
+def test_a_non_finite_fold_takes_its_whole_seed(runs, export):
+    kfold = Protocol(split="kfold", folds=2)
+    runs.add(accuracy=[80], protocol=kfold, fold=0)
+    runs.add(accuracy=[90], protocol=kfold, fold=1, edit=spoil("confidence", CONDITIONS.index("conflict")))
+    assert (len(values(export(*ACCURACY))), values(export(*ACCURACY), "conflict")) == (1, {})
+
+
+def test_a_run_that_always_names_the_largest_class_is_at_chance_level(runs, bench):
+    def lopsided(arrays):
+        arrays["labels"] = (np.arange(100) >= 90).astype(int)
+        arrays["last/predicted"][:] = arrays["oracle/predicted"][:] = 0
+
+    runs.add(accuracy=[80])
+    runs.add(accuracy=[80], seeds=[7], edit=lopsided)
+    runs.add("fine", accuracy=[45])
+    assert cell_of(runs).values("last", "accuracy")[7] == 90
+    assert bench("export", "--results", runs.root).err.splitlines() == [
+        "warning: tmc on pie: at chance level for seed 7: on clean rows it does no better than guessing"
+    ]
+
+
+@pytest.mark.parametrize("sizes", [[20, 20, 20], [180, 20], [4] * 100])
+def test_guessing_is_nearly_always_flagged_and_a_fair_classifier_never(sizes):
+    rng = np.random.default_rng(0)
+
+    def flagged(recall):
+        recalls = rng.binomial(sizes, recall, (500, len(sizes))) / sizes
+        return np.mean([is_at_chance(100 * each.mean(), sizes) for each in recalls])
+
+    assert flagged(1 / len(sizes)) > 0.93
+    assert flagged(0.8) == 0
+
+
+def test_a_default_that_varied_between_runs_makes_two_rows(runs, export):
+    runs.add("mine", accuracy=[96], seeds=[7], defaults={"gain": 10.0})
+    runs.add("mine", accuracy=[63], seeds=[101], defaults={"gain": 0.0})
+    assert values(export(*ACCURACY)) == {("mine[gain=10]", 7): 96, ("mine[gain=0]", 101): 63}
+    results = load(runs.root).results
+    assert [[*results.cell(row, "pie").seeds] for row in results.rows] in ([[7], [101]], [[101], [7]])
+
+
+def test_a_setting_that_was_added_later_splits_no_cell(runs):
+    runs.add(accuracy=[70])
+    runs.add(accuracy=[90], seeds=[7], defaults={"kl_weight": 1.0})
+    assert cell_of(runs).values("last", "accuracy") == {3407: 70, 7: 90}
+
+
+def test_runs_that_read_different_contents_of_a_file_never_share_a_cell(runs):
+    runs.add(dataset="uci", accuracy=[50], inputs={"table.txt": "old"})
+    runs.add(accuracy=[60], inputs={"table.txt": "old"})
+    runs.add(accuracy=[80], seeds=[7], inputs={"table.txt": "new", "seed-7.txt": "a"})
+    runs.add(accuracy=[90], seeds=[601], inputs={"table.txt": "new", "seed-601.txt": "b"})
+    assert cell_of(runs).values("last", "accuracy") == {7: 80, 601: 90}
+    assert sentences(cell_of(runs)) == ""
+    assert sentences(cell_of(runs, dataset="uci")) == "Run with an older version of table.txt."
+
+
+def test_two_versions_of_a_condition_are_neither_averaged_nor_ranked_together(runs):
+    first, second = runs.add()
+    (other,) = runs.add("rcml", accuracy=[80])
+    for record in (first, second, other):
+        runs.evaluate(record, "blur-1", 40, code="old")
+    runs.evaluate(other, "blur-2", 30, code="old")
+    runs.evaluate(second, "blur-1", 60, code="new")
+    cell, stale = cell_of(runs), cell_of(runs, "rcml")
+    assert cell.values("last", "accuracy", "blur-1") == {7: 60}
+    assert "older version of blur-1 for seed 3407" in sentences(cell, "blur-1")
+    assert [cell.comparable("blur-1"), stale.comparable()] == [True, True]
+    assert [stale.comparable("blur-1"), stale.comparable("blur-2")] == [False, False]
+    assert "not ranked" in sentences(stale, "blur-1")
+
+
+def test_an_evaluation_replaces_the_runs_own_condition_even_if_it_failed(runs, export):
+    (record,) = runs.add(accuracy=[80])
+    runs.evaluate(record, "noise-1", 44, code="2")
+    runs.evaluate(record, "conflict", None, code="2")
+    lines = export(*ACCURACY)
+    assert (values(lines, "noise-1"), values(lines, "conflict")) == ({("tmc", 3407): 44}, {})
+    gaps = [
+        marks.why_empty(cell_of(runs), "last", "accuracy", name)
+        for name in ("conflict", "blur-1", "noisy-view-5")
+    ]
+    assert [gap.word for gap in gaps] == ["error", "not evaluated", "–"]
+
+
+def test_seeds_are_counted_for_each_cell_and_never_as_their_union(runs):
+    runs.add("a", accuracy=[80] * 3, seeds=[7, 3407, 601])
+    runs.add("b", accuracy=[80] * 3, seeds=[7, 1, 2])
+    runs.add("c", accuracy=[80], seeds=[7])
+    assert seed_sets(cell_of(runs, name) for name in "cab") == [(3407, 7, 601), (7, 1, 2)]
+
+
+@given(st.lists(st.integers(0, 400), min_size=20, max_size=20))
+def test_a_mean_prints_alike_by_every_route(counts):
+    table = 100 * (np.reshape(counts, (4, 5)) / 400 * 0.7)
+    routes = [table.mean(), table.mean(0).mean(), table.mean(1).mean(), numbers.mean(table.ravel())]
+    assert len({numbers.printed(value) for value in routes}) == 1
+
+
+def test_the_last_bit_decides_no_tie():
+    assert numbers.printed(np.nextafter(42.915, 0)) == numbers.printed(np.nextafter(42.915, 100))
+    assert (numbers.printed(-0.001), numbers.printed(0.5, 1, signed=True)) == ("0.00", "+0.5")
