@@ -11,7 +11,6 @@ from benchmark._analysis.catalog import CLEAN
 from benchmark._files import safe_name
 from benchmark._paper import paper
 from benchmark._paper.coverage import PaperScope
-from benchmark._protocol.perturbations import ONE_VIEW_NOISE_LEVEL
 from benchmark._report.document import Chart
 from benchmark._report.figures import style
 from benchmark._report.figures.heatmap import heatmap
@@ -20,7 +19,7 @@ from benchmark._report.sheet import Sheet
 
 _ABOUT = (
     "The mean weight of each expert (%) on clean test rows, and with Gaussian noise of "
-    f"σ = {ONE_VIEW_NOISE_LEVEL} in one view. Colour shows the change from clean. The corrupted view's own "
+    "σ = 1 in one view. Colour shows the change from clean. The corrupted view's own "
     "expert is boxed: a router that notices the noise lowers its weight."
 )
 
