@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from benchmark._api.outcome import Outcome as Outcome
     from benchmark._api.prediction import Prediction as Prediction
     from benchmark._api.rows import Rows as Rows
+    from benchmark._data.notebook import MultiViewData as MultiViewData
+    from benchmark._data.notebook import load_dataset as load_dataset
     from benchmark._errors import BenchError as BenchError
     from benchmark._estimator.classifier import MultiViewClassifier as MultiViewClassifier
     from benchmark._estimator.finished_runs import FinishedRun as FinishedRun
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
 # Names load on first use, so that the commands that need no torch never import it.
 _HOMES = {
     "_pipeline.trainer": ("Trainer",),
+    "_data.notebook": ("MultiViewData", "load_dataset"),
     "_errors": ("BenchError",),
     "_api.base": ("DataShape", "Method", "TrainingRows"),
     "_api.config": ("Config", "TrainConfig", "setting"),

@@ -1,25 +1,26 @@
 """Datasets: the built-in ones, and a user's own files.
 
-    sources      a name or a path -> a Dataset
+    sources      a name or a path -> a Dataset; `files` chooses the reader
     cards        the TOML cards; `builtin` and `download` find a card's file
-    formats/     bytes -> named arrays and tables, with no idea of what they mean
-    variables    which arrays are views and labels; `folders` and `columns` decide it for files and tables
-    assemble     that draft -> a Dataset, by way of `orient`, `align` and `samples`
-    prediction   that draft -> the views that a saved model expects
+    readers/     bytes -> named arrays and rows of cells, with no idea of what they mean
+    infer/       which of those are views, labels, IDs, masks and splits: a `draft`, which
+                 `infer.assemble` makes a Dataset, and `infer.prediction` the views that a model expects
+    pitfalls     what in a Dataset would mislead a benchmark
 
-Importing this package loads NumPy and nothing heavier.
+Importing this package, or loading a bundled dataset, loads NumPy and nothing heavier.
 """
 
 from benchmark._data.cards import Card, cards
 from benchmark._data.dataset import DataOptions, Dataset, Unlabelled
 from benchmark._data.memory import from_arrays
-from benchmark._data.sources import load, load_for_prediction, select
+from benchmark._data.sources import card_at, load, load_for_prediction, select
 
 __all__ = [
     "Card",
     "DataOptions",
     "Dataset",
     "Unlabelled",
+    "card_at",
     "cards",
     "from_arrays",
     "load",

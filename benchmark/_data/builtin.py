@@ -33,7 +33,9 @@ def locate(card: Card, options: DataOptions) -> Path | None:
 
 
 def is_verified(card: Card, path: Path) -> bool:
-    return path.is_file() and any(download.matches(path, release) for release in card.downloads)
+    """Whether it has a pinned checksum. That of a candidate does not show it to be the dataset."""
+    pinned = [release for release in card.downloads if not release.candidate]
+    return path.is_file() and any(download.matches(path, release) for release in pinned)
 
 
 def status(card: Card, options: DataOptions) -> str:
@@ -42,7 +44,7 @@ def status(card: Card, options: DataOptions) -> str:
     path = locate(card, options)
     if path is None:
         return "to download" if card.downloads else "to import by hand"
-    if not card.downloads:
+    if all(release.candidate for release in card.downloads):
         return "present"
     return "present, verified" if is_verified(card, path) else "present, other checksum"
 
@@ -58,7 +60,7 @@ def obtain(card: Card, options: DataOptions, fetch: bool = True) -> Path:
         problem += " and would have to be downloaded"
     elif card.downloads:
         try:
-            download.download(card.downloads, cached_path(card))
+            download.download(card.downloads, cached_path(card), lambda file: _shaped(card, file, options))
             return cached_path(card)
         except (BenchError, OSError) as error:
             problem = str(error)
@@ -81,13 +83,17 @@ def load_card(card: Card, options: DataOptions) -> Dataset:
 
 def read_as(card: Card, path: Path, options: DataOptions) -> Dataset:
     """Read `path`, and refuse it unless it has the shape on the card."""
-    dataset = read_dataset(path, reading_layout(card), options)
-    _check_shape(card, dataset, path)
+    try:
+        dataset = _shaped(card, path, options)
+    except _OtherShape as error:
+        raise BenchError(
+            f"{error}; put the right file in its place, or give this one's path to use it as your own data"
+        ) from None
     notes, pinned = dataset.notes, is_verified(card, path)
     if card.downloads and not pinned:
         notes += (
-            f"{path.name} has the right shape but not the pinned checksum; its values or row order, "
-            "and so its results, may differ from other people's",
+            f"{path.name} has the right shape but not the pinned checksum of a known copy; its values "
+            "or row order, and so its results, may differ from other people's",
         )
     names = card.view_names if _only_describes(card.layout) else dataset.view_names
     return replace(dataset, name=card.name, title=card.title, view_names=names, notes=notes, pinned=pinned)
@@ -104,7 +110,12 @@ def _only_describes(layout: Layout) -> bool:
     )
 
 
-def _check_shape(card: Card, dataset: Dataset, path: Path) -> None:
+class _OtherShape(BenchError):
+    """The file holds another dataset."""
+
+
+def _shaped(card: Card, path: Path, options: DataOptions) -> Dataset:
+    dataset = read_dataset(path, reading_layout(card), options)
     found = (len(dataset.labels), len(dataset.class_names), dataset.view_dims)
     dims = found[2]
     if _only_describes(card.layout) or len(card.layout.views) == len(dims):
@@ -116,11 +127,8 @@ def _check_shape(card: Card, dataset: Dataset, path: Path) -> None:
     elif card.class_sizes and sizes != card.class_sizes:
         holds, should = (f"class sizes {list(counts)}" for counts in (sizes, card.class_sizes))
     else:
-        return
-    raise BenchError(
-        f"{path} is not {card.title}: it has {holds}, but {card.title} has {should}; "
-        "put the right file in its place, or give this one's path to use it as your own data"
-    )
+        return dataset
+    raise _OtherShape(f"{path} is not {card.title}: it has {holds}, but {card.title} has {should}")
 
 
 def import_file(card: Card, path: Path) -> Path:

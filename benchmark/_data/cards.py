@@ -1,15 +1,17 @@
 """Dataset cards: the TOML files in `datasets/`, and those that users write in the same format."""
 
 import tomllib
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass, field, fields
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, get_origin
 
 from benchmark import _paths
 from benchmark._data.layout import Layout, TextFormat, ViewSpec
 from benchmark._data.readers.text import decode
 from benchmark._errors import BenchError, unknown
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Release:
     sha256: str | None = None
     git_blob_sha1: str | None = None
     size: int | None = None
+    candidate: bool = False  # Nobody has seen that this file is the dataset.
 
 
 @dataclass(frozen=True)
@@ -46,23 +49,25 @@ class Citation:
 
 @dataclass(frozen=True)
 class Card:
+    __pydantic_config__ = {"strict": True, "revalidate_instances": "always"}
+
     name: str
     title: str
-    about: str
-    credit: str
-    in_all: bool
-    order: int | None
     folder: Path  # Where the card is.
-    path: str | None  # The data's file or folder.
-    scikit_learn: str | None  # The X of `sklearn.datasets.load_X`.
-    downloads: tuple[Release, ...]
-    manual: tuple[str, ...]  # Pages to download from by hand.
-    n_samples: int  # 0 where a card does not say.
-    n_classes: int
-    class_sizes: tuple[int, ...]
-    layout: Layout
+    about: str = ""
+    credit: str = ""
     citations: tuple[Citation, ...] = ()
+    in_all: bool = True
+    order: int | None = None
+    path: str | None = None  # The data's file or folder.
+    scikit_learn: str | None = None  # The X of `sklearn.datasets.load_X`.
     bundle: Bundle | None = None
+    downloads: tuple[Release, ...] = ()
+    manual: tuple[str, ...] = ()  # Pages to download from by hand.
+    n_samples: int = 0  # 0 where a card does not say.
+    n_classes: int = 0
+    class_sizes: tuple[int, ...] = ()
+    layout: Layout = field(default_factory=Layout)
 
     @property
     def view_names(self) -> tuple[str, ...]:
@@ -76,13 +81,14 @@ class Card:
         if self.scikit_learn:
             return "it comes with scikit-learn"
         by_hand = f"`bench datasets import {self.name} FILE`"
-        if self.downloads:
-            return (
-                f"run `bench datasets fetch {self.name}` with a network, "
-                f"or download {self.downloads[0].urls[0]} and run {by_hand}"
-            )
         where = f" (try {' or '.join(self.manual)})" if self.manual else ""
-        return f"download {self.path} by hand{where} and run {by_hand}"
+        source = f"{self.path} by hand{where}"
+        if not self.downloads:
+            return f"download {source} and run {by_hand}"
+        source = source if self.downloads[0].candidate else self.downloads[0].urls[0]
+        return (
+            f"run `bench datasets fetch {self.name}` with a network, or download {source} and run {by_hand}"
+        )
 
 
 def cards() -> dict[str, Card]:
@@ -92,160 +98,117 @@ def cards() -> dict[str, Card]:
 
 @cache
 def _cards_in(folder: Path) -> dict[str, Card]:
-    found = [read_card(path) for path in sorted(folder.glob("[!.]*.toml"))]
+    found = [read_card(path, path.stem, shipped=True) for path in sorted(folder.glob("[!.]*.toml"))]
     found.sort(key=lambda card: (card.order is None, card.order or 0))
-    return {card.name.lower(): card for card in found}
+    return {card.name: card for card in found}
 
 
-# A key's kind is a type, a tuple of types, a list of one kind, or a set of the allowed values.
-_SAMPLES_IN = {"rows", "columns"}
-_TEXT_KEYS: dict[str, Any] = {
-    "delimiter": str,
-    "decimal": {".", ","},
-    "encoding": str,
-    "header": bool,
-    "skip_lines": int,
-}
-_VIEW_KEYS: dict[str, Any] = {
-    **dict.fromkeys(["name", "from", "about"], str),
-    "columns": [(str, int)],
-    "samples_in": _SAMPLES_IN,
-    "dim": int,
-    "transform": {"profiles", "fourier"},
-}
-_RELEASE_KEYS: dict[str, Any] = {"urls": [str], "sha256": str, "git_blob_sha1": str, "size": int}
-_CITATION_KEYS: dict[str, Any] = {
-    **dict.fromkeys(["key", "title", "venue", "note"], str),
-    "authors": [str],
-    "year": int,
-}
-_LAYOUT_NAMES = ("labels", "label_column", "group", "split")
-_LAYOUT_LISTS = ("test_values", "ignore", "keep_labels")
-_CARD_KEYS: dict[str, Any] = {
-    **dict.fromkeys(["name", "title", "about", "credit", "path", "scikit_learn", *_LAYOUT_NAMES], str),
-    **dict.fromkeys(["order", "n_samples", "n_classes"], int),
-    **{name: [(str, int)] for name in _LAYOUT_LISTS},
-    **_TEXT_KEYS,
-    "in_all": bool,
-    "id": (str, bool),
-    "samples_in": _SAMPLES_IN,
-    "views": [(str, dict)],
-    "downloads": [dict],
-    "citations": [dict],
-    "bundle": dict,
-    "manual": [str],
-    "class_sizes": [int],
-    "rename_labels": dict,
-    "files": dict,
-}
-_KINDS = {str: "text in quotes", int: "a whole number, 0 or more", bool: "true or false", dict: "a table"}
-
-
-def read_card(path: Path, default_name: str | None = None) -> Card:
+def read_card(path: Path, default_name: str | None = None, *, shipped: bool = False) -> Card:
+    """Every command reads the `shipped` cards, so the tests validate those and no library is loaded."""
     try:
         if path.stat().st_size > 10_000_000:
             raise BenchError("too large to be a card")
-        return _card(
-            _checked(tomllib.loads(decode(path.read_bytes())), _CARD_KEYS), path, default_name or path.stem
-        )
-    except tomllib.TOMLDecodeError as error:
+        text = path.read_text("utf-8-sig") if shipped else decode(path.read_bytes())[0]
+        entries = _table("card", tomllib.loads(text))
+        name = str(entries.pop("name", "")).strip() or default_name or path.stem
+        card = _card(entries, name.lower() if shipped else name, path.parent)
+        return card if shipped else _validated(card)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise BenchError(f"{path}: not valid TOML: {error}") from None
-    except (BenchError, OSError) as error:
+    except (ValueError, OSError) as error:
         raise BenchError(f"{path}: {error}") from None
 
 
-def _card(entries: dict[str, Any], path: Path, default_name: str) -> Card:
-    name = entries.get("name", "").strip() or default_name
-    if path.parent == _paths.shipped("datasets"):
-        name = name.lower()
-    views = tuple(_view(entry) for entry in entries.get("views", ()))
-    if len({view.name for view in views}) < len(views):
+def _validated(card: Card) -> Card:
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        TypeAdapter(Card).validate_python(card)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = next(
+            part for part in reversed(first["loc"]) if part not in ("str", "bool") and type(part) is str
+        )
+        wanted = first["msg"].removeprefix("Input should be ").replace("a valid string", "text in quotes")
+        raise BenchError(f"{key} must be {wanted}, not {first['input']!r}") from None
+    if len(set(card.view_names)) < len(card.view_names):
         raise BenchError("two views have the same name; give each its own")
-    plain: dict[str, Any] = {key: entries.get(key) for key in _LAYOUT_NAMES}
-    plain |= {key: tuple(map(str, entries.get(key, ()))) for key in _LAYOUT_LISTS}
-    layout = Layout(
-        views=views,
-        id=None if entries.get("id") is True else entries.get("id"),
-        samples_in=entries.get("samples_in"),
-        rename_labels={old: str(new) for old, new in entries.get("rename_labels", {}).items()},
-        text=_text_format({key: value for key, value in entries.items() if key in _TEXT_KEYS}),
-        files={file: _text_format(text) for file, text in entries.get("files", {}).items()},
-        **plain,
-    )
-    if "downloads" in entries and "path" not in entries:
+    if card.downloads and not card.path:
         raise BenchError('downloads need a file name; add path = "NAME.mat"')
-    return Card(
-        name=name,
-        title=entries.get("title", name),
-        about=entries.get("about", ""),
-        credit=entries.get("credit", ""),
-        in_all=entries.get("in_all", True),
-        order=entries.get("order"),
-        folder=path.parent,
-        path=entries.get("path"),
-        scikit_learn=entries.get("scikit_learn"),
-        downloads=tuple(_release(entry) for entry in entries.get("downloads", ())),
-        manual=entries.get("manual", ()),
-        n_samples=entries.get("n_samples", 0),
-        n_classes=entries.get("n_classes", 0),
-        class_sizes=entries.get("class_sizes", ()),
-        layout=layout,
-        citations=tuple(
-            Citation(**_checked(entry, _CITATION_KEYS)) for entry in entries.get("citations", ())
-        ),
-        bundle=Bundle(**entries["bundle"]) if "bundle" in entries else None,
-    )
-
-
-def _view(entry: str | dict[str, Any]) -> ViewSpec:
-    if isinstance(entry, str):
-        return ViewSpec(name=entry, source=entry)
-    entries = _checked(entry, _VIEW_KEYS)
-    source = entries.pop("from", None)
-    name = entries.pop("name", source)
-    if not name:
-        raise BenchError('a view has no name; add name = "..." under its [[views]]')
-    return ViewSpec(name, source, tuple(map(str, entries.pop("columns", ()))), **entries)
-
-
-def _release(entry: dict[str, Any]) -> Release:
-    entries = _checked(entry, _RELEASE_KEYS)
-    if not entries.get("urls") or not (entries.get("sha256") or entries.get("git_blob_sha1")):
+    if not all(release.urls and (release.sha256 or release.git_blob_sha1) for release in card.downloads):
         raise BenchError("each [[downloads]] needs urls, and a sha256 or a git_blob_sha1")
-    return Release(**entries)
+    for text in (card.layout.text, *card.layout.files.values()):
+        if text.delimiter is not None and (len(text.delimiter) != 1 or text.delimiter in '"\r\n'):
+            raise BenchError(f'delimiter must be one character, such as ";" or "\\t", not {text.delimiter!r}')
+        if (text.skip_lines or 0) < 0:
+            raise BenchError(f"skip_lines must be 0 or more, not {text.skip_lines}")
+    return card
 
 
-def _text_format(entry: Any) -> TextFormat:
-    if not isinstance(entry, dict):
-        raise BenchError('settings for one file go under a heading such as [files."audio.csv"]')
-    text = TextFormat(**_checked(entry, _TEXT_KEYS))
-    if text.delimiter is not None and (len(text.delimiter) != 1 or text.delimiter in '"\r\n'):
-        raise BenchError(f'delimiter must be one character, such as ";" or "\\t", not {text.delimiter!r}')
-    return text
+def _card(entries: dict[str, Any], name: str, folder: Path) -> Card:
+    """Sort the keys, which stand side by side, into the card, its layout and its text format."""
+    for key in entries.keys() - _top_keys():
+        raise unknown("key", key, _top_keys())
+    text, layout = (
+        {key: entries.pop(key) for key in _keys(kind) & entries.keys()} for kind in (TextFormat, Layout)
+    )
+    layout["text"] = TextFormat(**text)
+    layout["views"] = [_view(view) for view in _list(layout.get("views", []))]
+    layout["files"] = {
+        f: _made(TextFormat, "files", t) for f, t in _table("files", layout.get("files", {}), False).items()
+    }
+    renaming = _table("rename_labels", layout.get("rename_labels", {}), False)
+    layout["rename_labels"] = {old: str(new) for old, new in renaming.items()}
+    if layout.get("id") is True:
+        del layout["id"]
+    for key, kind in (("downloads", Release), ("citations", Citation)):
+        entries[key] = [_made(kind, key, table) for table in _list(entries.get(key, []))]
+    if "bundle" in entries:
+        entries["bundle"] = _made(Bundle, "bundle", entries["bundle"])
+    known = {"name": name, "title": name, "folder": folder, "layout": _made(Layout, "card", layout)}
+    return _made(Card, "card", known | entries)
 
 
-def _checked(table: dict[str, Any], kinds: dict[str, Any]) -> dict[str, Any]:
-    entries = {}
-    for written, value in table.items():
-        key = written.lower().replace("-", "_")
-        if key not in kinds:
-            if key in _CARD_KEYS:
-                raise BenchError(
-                    f"{written} is under a [heading] where it has no meaning; move it to the top"
-                )
-            raise unknown("key", written, kinds)
-        entries[key] = _of_kind(key, value, kinds[key])
-    return entries
+def _view(entry: Any) -> ViewSpec:
+    entries = {"from": entry} if isinstance(entry, str) else _table("views", entry)
+    if "from" in entries:
+        entries = {"name": entries["from"], "source": entries.pop("from"), **entries}
+    return _made(ViewSpec, "views", entries)
 
 
-def _of_kind(key: str, value: Any, kind: Any) -> Any:
-    if isinstance(kind, list):
-        return tuple(_of_kind(key, item, kind[0]) for item in (value if isinstance(value, list) else [value]))
-    if isinstance(kind, set):
-        if isinstance(value, str) and value.lower() in kind:
-            return value.lower()
-        raise BenchError(f"{key} must be {' or '.join(map(repr, sorted(kind)))}, not {value!r}")
-    types = kind if isinstance(kind, tuple) else (kind,)
-    if type(value) not in types or (type(value) is int and value < 0 and kind is int):
-        raise BenchError(f"{key} must be {' or '.join(_KINDS[t] for t in types)}, not {value!r}")
-    return value
+def _made(kind: type[T], heading: str, table: Any) -> T:
+    """A list may be written as its one item, and a name that is a number without its quotes."""
+    entries = _table(heading, table)
+    for key in entries.keys() - _keys(kind):
+        if key in _top_keys():
+            raise BenchError(f"{key} is under a [heading] where it has no meaning; move it to the top")
+        raise unknown("key", key, _keys(kind))
+    for spec in fields(kind):  # type: ignore[arg-type]
+        if spec.name not in entries:
+            if spec.default is spec.default_factory is MISSING:
+                raise BenchError(f"an entry of {heading} lacks {spec.name}; add it")
+        elif get_origin(spec.type) is tuple:
+            items = _list(entries[spec.name])
+            as_text = spec.type == tuple[str, ...]
+            entries[spec.name] = tuple(str(x) if as_text and type(x) is int else x for x in items)
+        elif spec.name in ("samples_in", "transform"):
+            entries[spec.name] = str(entries[spec.name]).lower()
+    return kind(**entries)
+
+
+def _table(heading: str, table: Any, has_keys: bool = True) -> dict[str, Any]:
+    if not isinstance(table, dict):
+        raise BenchError(f"{heading} must hold a table of key = value, not {table!r}")
+    return {key.lower().replace("-", "_") if has_keys else key: value for key, value in table.items()}
+
+
+def _list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _keys(kind: Any) -> set[str]:
+    return {spec.name for spec in fields(kind)}
+
+
+def _top_keys() -> set[str]:
+    return (_keys(Card) | _keys(Layout) | _keys(TextFormat)) - {"folder", "layout", "text"}

@@ -33,7 +33,7 @@ class DataOptions:
 class Dataset:
     name: str  # Lower case for a built-in. It keys per-dataset settings, so a user's file never takes one's.
     title: str  # As printed in tables.
-    views: tuple[np.ndarray, ...]  # Dense float64, each [samples, features].
+    views: tuple[np.ndarray, ...]  # Dense float64, each [samples, features]. An absent view's row is NaN.
     labels: np.ndarray  # int64 [samples], indexing `class_names`.
     class_names: tuple[str, ...]
     view_names: tuple[str, ...]
@@ -73,3 +73,4 @@ class Unlabelled:
     views: tuple[np.ndarray, ...]
     ids: np.ndarray | None = None
     notes: tuple[str, ...] = ()
+    reading: tuple[str, ...] = ()

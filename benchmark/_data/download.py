@@ -2,26 +2,22 @@
 
 import hashlib
 import logging
-import time
-from collections.abc import Sequence
+import os
+import tempfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from benchmark._data.cards import Release
 from benchmark._errors import BenchError
-from benchmark._files import atomic
 
 ATTEMPTS = 3
-PAUSE_SECONDS = 1.0
+PAUSE_SECONDS = 0.5
 TIMEOUT_SECONDS = 30
 MAX_BYTES = 4_000_000_000  # For a release whose size is not known.
 
 log = logging.getLogger("benchmark")
-
-
-class _WrongFile(Exception):
-    """The mirror answers, but with something else; asking it again will not help."""
 
 
 def matches(path: Path, release: Release) -> bool:
@@ -42,52 +38,64 @@ def lock(target: Path) -> Any:
     return FileLock(target.with_name(f".{target.name}.lock"))
 
 
-def download(releases: Sequence[Release], target: Path) -> None:
-    """Create `target` from the first mirror that serves the right bytes. An existing file is left alone."""
-    import requests
+def download(releases: Sequence[Release], target: Path, check: Callable[[Path], object] = id) -> None:
+    """Create `target`, unless it exists, from the first mirror that serves the right bytes.
 
-    with lock(target):
+    `check` raises BenchError to turn down the file of a release that is only a candidate.
+    """
+    from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_fixed
+
+    retrying = Retrying(
+        retry=retry_if_exception_type(ConnectionError),
+        stop=stop_after_attempt(ATTEMPTS),
+        wait=wait_fixed(PAUSE_SECONDS),
+        reraise=True,
+    )
+    with lock(target), tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as folder:
         if target.exists():
-            return None
-        pending = {url: release for release in releases for url in release.urls}
-        failures = {}
-        for attempt in range(ATTEMPTS):
-            time.sleep(PAUSE_SECONDS * attempt if pending else 0)
-            for url, release in list(pending.items()):
-                try:
-                    return _fetch(url, release, target)
-                except _WrongFile as error:
-                    failures[url] = str(error)
-                    del pending[url]
-                except requests.HTTPError as error:
-                    status = error.response.status_code if error.response is not None else 500
-                    failures[url] = f"HTTP {status}"
-                    if status < 500 and status not in (408, 429):
-                        del pending[url]
-                except (requests.ConnectionError, requests.Timeout):
-                    failures[url] = "no connection"
-                except (requests.RequestException, EOFError):
-                    failures[url] = "the transfer was cut short"
-    causes = dict.fromkeys(f"{urlsplit(url).netloc}: {cause}" for url, cause in failures.items())
-    raise BenchError(f"the download failed ({'; '.join(causes)})")
+            return
+        scratch, failures = Path(folder) / target.name, []
+        for url, release in [(url, each) for each in releases for url in each.urls]:
+            try:
+                retrying(_fetch, url, release, scratch)
+                if release.candidate:
+                    check(scratch)
+            except (BenchError, ConnectionError) as error:
+                failures.append(f"{urlsplit(url).netloc}: {str(error).replace(str(scratch), 'its file')}")
+            else:
+                scratch.replace(target)
+                log.info("downloaded %s", target)
+                return
+    raise BenchError(f"the download failed ({'; '.join(dict.fromkeys(failures))})")
 
 
-def _fetch(url: str, release: Release, target: Path) -> None:
+def _fetch(url: str, release: Release, path: Path) -> None:
+    """Raises ConnectionError where asking again may help, and BenchError where it will not."""
     import requests
     from tqdm import tqdm
 
-    with requests.get(url, stream=True, timeout=TIMEOUT_SECONDS) as response, atomic(target) as scratch:
-        response.raise_for_status()
-        declared = response.headers.get("content-length", "")
-        total = release.size or (int(declared) if declared.isdecimal() else None)
-        bar = tqdm(desc=target.name, total=total, unit="B", unit_scale=True, leave=False, disable=None)
-        with bar, scratch.open("wb") as file:
+    bar = tqdm(desc=path.name, total=release.size, unit="B", unit_scale=True, leave=False, disable=None)
+    try:
+        with (
+            bar,
+            path.open("wb") as file,
+            requests.get(url, stream=True, timeout=TIMEOUT_SECONDS) as response,
+        ):
+            if (status := response.status_code) >= 400:
+                raise (ConnectionError if status >= 500 or status in (408, 429) else BenchError)(
+                    f"HTTP {status}"
+                )
             for chunk in response.iter_content(1 << 16):
                 bar.update(file.write(chunk))
                 if file.tell() > (release.size or MAX_BYTES):
-                    raise _WrongFile("wrong size")
-        if not matches(scratch, release):
-            if not declared and scratch.stat().st_size < (release.size or 0):
-                raise EOFError  # With no declared length, a dropped connection looks like the end.
-            raise _WrongFile("wrong checksum")
-    log.info("downloaded %s", target)
+                    raise BenchError("wrong size")
+            file.flush()
+            os.fsync(file.fileno())
+    except (requests.ConnectionError, requests.Timeout):
+        raise ConnectionError("no connection") from None
+    except requests.RequestException:
+        raise ConnectionError("the transfer was cut short") from None
+    if "content-length" not in response.headers and path.stat().st_size < (release.size or 0):
+        raise ConnectionError("the transfer was cut short")
+    if not matches(path, release):
+        raise BenchError("wrong checksum")

@@ -46,6 +46,7 @@ class Block:
     pick: tuple[str, ...] = ()  # A card's choice of columns.
     decimal: str | None = None
     listed_features: tuple[str, ...] = ()  # Names from a separate file.
+    mask: str = ""  # The mask that hid some of its rows.
 
     def transposed(self) -> "Block":
         return replace(self, values=self.values.T, rows=self.columns, columns=self.rows)
@@ -92,6 +93,7 @@ class Part:
 
     name: str | None = None  # "train", "validation" or "test".
     views: list[Block] = field(default_factory=list)
+    masks: list[Block] = field(default_factory=list)  # No views, but they may say which are present.
     labels: Column | None = None
     label_copies: list[Column] = field(default_factory=list)  # They must agree with `labels`.
     ids: Column | None = None

@@ -1,8 +1,11 @@
 """Reading a file or folder of any supported kind."""
 
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from benchmark._data.dataset import DataOptions, Dataset, Unlabelled
 from benchmark._data.draft import Account, Part
@@ -11,23 +14,62 @@ from benchmark._data.infer.prediction import assemble_unlabelled
 from benchmark._data.infer.variables import parts_from_variables
 from benchmark._data.layout import Expected, Layout
 from benchmark._data.limits import Budget
-from benchmark._data.readers import TABLE_SUFFIXES
+from benchmark._data.readers import HDF5, TEXT, WORKBOOKS, suffix_of
 from benchmark._data.readers.npy import read_npy, read_npz
 from benchmark._errors import BenchError
 
-SUFFIXES = (".mat", ".npz", ".npy", *TABLE_SUFFIXES)
+Loaded = TypeVar("Loaded", Dataset, Unlabelled)
 
 
 def read_dataset(path: Path, layout: Layout, options: DataOptions) -> Dataset:
-    account = Account(reading=[f"read from {path}"])
-    with _naming(path):
+    def read(path: Path, layout: Layout) -> Dataset:
+        account = Account(reading=[f"read from {path}"])
         return assemble(_parts(path, layout, account, None), layout, options, account)
+
+    return unzipping(path, lambda inner: _read(inner, layout, read))
 
 
 def read_unlabelled(path: Path, layout: Layout, options: DataOptions, expected: Expected) -> Unlabelled:
-    account = Account()
+    def read(path: Path, layout: Layout) -> Unlabelled:
+        account = Account()
+        return assemble_unlabelled(
+            _parts(path, layout, account, expected), expected, layout, options, account
+        )
+
+    return unzipping(path, lambda inner: _read(inner, layout, read))
+
+
+def unzipping(path: Path, read: Callable[[Path], Loaded]) -> Loaded:
+    """Call `read` with the path, or with what it holds if it is an archive. No temporary path is told."""
+    if suffix_of(path) != ".zip" or not path.is_file():
+        return read(path)
+    from benchmark._data.readers.archive import content_of, unpack
+
+    with tempfile.TemporaryDirectory(prefix="bench-") as folder:
+        with _naming(path):
+            unpack(path, Path(folder))
+            inner = content_of(Path(folder))
+        try:
+            loaded = read(inner)
+        except BenchError as error:
+            raise BenchError(str(error).replace(folder, str(path))) from None
+    return replace(loaded, reading=tuple(line.replace(folder, str(path)) for line in loaded.reading))
+
+
+def _read(path: Path, layout: Layout, read: Callable[[Path, Layout], Loaded]) -> Loaded:
     with _naming(path):
-        return assemble_unlabelled(_parts(path, layout, account, expected), expected, options, account)
+        try:
+            return read(path, layout)
+        except BenchError as error:
+            # People keep workbooks of all sorts beside their tables. One that is no view must not stop them.
+            if not (path.is_dir() and any(suffix in str(error).lower() for suffix in WORKBOOKS)):
+                raise
+            cause = error
+        try:
+            loaded = read(path, replace(layout, ignore=(*layout.ignore, *(f"*{s}" for s in WORKBOOKS))))
+        except BenchError:
+            raise cause from None
+    return replace(loaded, notes=(*loaded.notes, f"left out the folder's workbooks: {cause}"))
 
 
 @contextmanager
@@ -48,31 +90,50 @@ def _naming(path: Path) -> Iterator[None]:
 
 
 def _parts(path: Path, layout: Layout, account: Account, expected: Expected | None) -> list[Part]:
-    budget = Budget()
-    suffix = path.suffix.lower()
-    if path.is_dir():
-        from benchmark._data.infer.folders import parts_from_folder
-
-        return parts_from_folder(path, layout, account, expected, budget)
-    if not path.is_file():
+    budget, suffix = Budget(), suffix_of(path)
+    if not (path.is_dir() or path.is_file()):
         raise BenchError("not a regular file; save the data to a file first")
-    if suffix in TABLE_SUFFIXES:
-        from benchmark._data.infer.columns import part_from_table
-        from benchmark._data.infer.tables import read_table
-
-        table = read_table(path, path.name, layout.text_format(path.name), budget)
-        return [part_from_table(table, layout, account, expected)]
+    if path.is_dir() or suffix in (*TEXT, *WORKBOOKS):
+        return _tables(path, layout, account, expected, budget)
     if suffix == ".mat":
         from benchmark._data.readers.mat import read_mat
 
         variables = read_mat(path, budget)
+    elif suffix in HDF5:
+        from benchmark._data.readers.hdf5 import read_hdf5
+
+        variables = read_hdf5(path, budget)
     elif suffix == ".npz":
         variables = read_npz(path, budget)
     elif suffix == ".npy":
         variables = {"X": read_npy(path, budget)}
     else:
-        raise BenchError(
-            f"cannot read {suffix or 'such'} files; save the data as MAT, NPZ, CSV or TSV, "
-            "or give a folder or a TOML card"
-        )
+        packed = suffix.endswith((".gz", ".tgz", ".tar", ".bz2", ".xz", ".7z", ".rar"))
+        fix = "unpack it first" if packed else "save the data as CSV, XLSX, MAT, NPZ or HDF5"
+        raise BenchError(f"cannot read {suffix or 'such'} files; {fix}")
     return parts_from_variables(variables, layout, account, expected)
+
+
+def _tables(
+    path: Path, layout: Layout, account: Account, expected: Expected | None, budget: Budget
+) -> list[Part]:
+    from benchmark._data.infer.folders import parts_from_members
+    from benchmark._data.infer.single_table import part_from_table
+    from benchmark._data.infer.tables import table_from
+    from benchmark._data.readers.members import Member, files_of, sheets_of
+
+    if path.is_dir():
+        members = files_of(path, layout, account)
+    elif suffix_of(path) in WORKBOOKS:
+        members = sheets_of(path, layout, budget, account)
+    else:
+        members = {path.name: Member(path.name, path)}
+    if path.is_dir() or len(members) > 1:
+        return parts_from_members(members, layout, account, expected, budget)
+    (only,) = members.values()
+    form = layout.text_format(only.place)
+    return [
+        part_from_table(
+            table_from(only.grid(form, budget, account), only.place, form), layout, account, expected
+        )
+    ]

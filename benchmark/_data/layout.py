@@ -3,14 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from typing import Literal
 
-from benchmark._data.names import fold
+from benchmark._data.names import fold, is_mask, key
+
+Side = Literal["columns", "rows"]
 
 
 @dataclass(frozen=True)
 class TextFormat:
     delimiter: str | None = None
-    decimal: str | None = None
+    decimal: Literal[".", ","] | None = None
     encoding: str | None = None
     header: bool | None = None
     skip_lines: int | None = None
@@ -21,10 +24,10 @@ class ViewSpec:
     name: str
     source: str | None = None  # A variable, an element of a cell (`X{2}`) or a file.
     columns: tuple[str, ...] = ()  # Names, patterns (`mfcc_*`) and ranges counted from 1 (`3:10`).
-    samples_in: str | None = None
+    samples_in: Side | None = None
     dim: int | None = None
     about: str = ""
-    transform: str | None = None
+    transform: Literal["fourier", "profiles"] | None = None
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,11 @@ class Layout:
     group: str | None = None
     split: str | None = None
     test_values: tuple[str, ...] = ()
+    count_from: Literal[0, 1] | None = None  # The first row's number, in a split that lists rows.
     ignore: tuple[str, ...] = ()
-    samples_in: str | None = None
+    present: str | None = None  # A mask, [samples, views], in which 1 marks a view that is present.
+    absent: str | None = None  # Or one that is absent.
+    samples_in: Side | None = None
     keep_labels: tuple[str, ...] = ()
     rename_labels: Mapping[str, str] = field(default_factory=dict)
     text: TextFormat = field(default_factory=TextFormat)
@@ -46,9 +52,14 @@ class Layout:
     def ignores(self, name: str) -> bool:
         return any(fold(name) == fold(entry) or fnmatchcase(fold(name), fold(entry)) for entry in self.ignore)
 
+    def is_mask(self, name: str, place: str) -> bool:
+        """Whether the card calls it the mask or, if it names none, its own name does."""
+        carded = self.present or self.absent
+        return key(carded) in (key(name), key(place)) if carded else is_mask(name)
+
     def text_format(self, file: str) -> TextFormat:
         own = next((vars(text) for name, text in self.files.items() if fold(name) == fold(file)), {})
-        return replace(self.text, **{key: value for key, value in own.items() if value is not None})
+        return replace(self.text, **{name: value for name, value in own.items() if value is not None})
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from benchmark._data.dataset import DataOptions, Dataset
-from benchmark._data.draft import Account, Axis, Block, Column
+from benchmark._data.draft import Account, Axis, Block, Column, Part
 from benchmark._data.infer import labels as label_rules
 from benchmark._data.infer.align import feature_names
+from benchmark._data.infer.arrays import array_block, array_labels
 from benchmark._data.infer.samples import gather, join_views
-from benchmark._data.infer.variables import array_block, array_labels
+from benchmark._data.layout import Layout, ViewSpec
 from benchmark._data.limits import Budget
 from benchmark._data.sources import is_taken
 from benchmark._errors import BenchError
@@ -48,8 +49,18 @@ def from_arrays(
     text = label_rules.label_text(column, {})
     if column.values.dtype.kind == "U":  # In memory, "NA" is a class like any other.
         text = column.values.astype(object)
+    layout = Layout(views=tuple(ViewSpec(block.name) for block in blocks))  # Each is a view, and none a mask.
     columns = {"labels": replace(column, values=text), "raw": column}
-    piece = gather("labels", column.rows, blocks, columns, options or DataOptions(), account, Budget())
+    piece = gather(
+        "labels",
+        column.rows,
+        Part(views=blocks),
+        columns,
+        layout,
+        options or DataOptions(),
+        account,
+        Budget(),
+    )
     blocks = join_views([piece], account)
     _, first, classes = np.unique(piece.columns["raw"].values, return_index=True, return_inverse=True)
     class_names = tuple(piece.columns["labels"].values[first])

@@ -20,6 +20,13 @@ _GRAPHS = re.compile(
 _METADATA = re.compile(
     r".*(feat(ure)?|class|view|column|col|var|label|gene)s?(names?|meaning)|readme.*|licen[cs]e.*"
 )
+_KINDS_OF_LABELS = "(clean|noisy|noised?|true|orig|original|raw|corrupt|corrupted|flipped)"
+_OTHER_LABELS = re.compile(
+    rf"(y|gt|gnd|labels?|class|targets?){_KINDS_OF_LABELS}\d*|{_KINDS_OF_LABELS}(y|gt|gnd|labels?|class|targets?)"
+)
+_PRESENCE = "masks?|observed|observation|present|presence|available|availability|avail|exists?|existence|has"
+_ABSENCE = "missing|missingness|miss|absent|absence"
+_FILLERS = "is|views?|modalit(y|ies)|matrix|mat|ind|index|idx|indicators?|flags?"
 _PARTS = {
     "train": ("training", "train", "trn", "tr"),
     "test": ("testing", "test", "tst", "te", "ts"),
@@ -46,6 +53,27 @@ def is_label(name: str) -> bool:
 def is_label_column(name: str) -> bool:
     """Stricter than `is_label`, because among features `y` is often a coordinate."""
     return bool(_LABEL_COLUMNS.fullmatch(key(name)))
+
+
+def is_other_labels(name: str) -> bool:
+    """True for `Y_clean` or `noisy_labels`, which stand beside the labels."""
+    return bool(_OTHER_LABELS.fullmatch(key(name)))
+
+
+def is_mask(name: str) -> bool:
+    """True for `mask`, `observed`, `view_present` or `missing_index`."""
+    word = f"({_PRESENCE}|{_ABSENCE})"
+    return bool(re.fullmatch(rf"({_FILLERS})?{word}{{1,2}}({_FILLERS})?|sn", key(name)))
+
+
+def marks_absence(name: str) -> bool:
+    return bool(re.search(_ABSENCE, key(name)))
+
+
+def without_mask_word(name: str) -> str:
+    """`has_audio` and `audio_missing` -> `audio`."""
+    word = f"(is)?({_PRESENCE}|{_ABSENCE})"
+    return re.sub(f"^{word}|{word}$", "", key(name))
 
 
 def is_id(name: str) -> bool:
@@ -100,6 +128,24 @@ def split_part(name: str) -> tuple[str, str | None]:
             gap = match["gap"] if match["a"] and match["b"] else ""
             return match["a"] + gap + match["b"], part_named(match["part"])
     return name, None
+
+
+def first_word(heading: str) -> str:
+    if numbered := re.match(r"(view|modality)[\s_.\-]\d+(?=[\s_.\-:]\S)", fold(heading)):
+        return numbered[0]
+    word = re.split(r"[\s_.\-:/\[(]+", fold(heading))[0]
+    return word if word != fold(heading) else word.rstrip("0123456789")
+
+
+def stem(heading: str) -> str | None:
+    """`gene_expr_12` -> `gene_expr`, `image_3_4` -> `image`, `view_2_7` -> `view_2`, `age` -> None."""
+    text = re.sub(r"[\s_.\-:/\[\]()]+", "_", fold(heading)).strip("_")
+    if not text[-1:].isdigit():
+        return None
+    generic = re.match(r"([^\W\d_]+)_?\d+(?=_)", text)
+    if generic and (is_generic_view(generic[1]) or "_" not in generic[0]):
+        return generic[0]
+    return text.rstrip("0123456789_")
 
 
 def natural(name: str) -> list[str | int]:

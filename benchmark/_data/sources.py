@@ -9,9 +9,10 @@ from pathlib import Path
 from benchmark._data import builtin
 from benchmark._data.cards import Card, cards, read_card
 from benchmark._data.dataset import DataOptions, Dataset, Unlabelled
-from benchmark._data.files import SUFFIXES, read_dataset, read_unlabelled
+from benchmark._data.files import read_dataset, read_unlabelled, unzipping
 from benchmark._data.infer.prediction import from_dataset
 from benchmark._data.layout import Expected, Layout
+from benchmark._data.readers import SUFFIXES, stem_of, suffix_of
 from benchmark._errors import BenchError, unknown
 
 log = logging.getLogger("benchmark")
@@ -29,6 +30,8 @@ def select(
     required: dict[str, bool] = {}
     for name in names:
         if name.strip().lower() == "all":
+            for note in _shadowed("all"):
+                log.warning(note)
             for card in known.values():
                 if card.in_all:
                     required.setdefault(card.name, False)
@@ -55,18 +58,22 @@ def load(source: str, options: DataOptions) -> Dataset:
     """Read a built-in dataset, or a user's file, folder or card."""
     source = _resolve(source)
     if source in cards():
-        return builtin.load_card(cards()[source], options)
+        dataset = builtin.load_card(cards()[source], options)
+        return replace(dataset, notes=(*_shadowed(source), *dataset.notes))
     path = Path(source)
-    card = _card_at(path)
-    name, location = _own_name(path, card), str(path.resolve())
-    if card is None:
-        return replace(read_dataset(path, Layout(), options), name=name, title=name, location=location)
-    if card.scikit_learn:
-        dataset = builtin.load_card(card, options)
-    else:
-        dataset = builtin.read_as(card, _data_of(card, path, options), options)
-    title = name if is_taken(card.title) else card.title
-    return replace(dataset, name=name, title=title, location=location, pinned=False)
+    outer = card_at(path)
+    name = _own_name(path, outer)
+
+    def read(inner: Path) -> Dataset:
+        card = outer if inner == path else _packed_card(inner)
+        if card is None:
+            return read_dataset(inner, Layout(), options)
+        if card.scikit_learn:
+            return builtin.load_card(card, options)
+        return builtin.read_as(card, _data_of(card, inner, options), options)
+
+    title = outer.title if outer and not is_taken(outer.title) else name
+    return replace(unzipping(path, read), name=name, title=title, location=str(path.resolve()), pinned=False)
 
 
 def load_for_prediction(
@@ -84,13 +91,40 @@ def load_for_prediction(
         tuple(tuple(names) if names else None for names in feature_names or [None] * len(view_dims)),
     )
     source = _resolve(source)
-    card = None if source in cards() else _card_at(Path(source))
-    if source in cards() or (card and card.scikit_learn):
-        return from_dataset(load(source, options), expected)
-    if card is None:
-        return read_unlabelled(Path(source), Layout(), options, expected)
-    path = _data_of(card, Path(source), options)
-    return read_unlabelled(path, builtin.reading_layout(card), options, expected)
+    if source in cards():
+        return from_dataset(load(source, options), expected, options)
+
+    def read(inner: Path) -> Unlabelled:
+        card = card_at(inner) if inner == Path(source) else _packed_card(inner)
+        if card is None:
+            return read_unlabelled(inner, Layout(), options, expected)
+        if card.scikit_learn:
+            return from_dataset(builtin.load_card(card, options), expected, options)
+        return read_unlabelled(
+            _data_of(card, inner, options), builtin.reading_layout(card), options, expected
+        )
+
+    return unzipping(Path(source), read)
+
+
+def _shadowed(name: str) -> list[str]:
+    """A note for a file or folder here that has the built-in's name."""
+    here = [path for path in Path().glob("*") if path.name.lower() == name]
+    return [
+        f"took the built-in {name}, not the {'folder' if path.is_dir() else 'file'} of that name here, "
+        f"which is ./{path.name}"
+        for path in here
+    ]
+
+
+def _packed_card(inner: Path) -> Card | None:
+    card = card_at(inner)
+    if card and (
+        card.downloads
+        or not (card.folder / (card.path or ".")).resolve().is_relative_to(card.folder.resolve())
+    ):
+        raise BenchError(f"{inner}: its card points to data outside its folder; unpack the archive yourself")
+    return card
 
 
 def _resolve(name: str) -> str:
@@ -100,12 +134,12 @@ def _resolve(name: str) -> str:
     path = os.path.expanduser(name)  # noqa: PTH111 (pathlib raises on an unknown user)
     if os.path.exists(path):  # noqa: PTH110 (pathlib raises on a name that is too long)
         return os.path.abspath(path)  # noqa: PTH100 (a link keeps its own name)
-    if "/" in name or os.sep in name or Path(name).suffix.lower() in (*SUFFIXES, ".toml"):
+    if "/" in name or os.sep in name or suffix_of(Path(name)) in (*SUFFIXES, ".toml"):
         raise BenchError(f"{name}: no such file or folder")
     raise unknown("dataset", name, [*cards(), "all"])
 
 
-def _card_at(path: Path) -> Card | None:
+def card_at(path: Path) -> Card | None:
     """The card that `path` is, or the one inside a folder that describes that folder."""
     if not path.is_dir():
         return read_card(path) if path.suffix.lower() == ".toml" else None
@@ -127,10 +161,10 @@ def _data_of(card: Card, source: Path, options: DataOptions) -> Path:
 
 
 def _own_name(path: Path, card: Card | None) -> str:
-    name = card.name if card else path.name if path.is_dir() else path.stem
+    name = card.name if card else path.name if path.is_dir() else stem_of(path)
     if not is_taken(name):
         return name
-    return f"{name}{path.suffix}" if path.is_file() and path.suffix else f"{name} (own)"
+    return name + path.name.removeprefix(stem_of(path)) if path.is_file() and path.suffix else f"{name} (own)"
 
 
 def is_taken(name: str) -> bool:
@@ -141,7 +175,7 @@ def is_taken(name: str) -> bool:
 def _check_names_differ(sources: list[str]) -> None:
     seen: dict[str, str] = {}
     for source in sources:
-        name = _own_name(Path(source), _card_at(Path(source)))
+        name = _own_name(Path(source), card_at(Path(source)))
         other = seen.setdefault(name.lower(), source)
         if other != source:
             raise BenchError(

@@ -64,6 +64,19 @@ def match_rows(
     return rows[1:], replace(samples, names=first.names, automatic=first.automatic)
 
 
+def all_ids(samples: Axis, others: Sequence[Axis]) -> Axis:
+    """`samples`, followed by those that only the others have."""
+    for axis in others:
+        if samples.names is not None and axis.names is not None and not (samples.automatic or axis.automatic):
+            new = _rows_of(axis, samples) == ABSENT
+            if not new.all():  # Files that share no ID are refused later.
+                numbers = np.concatenate([samples.numbers, axis.numbers[new]])
+                samples = replace(
+                    samples, numbers=numbers, names=np.concatenate([samples.names, axis.names[new]])
+                )
+    return samples
+
+
 def counts_rows(axis: Axis) -> bool:
     """Whether the names are just 0, 1, 2, ... or 1, 2, 3, ..."""
     found = [] if axis.names is None else axis.names.tolist()
@@ -94,9 +107,9 @@ def _check_ids(place: str, axis: Axis) -> None:
         if seen.setdefault(name, row) != row:
             raise BenchError(
                 f"{place}: the ID {name!r} is in both {axis.word} {axis.numbers[seen[name]]} and {axis.word} "
-                f"{axis.numbers[row]}; give each sample its own. If the column is a patient or the like, "
-                "name "
-                'it in a card with group = "..."; id = false matches rows by position'
+                f"{axis.numbers[row]}; give each sample its own, or pivot a table in long format. "
+                'If the column is a patient or the like, say group = "..." in a card; '
+                "id = false matches rows by position"
             )
 
 

@@ -71,18 +71,29 @@ def _labelled(part: Part, layout: Layout, options: DataOptions, account: Account
     columns |= {f"copy {i}": copy for i, copy in enumerate(part.label_copies)}
     wanted = np.ones(len(text), dtype=bool)
     if layout.keep_labels:
-        wanted = np.isin(text, ["", *map(labels.spelling, layout.keep_labels)])
+        exact = set(map(labels.as_written, layout.keep_labels))
+        loose = {labels.spelling(name) for name in exact - set(text)}  # 7 keeps `007`, if there is no `7`.
+        wanted = np.isin(text, ["", *exact]) | np.isin(labels.as_text(text), list(loose))
         account.reading.append(f"kept {wanted.sum()} of {len(text)} samples, as keep_labels says")
     present = {role: column for role, column in columns.items() if column}
-    piece = gather(part.labels.place, samples, views, present, options, account, budget, wanted)
-    for role, copy in piece.columns.items():
-        if role.startswith("copy") and not labels.same_classes(
-            labels.label_text(copy, layout.rename_labels), piece.columns["labels"].values
-        ):
+    piece = gather(
+        part.labels.place,
+        samples,
+        replace(part, views=views),
+        present,
+        layout,
+        options,
+        account,
+        budget,
+        wanted,
+    )
+    for copy in (column for role, column in piece.columns.items() if role.startswith("copy")):
+        text = labels.label_text(copy, layout.rename_labels)
+        if not labels.same_classes(text[text != ""], piece.columns["labels"].values[text != ""]):
             raise BenchError(
                 f"{copy.place} disagrees with {part.labels.place}, so their rows may not correspond; "
-                "put them in one order or add an ID column, "
-                "or leave the column out with ignore = [...] in a card"
+                "put them in one order or add an ID column, rename it if it is a feature, "
+                "or leave it out with ignore = [...] in a card"
             )
     return piece
 

@@ -4,39 +4,20 @@ import re
 from collections.abc import Sequence, Set
 from itertools import pairwise
 from statistics import median_high
-from typing import NamedTuple
-
-import numpy as np
 
 from benchmark._data import names
 from benchmark._data.layout import TextFormat
+from benchmark._data.readers.grid import Record
 from benchmark._data.readers.numbers import is_number
+from benchmark._errors import BenchError
 
 _TOP = 30  # A header is looked for in this many rows.
 _LEFT = 200  # This many columns are enough to tell text from numbers.
 
 
-class Record(NamedTuple):
-    """One row of a file."""
-
-    line: int
-    cells: np.ndarray
-    filled: int  # How many cells are not empty.
-    end: int  # The length without trailing empty cells.
-
-    @classmethod
-    def of(cls, line: int, cells: np.ndarray) -> "Record":
-        filled = np.flatnonzero(cells != "")
-        return cls(line, cells, len(filled), int(filled.max(initial=-1)) + 1)
-
-    def cell(self, column: int) -> str:
-        return self.cells[column] if column < len(self.cells) else ""
-
-    def starts_with_text(self) -> bool:
-        return not is_number(next(cell for cell in self.cells.tolist() if cell))
-
-
-def find_header(records: list[Record], form: TextFormat, ids: Set[str]) -> tuple[Record | None, list[Record]]:
+def find_header(
+    records: list[Record], form: TextFormat, ids: Set[str], place: str
+) -> tuple[Record | None, list[Record]]:
     """The header, if there is one, and the rows of data. Titles above them are dropped."""
     sample = records[len(records) // 2 :][-_TOP:]
     width = median_high(record.filled for record in sample)
@@ -52,12 +33,38 @@ def find_header(records: list[Record], form: TextFormat, ids: Set[str]) -> tuple
     first, rest = records[start], records[start + 1 :]
     has_header = form.header
     if has_header is None:
-        has_header = _named_header(records[start:], width) == 0 or _is_header(first, rest, numeric, ids)
+        has_header = _named_header(records[start:], width) == 0 or _is_header(
+            first, rest, numeric, ids, place
+        )
     return (first, rest) if has_header else (None, [first, *rest])
 
 
 def is_counting(cells: Sequence[str], base: int) -> bool:
     return bool(cells) and all(cell == str(i) for i, cell in enumerate(cells, base))
+
+
+def counting_runs(cells: Sequence[str]) -> list[int]:
+    """[5, 1] for `0,1,2,3,4,0`, the header that pandas gives matrices side by side. Otherwise empty."""
+    cells = cells if cells[0] else cells[1:]
+    starts = [*(i for i, cell in enumerate(cells) if cell == "0"), len(cells)]
+    runs = [end - start for start, end in pairwise(starts) if is_counting(cells[start:end], 0)]
+    return runs if len(runs) > 1 and sum(runs) == len(cells) and runs.count(1) < 2 else []
+
+
+def _is_joined_numbering(first: Record, rest: list[Record], place: str) -> bool:
+    runs = counting_runs(first.cells[: first.end].tolist())
+    if not runs:
+        return False
+    columns = [[record.cell(j) for record in rest[:_TOP]] for j in range(min(first.end, _LEFT))]
+    whole = sum(sum(cell.lstrip("-").isdecimal() for cell in cells) > len(cells) / 2 for cells in columns)
+    if whole < len(columns) / 2 or max(runs) > 4 or not first.cell(0):
+        return True
+    if max(runs) > 2:
+        raise BenchError(
+            f"{place}, line {first.line} could be a header of numbers, or a sample; "
+            "say which in a card: header = true or header = false"
+        )
+    return False
 
 
 def _mostly_numbers(cells: list[str]) -> bool:
@@ -107,14 +114,14 @@ def _has_text_over(record: Record, numeric: list[int]) -> bool:
     return sum(not is_number(cell) for cell in cells) > len(cells) / 2
 
 
-def _is_header(first: Record, rest: list[Record], numeric: list[int], ids: Set[str]) -> bool:
+def _is_header(first: Record, rest: list[Record], numeric: list[int], ids: Set[str], place: str) -> bool:
     cells = first.cells[: first.end].tolist()
     if not rest:
         return not any(map(is_number, cells))
     if _has_text_over(first, numeric):
         return True
     if len(set(cells)) < len(cells):
-        return False
+        return _is_joined_numbering(first, rest, place)
     if len(ids & set(cells)) > max(len(cells) / 2, 2) and len(cells) > len(ids) / 2:
         return True
     left = [record.cell(0) for record in rest]

@@ -1,5 +1,6 @@
 """Class labels, however they are stored: numbers from any base, words, or one-hot rows."""
 
+import json
 import math
 import re
 import unicodedata
@@ -69,18 +70,27 @@ def spelling(value: Any) -> str:
     return "" if isinstance(value, float) and math.isnan(value) else text
 
 
+def as_written(value: Any) -> str:
+    """`007` and `+1` stay. The decimals of `7.0` go, as a program added them in saving."""
+    text = value.strip() if isinstance(value, str) else ""
+    return text if _NUMBER.fullmatch(text) and not re.search(r"[.,]|^-0$", text) else spelling(value)
+
+
 def label_text(column: Column, rename: Mapping[str, str]) -> np.ndarray:
     """The labels as text, after a card's renaming. A missing one is empty."""
-    text = as_text(column.values)
-    rename = {spelling(old): new for old, new in rename.items()}
-    names = {name: rename.get(name, "" if fold(name) in _MISSING else name) for name in set(text)}
-    for row, name in enumerate(text):
-        if name not in rename and _is_fraction(name):
+    distinct, first, inverse = np.unique(column.values, return_index=True, return_inverse=True)
+    exact, loose = ({spell(old): new for old, new in rename.items()} for spell in (as_written, spelling))
+    found = [as_written(value) for value in distinct.tolist()]
+    for row, name in sorted(zip(first.tolist(), map(spelling, found), strict=True)):
+        if name not in loose and _is_fraction(name):
             raise BenchError(
                 f"{column.at(row)}: the label {name} is not a whole number or a word; "
                 "labels must be classes, not measurements"
             )
-    return np.array([names[name] for name in text], dtype=object)
+    names = [
+        exact.get(name, loose.get(spelling(name), "" if fold(name) in _MISSING else name)) for name in found
+    ]
+    return np.array(names, dtype=object)[inverse]
 
 
 def _is_fraction(name: str) -> bool:
@@ -89,18 +99,22 @@ def _is_fraction(name: str) -> bool:
 
 def encode(text: np.ndarray, place: str, rename: Mapping[str, str]) -> tuple[np.ndarray, tuple[str, ...]]:
     """Class numbers and class names, in numerical order if all are numbers and else alphabetical."""
-    names = sorted(set(text))
-    if all(re.fullmatch(r"-?\d+", name) for name in names):
-        names.sort(key=int)
-    seen: dict[str, str] = {}
+    chosen = set(rename.values())
+    plain = {name: name if name in chosen else spelling(name) for name in set(text)}
+    names = sorted(plain, key=lambda name: (plain[name], name))
+    if all(re.fullmatch(r"-?\d+", name) for name in plain.values()):
+        names.sort(key=lambda name: int(plain[name]))
+    alike: dict[str, list[str]] = {}
     for name in names:
-        other = seen.setdefault(fold(name).rstrip("."), name)
-        if other != name and len(name) > 1 and not {name, other} <= set(rename.values()):
-            raise BenchError(
-                f"{place} has both {other!r} and {name!r}; spell them alike, "
-                "or say in a card what each means: "
-                f'rename_labels = {{ "{other}" = "{name}", "{name}" = "{name}" }}'
-            )
+        if len(name) > 1 or name.isdecimal():  # `a` and `A` may be two letters of an alphabet.
+            alike.setdefault(fold(spelling(name)).rstrip("."), []).append(name)
+    if doubtful := [group for group in alike.values() if len(group) > 1 and not set(group) <= chosen]:
+        quoted = [json.dumps(name, ensure_ascii=False) for group in doubtful for name in group]
+        raise BenchError(
+            f"{place} has both {doubtful[0][0]!r} and {doubtful[0][1]!r}; spell them alike, "
+            "or if they are different classes, say in a card: "
+            f"rename_labels = {{ {listing((f'{q} = {q}' for q in quoted), 40)} }}"
+        )
     numbers = {name: number for number, name in enumerate(names)}
     return np.array([numbers[name] for name in text], dtype=np.int64), tuple(names)
 
@@ -123,3 +137,16 @@ def same_classes(first: np.ndarray, second: np.ndarray) -> bool:
     """Whether two labellings divide the samples alike, whatever they call the classes."""
     a, b = as_text(first), as_text(second)
     return len(a) == len(b) and len(set(zip(a, b, strict=True))) == len(set(a)) == len(set(b))
+
+
+def other_labels_note(place: str, values: np.ndarray, labels: Column, key: str, name: str) -> list[str]:
+    """Tell of a second labelling of the same samples, unless it is a copy."""
+    if len(values) != len(labels.values) or same_classes(values, labels.values):
+        return []
+    one, other = as_text(values), as_text(labels.values)
+    if set(one) != set(other) and len(set(one)) == len(set(other)):  # One counts from 0 and the other from 1.
+        one, other = (np.unique(side, return_inverse=True)[1] for side in (values, labels.values))
+    return [
+        f"took {labels.place} for the labels, but {place} looks like other labels "
+        f'({np.count_nonzero(one != other)} of {len(one)} differ); {key} = "{name}" in a card chooses it'
+    ]

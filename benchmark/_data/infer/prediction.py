@@ -10,23 +10,23 @@ from benchmark._data.draft import Account, Axis, Block, Part
 from benchmark._data.infer import align
 from benchmark._data.infer.orient import orient
 from benchmark._data.infer.samples import Samples, gather, join_ids, join_views, named_rows
-from benchmark._data.layout import Expected
+from benchmark._data.layout import Expected, Layout, ViewSpec
 from benchmark._data.limits import Budget
 from benchmark._errors import BenchError
 
 
 def assemble_unlabelled(
-    parts: list[Part], expected: Expected, options: DataOptions, account: Account
+    parts: list[Part], expected: Expected, layout: Layout, options: DataOptions, account: Account
 ) -> Unlabelled:
     budget = Budget()
-    pieces = [_samples(part, expected, options, account, budget) for part in parts]
+    pieces = [_samples(part, expected, layout, options, account, budget) for part in parts]
     views = join_views(pieces, account)
     return Unlabelled(
         tuple(view.values for view in views), join_ids(pieces), tuple(dict.fromkeys(account.notes))
     )
 
 
-def from_dataset(dataset: Dataset, expected: Expected) -> Unlabelled:
+def from_dataset(dataset: Dataset, expected: Expected, options: DataOptions) -> Unlabelled:
     views = []
     features = dataset.feature_names or [None] * len(dataset.views)
     for name, values, held in zip(dataset.view_names, dataset.views, features, strict=True):
@@ -36,55 +36,106 @@ def from_dataset(dataset: Dataset, expected: Expected) -> Unlabelled:
                 name, f"{dataset.name}, view {name}", values, Axis.plain("row", len(values)), columns, "rows"
             )
         )
-    return assemble_unlabelled([Part(views=views)], expected, DataOptions(), Account())
+    return assemble_unlabelled([Part(views=views)], expected, Layout(), options, Account(list(dataset.notes)))
 
 
 def _samples(
-    part: Part, expected: Expected, options: DataOptions, account: Account, budget: Budget
+    part: Part, expected: Expected, layout: Layout, options: DataOptions, account: Account, budget: Budget
 ) -> Samples:
-    views = part.views
+    known = set(map(names.key, expected.names))
+    masks = [v for v in part.views if layout.is_mask(v.name, v.place) and names.key(v.name) not in known]
+    views = [view for view in part.views if view not in masks] or masks
     if len({tuple(position for position, _ in view.rows.gaps) for view in views}) > 1:
         # Empty rows in different places are samples that lack a view, if counting them evens the lengths.
         lengths = {len(view.rows) + len(view.rows.gaps) for view in views}
         views = [align.with_gaps(view, max(lengths)) for view in views] if len(lengths) == 1 else views
-    if len(views) == 1 < len(expected.dims):
-        views = _cut(views[0], expected, account)
+    if len(views) == 1 < len(expected.dims) and _is_side_by_side(views[0], expected):
+        found = dict(enumerate(_cut(views[0], expected, account)))
     else:
-        views = _in_model_order(views, expected, account)
-        views = _oriented(views, expected, account)
-    views = [_model_columns(view, i, expected, account) for i, view in enumerate(views)]
+        found = _oriented(_by_model_view(views, expected, account), expected, account)
+    views = [_model_columns(view, i, expected, account) for i, view in found.items()]
+    missing = [name for i, name in enumerate(expected.names) if i not in found]
+    if missing and (not options.impute or options.drop_incomplete):
+        raise BenchError(
+            f"the view {' and the view '.join(missing)} {'are' if missing[1:] else 'is'} missing (found "
+            f"{names.listing(view.name for view in views)}); add the data, or pass --impute "
+            f"{'without --drop-incomplete ' * options.drop_incomplete}to predict from the other views"
+        )
     samples = named_rows(views[0].rows, part.ids, views[0].place)
-    return gather(views[0].place, samples, views, {}, options, account, budget)
+    if options.impute and not options.drop_incomplete:
+        samples = align.all_ids(samples, [view.rows for view in views[1:]])
+    layout = replace(layout, views=tuple(ViewSpec(view.name) for view in views))  # None of these is a mask.
+    if not (masks := [*part.masks, *masks]):
+        layout = replace(layout, present=None, absent=None)
+    piece = gather(
+        views[0].place, samples, Part(views=views, masks=masks), {}, layout, options, account, budget
+    )
+    held = dict(zip(found, piece.views, strict=True))
+    for i, (name, dim) in enumerate(zip(expected.names, expected.dims, strict=True)):
+        if i not in held:
+            account.notes.append(f"the view {name} is missing, and is imputed for every sample")
+            budget.spend(len(piece.rows) * dim, name)
+            held[i] = Block(
+                name, name, np.full((len(piece.rows), dim), np.nan), piece.rows, Axis.plain("column", dim)
+            )
+    return replace(piece, views=[held[i] for i in sorted(held)])
 
 
-def _in_model_order(views: list[Block], expected: Expected, account: Account) -> list[Block]:
+def _is_side_by_side(view: Block, expected: Expected) -> bool:
+    """Whether a lone matrix should hold all the views, as it cannot be one of them."""
+    is_named = names.key(view.name) in map(names.key, expected.names) and not names.is_generic_view(view.name)
+    if is_named and _fitting(view, expected):
+        return False
+    return sum(expected.dims) in view.values.shape or not (is_named or _fitting(view, expected))
+
+
+def _fitting(view: Block, expected: Expected) -> list[int]:
+    return [i for i, dim in enumerate(expected.dims) if dim in view.values.shape]
+
+
+def _by_model_view(views: list[Block], expected: Expected, account: Account) -> dict[int, Block]:
+    """The views under their places among the model's. Those that are missing have no entry."""
     held = {names.key(view.name): view for view in views}
     wanted = [names.key(name) for name in expected.names]
-    if set(wanted) <= set(held) and len(held) == len(views):
-        if extra := [view.place for name, view in held.items() if name not in wanted]:
-            account.notes.append(f"left out, as the model has no such view: {names.listing(extra)}")
-        return [held[name] for name in wanted]
+    found = {i: held[name] for i, name in enumerate(wanted) if name in held}
+    extra = [view for name, view in held.items() if name not in wanted]
     anonymous = any(all(map(names.is_generic_view, side)) for side in (held, wanted))
-    if len(views) != len(wanted) or not anonymous:
+    # The elements of a shorter cell are numbered afresh, and a view of the right width may be misnamed.
+    renumbered = (
+        anonymous and len(found) < len(wanted) and views[0].name == "view1" and "view1" not in views[0].place
+    )
+    misnamed = any(set(_fitting(view, expected)) - set(found) for view in extra)
+    if found and len(held) == len(views) and not (renumbered or misnamed):
+        if extra:
+            shown = names.listing(view.place for view in extra)
+            account.notes.append(f"left out, as the model has no such view: {shown}")
+        return found
+    if anonymous and len(views) == len(wanted):
+        if len(set(expected.dims)) < len(wanted):  # Otherwise the widths confirm the order.
+            pairs = (f"{view.place} as {name}" for view, name in zip(views, expected.names, strict=True))
+            account.notes.append(f"matched the views by position: {', '.join(pairs)}")
+        return dict(enumerate(views))
+    by_width = {fits[0]: view for view in views if len(fits := _fitting(view, expected)) == 1}
+    if not anonymous or len(by_width) < len(views):
         raise BenchError(
             f"the model needs the views {names.listing(expected.names, 20)}, but found "
             f"{names.listing((view.name for view in views), 20)}; name them alike, or name them in a card"
         )
-    if len(set(expected.dims)) < len(wanted):  # Otherwise the widths confirm the order.
-        pairs = (f"{view.place} as {name}" for view, name in zip(views, expected.names, strict=True))
-        account.notes.append(f"matched the views by position: {', '.join(pairs)}")
-    return views
+    pairs = (f"{view.place} as {expected.names[i]}" for i, view in by_width.items())
+    account.notes.append(f"matched the views by width: {', '.join(pairs)}")
+    return dict(sorted(by_width.items()))
 
 
-def _oriented(views: list[Block], expected: Expected, account: Account) -> list[Block]:
-    def side(i: int, view: Block) -> str | None:
+def _oriented(views: dict[int, Block], expected: Expected, account: Account) -> dict[int, Block]:
+    def side(position: int, view: Block) -> str | None:
+        i = list(views)[position]
         wanted = {names.key(name) for name in expected.features[i] or ()}
         for samples_in, axis in (("rows", view.columns), ("columns", view.rows)):
             if wanted and axis.names is not None and wanted <= set(map(names.key, axis.names.tolist())):
                 return samples_in
         return _side_by_width(view, expected.dims[i])
 
-    return orient(views, side, account)
+    return dict(zip(views, orient(list(views.values()), side, account), strict=True))
 
 
 def _side_by_width(view: Block, width: int) -> str | None:

@@ -1,6 +1,5 @@
 """Lining views up sample by sample, dealing with their gaps, and joining the parts of a stored split."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -8,13 +7,16 @@ import numpy as np
 
 from benchmark._data import names
 from benchmark._data.dataset import DataOptions
-from benchmark._data.draft import Account, Axis, Block, Column
+from benchmark._data.draft import Account, Axis, Block, Column, Part
 from benchmark._data.infer import align, labels
+from benchmark._data.infer.masks import apply_masks
+from benchmark._data.layout import Layout
 from benchmark._data.limits import Budget
 from benchmark._data.readers.numbers import parse_numbers
 from benchmark._errors import BenchError
 
 _DROP = "pass --drop-incomplete to leave such samples out"
+_IMPUTE = "pass --impute to use the training rows' mean"
 
 
 @dataclass(frozen=True)
@@ -40,29 +42,42 @@ def named_rows(rows: Axis, ids: Column | None, place: str) -> Axis:
 def gather(
     place: str,
     samples: Axis,
-    views: list[Block],
+    part: Part,
     columns: dict[str, Column],
+    layout: Layout,
     options: DataOptions,
     account: Account,
     budget: Budget,
     wanted: np.ndarray | None = None,
 ) -> Samples:
     """Line everything up with the `wanted` rows of `samples`, which are those of the file at `place`."""
-    for view in views:
-        budget.spend(math.prod(view.values.shape), f"{view.place} ({len(view.rows)} x {len(view.columns)})")
-    axes = [(view.place, view.rows) for view in views] + [(c.place, c.rows) for c in columns.values()]
+    masks = [m.transposed() if len(m.rows) != len(samples) == len(m.columns) else m for m in part.masks]
+    blocks = [*part.views, *masks]
+    for block in blocks:
+        budget.spend(
+            len(samples) * len(block.columns), f"{block.place} ({len(block.rows)} x {len(block.columns)})"
+        )
+    axes = [(block.place, block.rows) for block in blocks] + [(c.place, c.rows) for c in columns.values()]
     rows, samples = align.match_rows(place, samples, axes, account)
-    view_rows, column_rows = rows[: len(views)], dict(zip(columns, rows[len(views) :], strict=True))
-    views = [replace(view, values=_dense(view)) for view in views]
+    column_rows = dict(zip(columns, rows[len(blocks) :], strict=True))
 
     wanted = np.ones(len(samples), dtype=bool) if wanted is None else wanted
     keep = wanted.copy()
-    for (where, _), found in zip(axes, rows, strict=True):
-        keep &= _present(where, found, wanted, place, samples, options)
-    strays: set[str] = set()
-    for view, found in zip(views, view_rows, strict=True):
-        strays.update(_strays(view, found, place, options))
-        keep &= _filled(view, found, keep, options)
+    for (where, axis), found, role in zip(axes, rows, [""] * len(blocks) + list(columns), strict=True):
+        # A 0, 1, 2, ... that pandas wrote afresh does not say which samples a short table lacks.
+        can_impute = (not role or role.startswith("copy")) and not (
+            axis.automatic and align.counts_rows(axis)
+        )
+        keep &= _listed(where, found, wanted, place, samples, options, can_impute)
+    strays = {
+        name
+        for block, found in zip(blocks, rows, strict=False)
+        for name in _strays(block, found, place, options)
+    }
+    blocks = [_aligned(block, found, samples) for block, found in zip(blocks, rows, strict=False)]
+    views = apply_masks(blocks[: len(part.views)], blocks[len(part.views) :], layout, account)
+    views = [_without_infinities(view, keep, options, account) for view in views]
+    keep &= _complete(views, keep, options)
     if "labels" in columns:
         keep &= _labelled(columns["labels"], keep, options)
     if dropped := int(wanted.sum() - keep.sum()) + len(strays):
@@ -71,11 +86,28 @@ def gather(
     if not keep.any():
         raise BenchError(f"no sample of {place} is left; check the IDs, and keep_labels if a card has it")
 
-    views = [view.take_rows(found[keep]) for view, found in zip(views, view_rows, strict=True)]
-    for view in views:
-        _check_finite(view, options)
-    columns = {role: column.take(column_rows[role][keep]) for role, column in columns.items()}
-    return Samples(samples.take(keep), views, columns)
+    views = [view.take_rows(np.flatnonzero(keep)) for view in views]
+    for view in () if options.impute else views:
+        _check_finite(view)
+    return Samples(
+        samples.take(keep), views, {role: _taken(c, column_rows[role][keep]) for role, c in columns.items()}
+    )
+
+
+def _taken(column: Column, found: np.ndarray) -> Column:
+    column = column.take(found)
+    if (found == align.ABSENT).any():
+        column = replace(column, values=np.where(found == align.ABSENT, "", column.values))
+    return column
+
+
+def _aligned(view: Block, found: np.ndarray, samples: Axis) -> Block:
+    """Dense, with one row for each sample: NaN for one that it lacks."""
+    view = replace(view, values=_dense(view)).take_rows(found)
+    if (lacking := found == align.ABSENT).any():
+        rows = replace(view.rows, names=samples.names)
+        view = replace(view, values=np.where(lacking[:, None], np.nan, view.values), rows=rows)
+    return view
 
 
 def _dense(view: Block) -> np.ndarray:
@@ -88,16 +120,22 @@ def _dense(view: Block) -> np.ndarray:
         return np.ascontiguousarray(values, dtype=np.float64)
 
 
-def _present(
-    where: str, found: np.ndarray, wanted: np.ndarray, place: str, samples: Axis, options: DataOptions
+def _listed(
+    where: str,
+    found: np.ndarray,
+    wanted: np.ndarray,
+    place: str,
+    samples: Axis,
+    options: DataOptions,
+    can_impute: bool,
 ) -> np.ndarray:
     absent = (found == align.ABSENT) & wanted
-    if absent.any() and not options.drop_incomplete:
+    if absent.any() and not (options.drop_incomplete or (options.impute and can_impute)):
         raise BenchError(
             f"{where} lacks {absent.sum()} of the samples in {place}, the first at "
-            f"{samples.at(int(absent.argmax()))}; add them, or {_DROP}"
+            f"{samples.at(int(absent.argmax()))}; add them, {f'{_IMPUTE}, ' if can_impute else ''}or {_DROP}"
         )
-    return ~absent
+    return ~(absent & options.drop_incomplete)
 
 
 def _strays(view: Block, found: np.ndarray, place: str, options: DataOptions) -> list[str]:
@@ -111,15 +149,27 @@ def _strays(view: Block, found: np.ndarray, place: str, options: DataOptions) ->
     return [] if view.rows.names is None else view.rows.names[extra].tolist()
 
 
-def _filled(view: Block, found: np.ndarray, keep: np.ndarray, options: DataOptions) -> np.ndarray:
-    blank = np.isnan(view.values).all(1)[found] & keep
-    if blank.any() and not (options.drop_incomplete or options.impute):
-        raise BenchError(
-            f"{view.place}, {view.rows.at(found[blank.argmax()])}: "
-            f"the whole view {view.name!r} is empty or NaN ({blank.sum()} such in all); fill it in, "
-            f"pass --impute to use the training rows' mean, or {_DROP}"
+def _without_infinities(view: Block, keep: np.ndarray, options: DataOptions, account: Account) -> Block:
+    if not options.impute or not (infinite := np.isinf(view.values)).any():
+        return view
+    if count := int(infinite[keep].sum()):
+        account.notes.append(
+            f"{view.place}: {count} infinite cell{'s count' if count > 1 else ' counts'} as empty"
         )
-    return ~(blank & options.drop_incomplete)
+    return replace(view, values=np.where(infinite, np.nan, view.values))
+
+
+def _complete(views: list[Block], keep: np.ndarray, options: DataOptions) -> np.ndarray:
+    blank = np.column_stack([np.isnan(view.values).all(1) & keep for view in views])
+    if blank.any() and not (options.drop_incomplete or options.impute):
+        row, i = np.argwhere(blank)[0]
+        view, count = views[i], int(blank.any(1).sum())
+        cause = f"absent, by the mask {view.mask}" if view.mask else "empty or NaN"
+        raise BenchError(
+            f"{view.place}, {view.rows.at(row)}: the whole view {view.name!r} is {cause} "
+            f"({count} sample{'s lack' if count > 1 else ' lacks'} a view); fill it in, {_IMPUTE}, or {_DROP}"
+        )
+    return np.logical_not(blank.any(1) & options.drop_incomplete)
 
 
 def _labelled(column: Column, keep: np.ndarray, options: DataOptions) -> np.ndarray:
@@ -132,15 +182,13 @@ def _labelled(column: Column, keep: np.ndarray, options: DataOptions) -> np.ndar
     return ~blank
 
 
-def _check_finite(view: Block, options: DataOptions) -> None:
-    bad = np.isinf(view.values) if options.impute else ~np.isfinite(view.values)
-    if bad.any():
-        row, column = np.unravel_index(bad.argmax(), bad.shape)
-        if np.isinf(view.values[row, column]):
-            raise BenchError(f"{view.at(int(row), int(column))} is infinite; replace it with a number")
+def _check_finite(view: Block) -> None:
+    if (bad := ~np.isfinite(view.values)).any():
+        row, column = map(int, np.unravel_index(bad.argmax(), bad.shape))
+        cause = "infinite" if np.isinf(view.values[row, column]) else "empty or NaN"
         raise BenchError(
-            f"{view.at(int(row), int(column))} is empty or NaN ({bad.sum()} such in this view); fill it in, "
-            "or pass --impute to use the mean of the training rows"
+            f"{view.at(row, column)} is {cause} ({bad.sum()} cell{'s' * bool(bad.sum() > 1)} of this view "
+            f"without a finite number); fill it in, or {_IMPUTE}"
         )
 
 
@@ -170,6 +218,13 @@ def join_views(pieces: Sequence[Samples], account: Account) -> list[Block]:
         account.notes.append(
             f"imputing {total} empty cell{'s' * (total > 1)} from the training rows ({where})"
         )
+        absent = np.column_stack([np.isnan(view.values).all(1) for view in joined])
+        if absent.any():
+            counts = [f"{n} of {view.name}" for view, n in zip(joined, absent.sum(0), strict=True) if n]
+            bare = f"; {absent.all(1).sum()} samples have no view at all" if absent.all(1).any() else ""
+            account.notes.append(
+                f"among them are whole rows, which count as absent views: {', '.join(counts)}{bare}"
+            )
     return joined
 
 

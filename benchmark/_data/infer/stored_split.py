@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 
 from benchmark._data import names
-from benchmark._data.draft import Account, Column
+from benchmark._data.draft import Account, Axis, Column
 from benchmark._data.infer.labels import as_text, spelling
 from benchmark._data.layout import Layout
 from benchmark._errors import BenchError
@@ -45,6 +46,54 @@ def _is_marked(name: str) -> bool:
     return any(names.part_named(word) for word in re.split(r"[\s_.\-/]", name))
 
 
+def row_lists(stored: Iterable[str]) -> dict[str, str]:
+    """Part -> name, among names such as `train_idx`, `test_idx` and `test_mask`."""
+    families: dict[str, dict[str, str]] = {}
+    for name in stored:
+        base, part = names.split_part(name.rsplit(".", 1)[-1])
+        if part and re.fullmatch(r"idxs?|ix|inds?|index|indexes|indices|rows?|mask", names.key(base)):
+            families.setdefault(names.key(base), {})[part] = name
+    return next((family for family in families.values() if set(family) != {"validation"}), {})
+
+
+def from_row_lists(lists: dict[str, Column], rows: Axis, layout: Layout, account: Account) -> Column | None:
+    """A column of `train` and `test`, from each part's row numbers or its flag for each row."""
+    place, n = " and ".join(column.place for column in lists.values()), len(rows)
+    flagged, numbered = {}, {}
+    for part, column in lists.items():
+        text = [names.fold(value) for value in as_text(column.values)]
+        if len(text) == n and set(text) <= {"0", "1", "true", "false"}:
+            flagged[part] = np.flatnonzero(np.isin(text, ["1", "true"]))
+        elif all(re.fullmatch("[0-9]{1,18}", value) for value in text):
+            numbered[part] = np.array(text, dtype=np.int64)
+        else:
+            return _no_split(f"{column.place} does not hold row numbers; correct it", layout, account)
+    listed = np.concatenate([np.empty(0, np.int64), *numbered.values()])
+    bases = [base for base in (0, 1) if ((listed >= base) & (listed < n + base)).all()]
+    bases = [base for base in bases if layout.count_from in (None, base)]
+    if not bases:
+        return _no_split(
+            f"{place} must number the {n} rows, all from 0 or all from 1; correct it", layout, account
+        )
+    if numbered and len(bases) > 1:
+        fix = "say which in a card: count_from = 0 or count_from = 1"
+        return _no_split(f"{place} could count rows from 0 or from 1; {fix}", layout, account)
+    members = flagged | {part: found - bases[0] for part, found in numbered.items()}
+    times = np.bincount(np.concatenate(list(members.values())), minlength=n)
+    if times.max() > 1:
+        return _no_split(
+            f"{place} list {rows.at(int(times.argmax()))} twice; keep it in one part", layout, account
+        )
+    if times.min() == 0 and {"train", "test"} <= members.keys():
+        fix = "list them, or to train on them, ignore = [...] the training list in a card"
+        return _no_split(f"{place} leave out {(times == 0).sum()} rows; {fix}", layout, account)
+    sides = np.full(n, "test" if "train" in members else "train", dtype="U10")
+    for part, found in members.items():
+        sides[found] = part
+    account.reading.append(f"split: {place}" + (f", counting rows from {bases[0]}" if numbered else ""))
+    return Column(place, sides, rows)
+
+
 def test_rows(column: Column, layout: Layout, account: Account) -> np.ndarray | None:
     """Which samples a split column puts in the test part."""
     text = as_text(column.values)
@@ -70,7 +119,8 @@ def test_rows(column: Column, layout: Layout, account: Account) -> np.ndarray | 
     else:
         row = next(row for row, value in enumerate(text) if not parts[value])
         problem = f"{column.at(row)} is {text[row]!r}, neither train nor test"
-        return _no_split(f"{problem}; name the test side with test_values = [...] in a card", layout, account)
+        fix = "name the test side with test_values = [...] in a card, or rename it to use it as a feature"
+        return _no_split(f"{problem}, and it is left out; {fix}", layout, account)
     if not 0 < len(test) < len(found):
         return _no_split(
             f"{column.place} puts every sample on one side; mark some train and some test", layout, account
@@ -78,7 +128,7 @@ def test_rows(column: Column, layout: Layout, account: Account) -> np.ndarray | 
     return np.isin(text, test)
 
 
-def _no_split(problem: str, layout: Layout, account: Account) -> np.ndarray | None:
+def _no_split(problem: str, layout: Layout, account: Account) -> Any:
     """A column that a card names must work; one that only has a likely name need not."""
     if layout.split:
         raise BenchError(problem)

@@ -1,9 +1,9 @@
-"""Which variables of a MAT or NPZ file are the views, and which the labels."""
+"""Which variables of a MAT, NPZ or HDF5 file are the views, and which the labels."""
 
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,40 +11,26 @@ import numpy as np
 from benchmark._data import names
 from benchmark._data.draft import Account, Axis, Block, Column, Part
 from benchmark._data.infer import labels
-from benchmark._data.infer.stored_split import group_by_part
+from benchmark._data.infer.arrays import (
+    Variable,
+    array_block,
+    holds_matrices,
+    is_binary,
+    is_matrix,
+    is_numeric,
+    is_square,
+    is_vector,
+    labels_in,
+    try_labels,
+)
+from benchmark._data.infer.stored_split import from_row_lists, group_by_part, row_lists
 from benchmark._data.layout import Expected, Layout, ViewSpec
-from benchmark._data.limits import Budget
 from benchmark._data.readers.npy import PICKLED
 from benchmark._data.readers.values import Cell, Unreadable
 from benchmark._errors import BenchError
 
 _NAME_THE_VIEWS = 'name the views in a card: views = ["...", "..."]'
-
-
-@dataclass(frozen=True, eq=False)
-class _Variable:
-    name: str  # Without `_train` or `_test`.
-    place: str  # As in the file.
-    value: Any
-
-    @property
-    def short(self) -> str:
-        """The name without its struct."""
-        return self.name.rsplit(".", 1)[-1]
-
-    @property
-    def members(self) -> list["_Variable"]:
-        """The elements of a cell, or else the variable itself."""
-        if not isinstance(self.value, Cell):
-            return [self]
-        items = enumerate(self.value.items, 1)
-        return [_Variable(f"view{i}", f"{self.place}{{{i}}}", item) for i, item in items]
-
-    def __str__(self) -> str:
-        if isinstance(self.value, Unreadable):
-            return f"{self.place} (unreadable)"
-        kind = "cell " if isinstance(self.value, Cell) else "" if _is_numeric(self.value) else "text "
-        return f"{self.place} ({kind}{' x '.join(map(str, self.value.shape)) or 'scalar'})"
+_MAX_VIEWS = 100  # A wider matrix is no mask of views.
 
 
 def parts_from_variables(
@@ -59,7 +45,7 @@ def parts_from_variables(
     def is_split(paired: list[str]) -> bool:
         if expected:
             return any(
-                _holds_matrices(value) and names.key(names.split_part(name)[0]) in paired
+                holds_matrices(value) and names.key(names.split_part(name)[0]) in paired
                 for name, value in stored.items()
             )
         if layout.labels:
@@ -70,11 +56,11 @@ def parts_from_variables(
         )
 
     grouping = {
-        part: [_Variable(base, name, stored[name]) for base, name in members.items()]
+        part: [Variable(base, name, stored[name]) for base, name in members.items()]
         for part, members in group_by_part(stored, is_split).items()
     }
     unsplit = grouping.pop(None) if len(grouping) > 1 else []
-    if skipped := [variable for variable in unsplit if _holds_matrices(variable.value)]:
+    if skipped := [variable for variable in unsplit if holds_matrices(variable.value)]:
         account.notes.append(f"left out, having no train and test parts: {names.listing(skipped)}")
     return [
         _Roles(variables, unsplit, layout, account, expected).assign(part)
@@ -87,8 +73,8 @@ class _Roles:
 
     def __init__(
         self,
-        variables: list[_Variable],
-        unsplit: list[_Variable],
+        variables: list[Variable],
+        unsplit: list[Variable],
         layout: Layout,
         account: Account,
         expected: Expected | None,
@@ -108,11 +94,15 @@ class _Roles:
             part.labels = self.labels = self.find_labels()
             self.n = len(part.labels.values)
             part.groups = self.find_vector("group", self.layout.group, lambda _: False)
-            part.split = self.find_vector("split", self.layout.split, names.is_split)
+            part.split = self.find_split(part.labels.rows)
+            self.report_other_labels(part.labels)
+        part.masks = self.mask_in_pieces()
         views = chosen or [(variable, None) for variable in self.find_views()]
         if self.layout.id is not False:
             named = self.layout.id if isinstance(self.layout.id, str) else None
             part.ids = self.find_ids(named, views[0][0])
+        self.check_triplets([variable for variable, _ in views])
+        part.masks += self.spare_masks(views[0][0])
         for variable, view in views:
             block = array_block(variable.short, variable.place, variable.value)
             if view:
@@ -126,7 +116,7 @@ class _Roles:
             self.report_rest()
         return part
 
-    def named(self, key: str, wanted: str) -> _Variable:
+    def named(self, key: str, wanted: str) -> Variable:
         match = re.fullmatch(r"(.+?)(?:\{(\d+)\})?", wanted.strip() or "?")
         assert match
         found = [v for v in self.all if match[1] in (v.name, v.place)]
@@ -141,25 +131,25 @@ class _Roles:
     def contents(self) -> str:
         return names.listing(self.all, 12) or "no variables"
 
-    def views_on_card(self) -> list[tuple[_Variable, ViewSpec | None]]:
-        chosen: list[tuple[_Variable, ViewSpec | None]] = []
+    def views_on_card(self) -> list[tuple[Variable, ViewSpec | None]]:
+        chosen: list[tuple[Variable, ViewSpec | None]] = []
         for view in self.layout.views:
-            matrices = [v.name for v in self.all if _holds_matrices(v.value) and not self.could_be_labels(v)]
+            matrices = [v.name for v in self.all if holds_matrices(v.value) and not self.could_be_labels(v)]
             sole = matrices[0] if view.columns and len(matrices) == 1 else None
             members = self.named("views", view.source or sole or view.name).members
             chosen += [(m, view if len(members) == 1 else replace(view, source=view.name)) for m in members]
         return chosen
 
-    def could_be_labels(self, variable: _Variable) -> bool:
+    def could_be_labels(self, variable: Variable) -> bool:
         if self.layout.labels:
             return names.key(variable.name) == names.key(self.layout.labels)
-        return bool(_label_rank(variable.short)) and not isinstance(_try_labels(variable), BenchError)
+        return bool(_label_rank(variable.short)) and not isinstance(try_labels(variable), BenchError)
 
     def find_labels(self) -> Column:
         if self.layout.labels:
-            return _labels_in(self.named("labels", self.layout.labels))
-        lengths = {n for v in self.all for m in v.members if _is_matrix(m.value) for n in m.value.shape}
-        tried = {v: _try_labels(v) for v in self.rest if _label_rank(v.short)}
+            return labels_in(self.named("labels", self.layout.labels))
+        lengths = {n for v in self.all for m in v.members if is_matrix(m.value) for n in m.value.shape}
+        tried = {v: try_labels(v) for v in self.rest if _label_rank(v.short)}
         columns = {v: column for v, column in tried.items() if isinstance(column, Column)}
         fitting = {v: column for v, column in columns.items() if len(column.values) in lengths}
         # A list of class names repeats nothing.
@@ -176,13 +166,102 @@ class _Roles:
                 f"{best} and {names.listing(rivals)} could each be the labels, and they differ; "
                 f'choose in a card: labels = "{best.name}"'
             )
-        if rivals:
-            self.account.notes.append(
-                f"took {best.place} for the labels, not {names.listing(rivals)}; "
-                'labels = "..." in a card chooses'
-            )
+        for rival in rivals:
+            other = (rival.place, fitting[rival].values)
+            self.account.notes += labels.other_labels_note(*other, fitting[best], "labels", rival.name)
         self.rest = [variable for variable in self.rest if variable not in columns]
         return fitting[best]
+
+    def report_other_labels(self, taken: Column) -> None:
+        """Set aside what is named like a second labelling, or mostly agrees with the first."""
+        for variable in list(self.rest):
+            is_named = names.is_other_labels(variable.short) or _label_rank(variable.short)
+            other = try_labels(variable) if is_named or is_vector(variable.value) else None
+            if (
+                not isinstance(other, Column)
+                or len(other.values) != self.n
+                or names.is_generic_view(variable.short)
+            ):
+                continue
+            one, two = labels.as_text(other.values), labels.as_text(taken.values)
+            if is_named or (set(one) == set(two) and (one == two).mean() > 0.5 and not _is_flag(variable)):
+                self.rest.remove(variable)
+                if not self.layout.labels:
+                    self.account.notes += labels.other_labels_note(
+                        variable.place, other.values, taken, "labels", variable.name
+                    )
+
+    def find_split(self, rows: Axis) -> Column | None:
+        vectors = {v.name: v for v in self.rest if is_vector(v.value)}
+        lists = {part: vectors[name] for part, name in row_lists(vectors).items()}
+        column = self.find_vector("split", self.layout.split, names.is_split)
+        if column and len(column.values) == self.n:
+            return column
+        if column and column.place not in (variable.place for variable in lists.values()):
+            side = names.split_part(column.place)[1] or "test"
+            lists = {side: Variable(column.place, column.place, column.values)}
+        self.rest = [variable for variable in self.rest if variable not in lists.values()]
+        columns = {part: Column.plain(variable.place, variable.value) for part, variable in lists.items()}
+        return from_row_lists(columns, rows, self.layout, self.account) if columns else None
+
+    def mask_in_pieces(self) -> list[Block]:
+        """A mask that is stored as one vector for each view: in a cell, or as `mask1` and `has_audio`."""
+        pieces = [
+            v
+            for v in self.rest
+            if (self.layout.is_mask(v.short, v.place) if isinstance(v.value, Cell) else _is_flag(v))
+            and all(is_vector(member.value) and is_binary(member.value) for member in v.members)
+        ]
+        members = [m for v in sorted(pieces, key=lambda v: names.natural(v.name)) for m in v.members]
+        if len(members) < 2 or {member.value.size for member in members} != {self.n or members[0].value.size}:
+            return []
+        self.rest = [variable for variable in self.rest if variable not in pieces]
+        name = (
+            pieces[0].short
+            if len(pieces) == 1
+            else "missing"
+            if names.marks_absence(pieces[0].short)
+            else "present"
+        )
+        block = array_block(
+            name, names.listing(v.place for v in pieces), np.column_stack([m.value.ravel() for m in members])
+        )
+        return [replace(block, columns=replace(block.columns, names=np.array([m.short for m in members])))]
+
+    def spare_masks(self, view: Variable) -> list[Block]:
+        lengths = {self.n} if self.n else set(getattr(view.value, "shape", ()))
+        found = [
+            v
+            for v in self.rest
+            if is_matrix(v.value)
+            and v.value.ndim == 2
+            and lengths & set(v.value.shape)
+            and min(v.value.shape) <= _MAX_VIEWS
+            and is_binary(v.value)
+            and (
+                self.layout.is_mask(v.short, v.place)
+                or not (self.layout.views or self.is_one_hot_copy(v.value))
+            )
+        ]
+        self.rest = [variable for variable in self.rest if variable not in found]
+        return [array_block(variable.short, variable.place, variable.value) for variable in found]
+
+    def check_triplets(self, variables: list[Variable]) -> None:
+        if found := [member for v in variables for member in v.members if self.is_triplets(member.value)]:
+            raise BenchError(
+                f"{names.listing(found)} look like row, column and value triplets; save each as a "
+                "sparse matrix (MATLAB: spconvert; Python: scipy.sparse.coo_array)"
+            )
+
+    def is_triplets(self, value: Any) -> bool:
+        if (
+            not (self.n and isinstance(value, np.ndarray) and is_matrix(value) and value.ndim == 2)
+            or self.n in value.shape
+        ):
+            return False
+        places = (value if value.shape[1] == 3 else value.T)[:, :2].real
+        is_whole = 3 in value.shape and bool(((places >= 0) & (places == np.floor(places + 0.0))).all())
+        return is_whole and len(places) > 3 and any(self.n / 2 <= last <= self.n for last in places.max(0))
 
     def no_labels(self) -> BenchError:
         unreadable = [f"; {v.place} {v.value.reason}" for v in self.all if isinstance(v.value, Unreadable)]
@@ -194,16 +273,16 @@ class _Roles:
     def find_vector(self, key: str, named: str | None, usual: Callable[[str], bool]) -> Column | None:
         if named:
             variable = self.named(key, named)
-            if not _is_vector(variable.value):
+            if not is_vector(variable.value):
                 raise BenchError(f"the card's {key}, {variable}, must hold one value per sample")
             return Column.plain(variable.place, variable.value)
         for variable in self.rest:
-            if usual(variable.short) and _is_vector(variable.value) and variable.value.size == self.n:
+            if usual(variable.short) and is_vector(variable.value) and variable.value.size == self.n:
                 self.rest.remove(variable)
                 return Column.plain(variable.place, variable.value)
         return None
 
-    def find_ids(self, named: str | None, view: _Variable) -> Column | None:
+    def find_ids(self, named: str | None, view: Variable) -> Column | None:
         if named:
             return self.find_vector("id", named, names.is_id)
         lengths = (self.n,) if self.n else getattr(view.value, "shape", ())
@@ -211,7 +290,7 @@ class _Roles:
             value = variable.value
             if (
                 names.is_id(variable.short)
-                and _is_vector(value)
+                and is_vector(value)
                 and value.size in lengths
                 and len(np.unique(value)) == value.size
             ):
@@ -221,13 +300,13 @@ class _Roles:
 
     def fits(self, value: Any) -> bool:
         lengths = self.expected.dims if self.expected else (self.n,)
-        if self.expected and _is_numeric(value) and value.ndim > 2:
+        if self.expected and is_numeric(value) and value.ndim > 2:
             return True
         if self.expected:
             lengths = (*lengths, sum(lengths))
-        return _is_numeric(value) and any(length in lengths for length in value.shape)
+        return is_numeric(value) and any(length in lengths for length in value.shape)
 
-    def find_views(self) -> list[_Variable]:
+    def find_views(self) -> list[Variable]:
         for variable in self.rest:
             if variable.value is PICKLED and not (
                 names.is_metadata(variable.short) or names.is_id(variable.short)
@@ -237,8 +316,8 @@ class _Roles:
                 )
         return self.cell_of_views() or self.numbered_views() or self.free_views()
 
-    def cell_of_views(self) -> list[_Variable]:
-        cells = [v for v in self.rest if isinstance(v.value, Cell) and _holds_matrices(v.value)]
+    def cell_of_views(self) -> list[Variable]:
+        cells = [v for v in self.rest if isinstance(v.value, Cell) and holds_matrices(v.value)]
         usual = [v for v in cells if names.is_generic_view(v.short)]
         fitting = [v for v in cells if any(self.fits(member.value) for member in v.members)]
         loose = [v for v in self.rest if self.is_free_view(v)]
@@ -269,9 +348,9 @@ class _Roles:
         self.rest.remove(cells[0])
         return cells[0].members
 
-    def numbered_views(self) -> list[_Variable]:
+    def numbered_views(self) -> list[Variable]:
         """`x1`, `x2`, ...: all are views, so one of the wrong length is an error and not an extra."""
-        families: dict[str, list[_Variable]] = {}
+        families: dict[str, list[Variable]] = {}
         for variable in self.rest:
             stem = names.key(variable.name).rstrip("0123456789")
             if names.is_generic_view(variable.short) and variable.short[-1:].isdigit():
@@ -288,21 +367,21 @@ class _Roles:
         self.rest = [variable for variable in self.rest if variable not in family]
         return family
 
-    def free_views(self) -> list[_Variable]:
+    def free_views(self) -> list[Variable]:
         known = {names.key(name) for name in self.expected.names} if self.expected else set()
         views = [
             v
             for v in self.rest
             if self.is_free_view(v)
-            or (_is_numeric(v.value) and names.key(v.short) in known)
+            or (is_numeric(v.value) and names.key(v.short) in known)
             or self.is_one_sample(v.value)
         ]
         widths = {length for view in views for length in view.value.shape}
         for variable in self.rest:
             value = variable.value
-            if not (self.n and _is_matrix(value)):
+            if not (self.n and is_matrix(value)):
                 continue
-            if variable in views and _is_square(value, self.n):
+            if variable in views and is_square(value, self.n):
                 if abs(value.astype(float) - value.T).max() < 1e-9:
                     raise BenchError(
                         f"{variable} is symmetric, so it may be a graph over the samples rather than a view; "
@@ -314,11 +393,13 @@ class _Roles:
             elif self.n not in value.shape and any(
                 self.n / 2 <= length <= self.n * 2 and length not in widths for length in value.shape
             ):
+                self.check_triplets([variable])
                 raise BenchError(
                     f"{variable} does not match the {self.n} labels; give it one row per sample, or if it is "
                     f'not a view, leave it out in a card: ignore = ["{variable.name}"]'
                 )
         if not views:
+            self.check_triplets(self.rest)
             wanted = f"of widths {list(self.expected.dims)}" if self.expected else f"for the {self.n} labels"
             raise BenchError(f"found no views {wanted} among {self.contents()}; {_NAME_THE_VIEWS}")
         if len(views) == 1 and views[0].value.ndim > 2:
@@ -329,22 +410,26 @@ class _Roles:
         self.rest = [variable for variable in self.rest if variable not in views]
         return views
 
-    def is_free_view(self, variable: _Variable) -> bool:
+    def is_free_view(self, variable: Variable) -> bool:
         value = variable.value
-        if not (_is_matrix(value) and self.fits(value)) or self.is_graph(variable.short, value):
+        if not (is_matrix(value) and self.fits(value)) or self.is_graph(variable.short, value):
             return False
-        if self.labels and isinstance(value, np.ndarray) and (axis := labels.one_hot_axis(value)) is not None:
-            return not labels.same_classes(value.argmax(axis), self.labels.values)
-        return True
+        return not self.is_one_hot_copy(value)
+
+    def is_one_hot_copy(self, value: Any) -> bool:
+        axis = labels.one_hot_axis(value) if isinstance(value, np.ndarray) else None
+        return bool(
+            self.labels and axis is not None and labels.same_classes(value.argmax(axis), self.labels.values)
+        )
 
     def is_oblong(self, value: Any) -> bool:
-        return _is_matrix(value) and self.fits(value) and len(set(value.shape)) > 1
+        return is_matrix(value) and self.fits(value) and len(set(value.shape)) > 1
 
     def is_one_sample(self, value: Any) -> bool:
-        return bool(self.expected) and _is_vector(value) and value.size > 1 and self.fits(value)
+        return bool(self.expected) and is_vector(value) and value.size > 1 and self.fits(value)
 
     def is_graph(self, name: str, value: Any) -> bool:
-        return names.is_graph(name) and _is_matrix(value) and _is_square(value, self.n or value.shape[0])
+        return names.is_graph(name) and is_matrix(value) and is_square(value, self.n or value.shape[0])
 
     def name_views(self, part: Part) -> None:
         """Use a list of view names, where the file has one."""
@@ -355,7 +440,7 @@ class _Roles:
             if re.fullmatch(r"feas|(view|fea|feature)s?(names?|meaning)", names.key(variable.short)):
                 text = (
                     [str(x).strip() for x in value.ravel()]
-                    if _is_vector(value) and value.dtype.kind == "U"
+                    if is_vector(value) and value.dtype.kind == "U"
                     else []
                 )
                 if all(text) and len(text) == len(set(text)) == len(part.views):
@@ -374,28 +459,12 @@ class _Roles:
             self.account.notes.append(
                 f"not taken for views: {names.listing(doubtful)}; views = [...] in a card chooses them"
             )
+        if triplets := [v for v in self.rest if self.is_triplets(v.value)]:
+            self.account.notes.append(
+                f"left out {names.listing(triplets)}: to use such triplets, save a sparse matrix"
+            )
         if others := [variable for variable in self.rest if variable not in doubtful]:
             self.account.reading.append(f"not used: {names.listing(others)}")
-
-
-def array_block(name: str, place: str, value: Any) -> Block:
-    """A view from an array, which must hold real numbers."""
-    if isinstance(value, Unreadable):
-        raise BenchError(f"{place} {value.reason}")
-    if isinstance(value, Cell) and len(value.items) == 1:
-        return array_block(name, place, value.items[0])
-    if not _is_numeric(value) or value.dtype.kind == "c":
-        kind = "a cell" if isinstance(value, Cell) else "complex numbers" if _is_numeric(value) else "text"
-        raise BenchError(
-            f"{place} holds {kind}, but a view must be a matrix of real numbers; convert it first"
-        )
-    if 0 in value.shape:
-        raise BenchError(f"{place} is empty; fill it, or {_NAME_THE_VIEWS}")
-    # A sparse matrix may be of any shape at no cost, until it is numbered and made dense.
-    Budget().spend(math.prod(value.shape), f"{place} ({' x '.join(map(str, value.shape))})")
-    if value.ndim < 2:
-        value = value.reshape(-1, 1)
-    return Block(name, place, value, Axis.plain("row", value.shape[0]), Axis.plain("column", value.shape[-1]))
 
 
 def _label_rank(name: str) -> int:
@@ -407,55 +476,7 @@ def _label_rank(name: str) -> int:
     )
 
 
-def _try_labels(variable: _Variable) -> Column | BenchError:
-    try:
-        return _labels_in(variable)
-    except BenchError as error:
-        return error
-
-
-def _labels_in(variable: _Variable) -> Column:
-    columns = [array_labels(member.place, member.value) for member in variable.members]
-    if not columns:
-        raise BenchError(f"{variable.place} is empty; save the labels in it")
-    for other in columns[1:]:
-        if not labels.same_classes(columns[0].values, other.values):
-            raise BenchError(
-                f"{columns[0].place} and {other.place} hold different labels, so the views' rows may not "
-                f'correspond; if they do, choose in a card: labels = "{variable.name}{{1}}"'
-            )
-    return columns[0]
-
-
-def array_labels(place: str, value: Any) -> Column:
-    if isinstance(value, Unreadable):
-        raise BenchError(f"{place} {value.reason}")
-    if isinstance(value, Cell) or value.dtype.kind == "c":
-        raise BenchError(f"{place} does not hold one label per sample; save the labels as a vector")
-    if not isinstance(value, np.ndarray):
-        if math.prod(value.shape) > 50_000_000:
-            raise BenchError(f"{place} is too large to be labels; save them as a vector")
-        value = value.toarray()
-    return labels.label_column(place, value)
-
-
-def _is_numeric(value: Any) -> bool:
-    return hasattr(value, "dtype") and value.dtype.kind in "biufc"
-
-
-def _is_vector(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and labels.is_vector(value)
-
-
-def _is_matrix(value: Any) -> bool:
-    return _is_numeric(value) and sum(length > 1 for length in value.shape) > 1
-
-
-def _is_square(value: Any, side: int) -> bool:
-    return tuple(value.shape) == (side, side)
-
-
-def _holds_matrices(value: Any) -> bool:
-    if isinstance(value, Cell):
-        return any(_is_numeric(item) and math.prod(item.shape) > 1 for item in value.items)
-    return _is_matrix(value)
+def _is_flag(variable: Variable) -> bool:
+    """True for `mask2` and `has_audio`, and not for `train_mask`."""
+    rest = names.without_mask_word(variable.short)
+    return rest not in ("", names.key(variable.short)) and not names.part_named(rest)

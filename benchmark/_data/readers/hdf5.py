@@ -1,6 +1,7 @@
-"""MAT v7.3, which is HDF5 with every array's axes reversed."""
+"""HDF5, and MAT v7.3, which is HDF5 with every array's axes reversed."""
 
 import math
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,66 +10,96 @@ import numpy as np
 import scipy.sparse
 
 from benchmark._data.limits import MAX_DEPTH, OBJECT_COST, Budget
-from benchmark._data.readers.values import MATLAB_OBJECT, Unreadable, cell, checked_sparse
+from benchmark._data.readers.values import MATLAB_OBJECT, Unreadable, cell, checked_sparse, flatten, reading
 from benchmark._errors import BenchError
 
-_ELSEWHERE = Unreadable("refers to another file; save the values themselves")
+_ELSEWHERE = Unreadable("is a link, or refers to another file; save the values themselves")
+_NOT_REAL = Unreadable("holds complex numbers, records or ragged rows; save a matrix of real numbers")
+_MAX_REVISITS = 1000  # Groups and cells that link to the same ones multiply with every level.
+_STRING_COST = 10
 
 
-def read_mat73(path: Path, budget: Budget) -> dict[str, Any]:
-    with h5py.File(path, "r", locking=False) as file:
-        return _members(file, "", budget, depth=0)
+def read_hdf5(path: Path, budget: Budget) -> dict[str, Any]:
+    with reading("an HDF5 file"):
+        try:
+            file = h5py.File(path, "r", locking=False)
+        except OSError as error:
+            if not re.search(r"already open|file locking|lock file", str(error)):
+                raise
+            raise BenchError(
+                "another program has this file open for writing; close it there "
+                "(if that program crashed, run `h5clear -s` on the file)"
+            ) from None
+        with file:
+            return flatten(_Walk(budget).members(file, "", depth=0))
 
 
-def _members(group: h5py.Group, prefix: str, budget: Budget, depth: int) -> dict[str, Any]:
-    return {
-        name: _value(group[name], prefix + name, budget, depth + 1) if _is_here(group, name) else _ELSEWHERE
-        for name in group
-        if not name.startswith("#")
-    }
+class _Walk:
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self.visited: set[int] = set()
+        self.visits = 0
+
+    def members(self, group: h5py.Group, prefix: str, depth: int) -> dict[str, Any]:
+        self.visit(group)
+        return {
+            name: self.value(group[name], prefix + name, depth + 1) if _is_here(group, name) else _ELSEWHERE
+            for name in group
+            if not name.startswith("#")
+        }
+
+    def visit(self, node: Any) -> None:
+        self.visited.add(hash(node))
+        self.visits += 1
+        if self.visits > len(self.visited) + _MAX_REVISITS:
+            raise BenchError(
+                f"its groups repeat past the limit of {_MAX_REVISITS} times; save each array once"
+            )
+
+    def value(self, node: Any, name: str, depth: int) -> Any:
+        if depth > MAX_DEPTH:
+            raise BenchError(f"{name} is nested too deeply, past the limit of {MAX_DEPTH}; save it flatter")
+        self.budget.spend(OBJECT_COST, name)
+        attributes = node.attrs
+        kind = attributes.get("MATLAB_class", b"")
+        kind = kind.decode() if isinstance(kind, bytes) else kind
+        if "pandas_type" in attributes:
+            raise BenchError(f"{name} is a pandas table, which only pandas reads; save it with to_csv")
+        if "MATLAB_object_decode" in attributes:
+            return MATLAB_OBJECT
+        if "MATLAB_sparse" in attributes:
+            return _sparse(node, name, self.budget)
+        if isinstance(node, h5py.Group):
+            return self.members(node, f"{name}.", depth)
+        if attributes.get("MATLAB_empty") or getattr(node, "shape", None) is None:
+            return np.empty(0, dtype=str if kind == "char" else float)
+        if h5py.check_ref_dtype(node.dtype):
+            self.visit(node)
+            self.budget.spend(math.prod(node.shape) * OBJECT_COST, name)
+            references = _array(node, name, self.budget).ravel()
+            return cell([self.value(node.file[ref], name, depth + 1) for ref in references], node.shape[::-1])
+        if h5py.check_string_dtype(node.dtype):
+            self.budget.spend(math.prod(node.shape) * _STRING_COST, name)
+            return np.strings.decode(_array(node, name, self.budget).astype(bytes), "utf-8", "replace")
+        if node.dtype.kind not in "biufc":
+            return _NOT_REAL
+        values = _array(node, name, self.budget)
+        if kind == "char":
+            rows = np.atleast_2d(values.T).astype("<u2")
+            return np.array([row.tobytes().decode("utf-16-le", "replace") for row in rows])
+        return values.T if kind else values
 
 
 def _is_here(group: h5py.Group, name: str) -> bool:
     return isinstance(group.get(name, getlink=True), h5py.HardLink)
 
 
-def _value(node: Any, name: str, budget: Budget, depth: int) -> Any:
-    if depth > MAX_DEPTH:
-        raise ValueError(f"{name} is nested too deeply")
-    budget.spend(OBJECT_COST, name)
-    attributes = node.attrs
-    kind = attributes.get("MATLAB_class", b"")
-    kind = kind.decode() if isinstance(kind, bytes) else kind
-    if "MATLAB_object_decode" in attributes:
-        return MATLAB_OBJECT
-    if "MATLAB_sparse" in attributes:
-        return _sparse(node, name, budget)
-    if isinstance(node, h5py.Group):
-        return _members(node, f"{name}.", budget, depth)
-    if attributes.get("MATLAB_empty"):
-        return np.empty(0, dtype=str if kind == "char" else float)
-    if h5py.check_ref_dtype(node.dtype):
-        budget.spend(math.prod(node.shape) * OBJECT_COST, name)
-        references = _array(node, name, budget).ravel()
-        return cell([_value(node.file[ref], name, budget, depth + 1) for ref in references], node.shape[::-1])
-    values = _array(node, name, budget)
-    if kind == "char":
-        rows = np.atleast_2d(values.T).astype("<u2")
-        return np.array([row.tobytes().decode("utf-16-le", "replace") for row in rows])
-    if values.dtype.names:
-        return Unreadable("holds complex numbers or records; save real numbers")
-    if h5py.check_string_dtype(node.dtype):
-        return np.array(node.asstr(errors="replace")[()], dtype=str)
-    return values.T if kind else values
-
-
 def _array(node: h5py.Dataset, name: str, budget: Budget) -> np.ndarray:
     if node.external or node.is_virtual:
         raise BenchError(f"{name} {_ELSEWHERE.reason}")
     count = max(math.prod(node.shape), math.prod(node.chunks or ()))
-    budget.spend(
-        count * math.ceil(node.dtype.itemsize / 8), f"{name} ({' x '.join(map(str, node.shape[::-1]))})"
-    )
+    shape = node.shape[::-1] if "MATLAB_class" in node.attrs else node.shape
+    budget.spend(count * math.ceil(node.dtype.itemsize / 8), f"{name} ({' x '.join(map(str, shape))})")
     return np.asarray(node[()])
 
 

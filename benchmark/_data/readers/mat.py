@@ -31,9 +31,9 @@ def read_mat(path: Path, budget: Budget) -> dict[str, Any]:
             if head.lstrip().lower().startswith(start):
                 raise BenchError(f"this {problem}")
         if _HDF5 in (head[:8], head[512:]):
-            from benchmark._data.readers.hdf5 import read_mat73
+            from benchmark._data.readers.hdf5 import read_hdf5
 
-            return flatten(read_mat73(path, budget))
+            return read_hdf5(path, budget)
         if 0 in head[:4]:  # Version 4, which has neither compression nor cells.
             for name, shape, kind in scipy.io.whosmat(file):
                 budget.spend(0 if kind == "sparse" else math.prod(map(int, shape)), name)

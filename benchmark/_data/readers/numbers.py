@@ -17,6 +17,7 @@ _WORDS = {
     "+inf": math.inf,
     "-inf": -math.inf,
     "infinity": math.inf,
+    "-infinity": -math.inf,
 }
 _SPELLINGS = {
     point: re.compile(

@@ -4,6 +4,7 @@ A variable is a NumPy array of numbers or text, a SciPy sparse matrix, a `Cell` 
 A struct's fields are variables of their own, named `struct.field`.
 """
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -58,14 +59,17 @@ def checked_sparse(matrix: Any) -> Any:
 
 
 @contextmanager
-def reading(kind: str) -> Iterator[None]:
+def reading(kind: str, place: str = "") -> Iterator[None]:
     """Libraries meet a damaged file with exceptions of every type; this makes them one message."""
+    start = f"{place}: " if place else ""
     try:
         yield
-    except BenchError:
+    except (BenchError, MemoryError):
         raise
     except PermissionError as error:
-        raise BenchError(f"cannot be opened ({error.strerror}); check its permissions") from None
+        raise BenchError(f"{start}cannot be opened ({error.strerror}); check its permissions") from None
     except Exception as error:
+        if getattr(error, "errno", None) == errno.ENOSPC:
+            raise
         cause = " ".join(str(error).split())[:200] or type(error).__name__
-        raise BenchError(f"damaged, or not {kind} ({cause}); download or save it again") from None
+        raise BenchError(f"{start}damaged, or not {kind} ({cause}); download or save it again") from None

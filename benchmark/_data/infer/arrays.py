@@ -1,0 +1,119 @@
+"""The variables of an array file: their kinds, and views and labels made from them."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from benchmark._data.draft import Axis, Block, Column
+from benchmark._data.infer import labels
+from benchmark._data.limits import Budget
+from benchmark._data.readers.values import Cell, Unreadable
+from benchmark._errors import BenchError
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    name: str  # Without `_train` or `_test`.
+    place: str  # As in the file.
+    value: Any
+
+    @property
+    def short(self) -> str:
+        """The name without its struct."""
+        return self.name.rsplit(".", 1)[-1]
+
+    @property
+    def members(self) -> list["Variable"]:
+        """The elements of a cell, or else the variable itself."""
+        if not isinstance(self.value, Cell):
+            return [self]
+        items = enumerate(self.value.items, 1)
+        return [Variable(f"view{i}", f"{self.place}{{{i}}}", item) for i, item in items]
+
+    def __str__(self) -> str:
+        if isinstance(self.value, Unreadable):
+            return f"{self.place} (unreadable)"
+        kind = "cell " if isinstance(self.value, Cell) else "" if is_numeric(self.value) else "text "
+        return f"{self.place} ({kind}{' x '.join(map(str, self.value.shape)) or 'scalar'})"
+
+
+def array_block(name: str, place: str, value: Any) -> Block:
+    """A view from an array, which must hold real numbers."""
+    if isinstance(value, Unreadable):
+        raise BenchError(f"{place} {value.reason}")
+    if isinstance(value, Cell) and len(value.items) == 1:
+        return array_block(name, place, value.items[0])
+    if not is_numeric(value) or value.dtype.kind == "c":
+        kind = "a cell" if isinstance(value, Cell) else "complex numbers" if is_numeric(value) else "text"
+        raise BenchError(
+            f"{place} holds {kind}, but a view must be a matrix of real numbers; convert it first"
+        )
+    if 0 in value.shape:
+        raise BenchError(f"{place} is empty; fill it, or leave it out with views = [...] in a card")
+    # A sparse matrix may be of any shape at no cost, until it is numbered and made dense.
+    Budget().spend(math.prod(value.shape), f"{place} ({' x '.join(map(str, value.shape))})")
+    if value.ndim < 2:
+        value = value.reshape(-1, 1)
+    return Block(name, place, value, Axis.plain("row", value.shape[0]), Axis.plain("column", value.shape[-1]))
+
+
+def try_labels(variable: Variable) -> Column | BenchError:
+    try:
+        return labels_in(variable)
+    except BenchError as error:
+        return error
+
+
+def labels_in(variable: Variable) -> Column:
+    columns = [array_labels(member.place, member.value) for member in variable.members]
+    if not columns:
+        raise BenchError(f"{variable.place} is empty; save the labels in it")
+    for other in columns[1:]:
+        if not labels.same_classes(columns[0].values, other.values):
+            raise BenchError(
+                f"{columns[0].place} and {other.place} hold different labels, so the views' rows may not "
+                f'correspond; if they do, choose in a card: labels = "{variable.name}{{1}}"'
+            )
+    return columns[0]
+
+
+def array_labels(place: str, value: Any) -> Column:
+    if isinstance(value, Unreadable):
+        raise BenchError(f"{place} {value.reason}")
+    if isinstance(value, Cell) or value.dtype.kind == "c":
+        raise BenchError(f"{place} does not hold one label per sample; save the labels as a vector")
+    if not isinstance(value, np.ndarray):
+        if math.prod(value.shape) > 50_000_000:
+            raise BenchError(f"{place} is too large to be labels; save them as a vector")
+        value = value.toarray()
+    return labels.label_column(place, value)
+
+
+def is_numeric(value: Any) -> bool:
+    return hasattr(value, "dtype") and value.dtype.kind in "biufc"
+
+
+def is_vector(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and labels.is_vector(value)
+
+
+def is_matrix(value: Any) -> bool:
+    return is_numeric(value) and sum(length > 1 for length in value.shape) > 1
+
+
+def is_binary(value: Any) -> bool:
+    return is_numeric(value) and bool(
+        np.isin(value if isinstance(value, np.ndarray) else value.data, (0, 1)).all()
+    )
+
+
+def is_square(value: Any, side: int) -> bool:
+    return tuple(value.shape) == (side, side)
+
+
+def holds_matrices(value: Any) -> bool:
+    if isinstance(value, Cell):
+        return any(is_numeric(item) and math.prod(item.shape) > 1 for item in value.items)
+    return is_matrix(value)

@@ -1,0 +1,178 @@
+"""A table that holds every view and the labels: which of its columns make a view."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+
+from benchmark._data import names
+from benchmark._data.draft import Account, Block, Part
+from benchmark._data.infer import align
+from benchmark._data.infer.columns import Sheet, flipped, upright
+from benchmark._data.layout import Expected, Layout
+from benchmark._errors import BenchError
+
+
+def part_from_table(table: Block, layout: Layout, account: Account, expected: Expected | None) -> Part:
+    """A single table that holds every view, and the labels."""
+    turned = upright(table, layout.label_column or layout.labels)
+    table = flipped(table) if turned is table and layout.samples_in == "columns" else turned
+    sheet = Sheet(replace(table, samples_in="rows"), layout, account, expected)
+    if isinstance(layout.id, str) and not expected:
+        sheet.require("id", layout.id)
+    listed = _listed_views(sheet, expected)
+    sheet.take_ids(
+        features={j for columns in listed.values() for j in columns if _is_listed_by_name(sheet, j, expected)}
+    )
+    part = Part()
+    label_name = layout.label_column or layout.labels
+    if expected:
+        for name in (label_name, layout.group):
+            if (j := sheet.named(name)) is not None and not (
+                table.columns.names is not None and sheet.is_feature(j)
+            ):
+                sheet.pop(j)
+        sheet.take_split()
+        wanted = {j for columns in listed.values() for j in columns}
+        unwanted = set(sheet.find(names.is_label)) - wanted
+        sheet.rest = [j for j in sheet.rest if j not in unwanted]
+    else:
+        part.labels = sheet.take_labels(label_name)
+        if part.labels is None:
+            raise BenchError(
+                f"{table.place} has no column called label ({sheet.contents()}); rename the column, "
+                'or name it in a card: labels = "..."'
+            )
+        part.groups = sheet.take(sheet.require("group", layout.group)) if layout.group else None
+        part.split = sheet.take(sheet.require("split", layout.split)) if layout.split else sheet.take_split()
+    rest = set(sheet.rest)
+    views = {name: [j for j in columns if j in rest] for name, columns in listed.items()}
+    if not views:
+        views = _views_by_prefix(sheet) if align.feature_names(table) else {"view1": sheet.rest}
+    part.views = [sheet.block(name, columns) for name, columns in views.items()]
+    used = {j for columns in views.values() for j in columns}
+    spare: dict[str, list[int]] = {}
+    for j in sheet.rest if sheet.headings else ():
+        spare.setdefault(names.first_word(sheet.headings[j]), []).extend([] if j in used else [j])
+    part.masks = [
+        sheet.block(word, found) for word, found in spare.items() if found and layout.is_mask(word, "")
+    ]
+    if expected and len(views) < len(expected.names):
+        sheet.leave_out([j for j in sheet.rest if j not in used], "the model has no such column")
+    return part
+
+
+def _is_listed_by_name(sheet: Sheet, j: int, expected: Expected | None) -> bool:
+    listed = [name for view in sheet.layout.views for name in view.columns]
+    return bool(sheet.headings) and (sheet.headings[j] in listed or bool(expected and not sheet.layout.views))
+
+
+def _listed_views(sheet: Sheet, expected: Expected | None) -> dict[str, list[int]]:
+    """The views whose columns a card or a saved model lists."""
+    table, views = sheet.table, {}
+    for view in sheet.layout.views:
+        views[view.name] = (
+            align.pick_columns(table.columns, view.columns, table.place)
+            if view.columns
+            else sheet.find(partial(_has_prefix, view.source or view.name))
+        )
+        if expected and not views[view.name]:
+            del views[view.name]
+        elif not views[view.name]:
+            raise BenchError(
+                f"{table.place} has no columns that start with {view.name!r} ({sheet.contents()}); "
+                "list the view's columns in the card: columns = [...]"
+            )
+    if views or not (expected and all(expected.features) and sheet.headings):
+        return views
+    wanted = [name for features in expected.features for name in features or ()]
+    held = Counter(map(names.key, sheet.headings))
+    if len(set(wanted)) < len(wanted) or not any(names.key(name) in held for name in wanted):
+        return {}
+    _check_headings_differ(sheet, sheet.find(bool))
+    named = sheet.find(bool)
+    for name, features in zip(expected.names, expected.features, strict=True):
+        if not any(names.key(feature) in held for feature in features or ()):
+            continue  # The whole view is missing, which is told later.
+        order = align.column_order(
+            [sheet.headings[j] for j in named], features or (), table.place, f"the model's view {name}"
+        )
+        views[name] = [named[i] for i in order]
+    return views
+
+
+def _check_headings_differ(sheet: Sheet, columns: list[int]) -> None:
+    seen: dict[str, int] = {}
+    for j in columns:
+        if (other := seen.setdefault(sheet.headings[j], j)) != j:
+            raise BenchError(
+                f"{sheet.place(j)} has the same name as {sheet.table.columns.at(other)}; rename or delete one"
+            )
+
+
+def _has_prefix(prefix: str, heading: str) -> bool:
+    """`x` starts `x1` and `x_a`; `x1` starts `x1_a` but not `x10_a`."""
+    end = r"$|[\W_]" if prefix[-1:].isdigit() else r"$|[\W_\d]"
+    return bool(re.match(rf"{re.escape(names.fold(prefix))}({end})", names.fold(heading)))
+
+
+def _is_long(sheet: Sheet) -> bool:
+    """Whether two columns, a sample's and a feature's, cross: they repeat, but in no fixed pairing."""
+    columns = [sheet.cells(j) for j in range(min(len(sheet.headings), 8)) if sheet.repeats(j)]
+    sizes = [len(set(cells)) for cells in columns]
+    return sum(size > 2 for size in sizes) > 1 and len(set(zip(*columns, strict=True))) == len(sheet.rows)
+
+
+def _views_by_prefix(sheet: Sheet) -> dict[str, list[int]]:
+    def is_like_labels(heading: str) -> bool:
+        return (
+            names.is_label_column(heading)
+            or names.is_other_labels(heading)
+            or names.first_word(heading) == "label"
+        )
+
+    sheet.leave_out(sheet.find(is_like_labels), "it is named like a label")
+    sheet.leave_out_groups()
+    sheet.leave_out(
+        sheet.find(lambda heading: names.is_group(heading) or names.is_split(heading)),
+        "no view has its prefix; to use it, list it in a card: columns = [...]",
+    )
+    _check_headings_differ(sheet, sheet.find(bool))
+    sizes = Counter(names.first_word(sheet.headings[j]) for j in sheet.rest)
+    alone = [
+        j
+        for j in sheet.rest
+        if sizes[names.first_word(sheet.headings[j])] == 1 and not names.stem(sheet.headings[j])
+    ]
+    sheet.leave_out([j for j in alone if sheet.is_text(j)], "it holds text, and no view has its prefix")
+    strays = [j for j in sheet.rest if j in alone or not names.first_word(sheet.headings[j])]
+    if strays and len(sheet.rest) <= 3 and _is_long(sheet):
+        raise BenchError(
+            f"{sheet.table.place} looks like long format, with one value on each line; pivot it "
+            "(pandas: DataFrame.pivot) to one line per sample, with columns like audio_1, audio_2, image_1"
+        )
+    if strays:
+        raise BenchError(
+            f"{sheet.table.place}: {names.listing((sheet.table.columns.at(j) for j in strays), 4)} "
+            f"{'share' if len(strays) > 1 else 'shares'} no prefix with other columns; "
+            "name columns like audio_1, audio_2, image_1, "
+            "or use a card to list each view's columns or to ignore = [...] some"
+        )
+    families: dict[str, list[int]] = {}
+    for j in sheet.rest:
+        families.setdefault(names.first_word(sheet.headings[j]), []).append(j)
+    views = {}
+    for word, columns in families.items():
+        stems = {j: names.stem(sheet.headings[j]) for j in columns}
+        counts = Counter(stems.values())
+        if len(counts) == 1 or None in counts or min(counts.values()) == 1:
+            views[word] = columns
+            continue
+        views |= {str(stem): [j for j in columns if stems[j] == stem] for stem in counts}
+        if not names.is_generic_view(word):
+            sheet.account.notes.append(
+                f'took {names.listing(counts)} for separate views; views = ["{word}", '
+                "...] in a card joins them"
+            )
+    sheet.require_features(sheet.rest)
+    return views
