@@ -5,16 +5,19 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from benchmark._api.prediction import Prediction
 from benchmark._data import Dataset
 from benchmark._engine import devices
 from benchmark._errors import BenchError
+from benchmark._estimator.arrays import as_views, column_names
+from benchmark._estimator.opening import open_model
 from benchmark._pipeline.evaluation import evaluate
+from benchmark._pipeline.model import TrainedModel
 from benchmark._pipeline.parts import unsplit
 from benchmark._pipeline.training import Recipe, train_one
 from benchmark._plugins import loading
@@ -28,6 +31,8 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
     """Scales the views as `method` asks, trains it on all the rows given, and keeps the last epoch.
 
     `X` is a list of views, each [samples, features], or one matrix whose columns `view_sizes` divides.
+    One size may be -1, for the remaining columns. A sample's view is absent where all its cells are NaN, or
+    where `present`, boolean [samples, views], is False.
     scikit-learn's cross-validation splits `X` by its first axis, so give it the matrix. A search reaches a
     method's setting as `settings__NAME`.
 
@@ -59,6 +64,28 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
         self.device = device
         self.plugins = plugins
 
+    @classmethod
+    def load(
+        cls,
+        path: str | Path,
+        *,
+        plugins: Sequence[str | Path] = (),
+        selection: str = "last",
+        device: str = "auto",
+    ) -> Self:
+        """The fitted classifier in a file of `bench fit`, or in a run's kept model under a selection rule."""
+        fitted = open_model(Path(path), plugins, devices.first(device), selection)
+        about = fitted.description
+        self = cls(about.method, view_sizes=about.view_dims, settings=about.config, seed=about.seed)
+        self.set_params(calibrate=bool(fitted.calibrations), device=device, plugins=plugins)
+        self._adopt(fitted, np.array(about.class_names), [], selection)
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
     def set_params(self, **params: Any) -> Self:
         nested = {
             key.removeprefix(_SETTING): params.pop(key) for key in list(params) if key.startswith(_SETTING)
@@ -68,10 +95,11 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
             self.settings = {**(self.settings or {}), **nested}
         return self
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, present: Any = None) -> Self:
         entry = loading.select_one(self.method, self.plugins)
         (variant,) = variants([entry], self.settings or {}, {}, self.epochs)
-        views, y = _as_views(X, self.view_sizes), column_or_1d(y, warn=True)
+        views, y = as_views(X, self.view_sizes, present), column_or_1d(y, warn=True)
+        assert_all_finite(y, input_name="y")
         check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
         if len(labels) != len(views[0]):
@@ -84,70 +112,41 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
         entry.check_views(len(views), dataset.title)
         config = entry.config(None, variant.settings)
         recipe = Recipe(entry, config, devices.first(self.device), calibrate=self.calibrate)
-        self._fitted = train_one(recipe, unsplit(dataset, seed, self.calibrate))
-        self.classes_, self.n_features_in_, self._columns = classes, sum(dataset.view_dims), _column_names(X)
+        self._adopt(
+            train_one(recipe, unsplit(dataset, seed, self.calibrate)), classes, column_names(X), "last"
+        )
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        indices = self._predict(X).classes
+    def predict(self, X: Any, present: Any = None) -> np.ndarray:
+        indices = self._predict(X, present).classes
         return self.classes_[indices]
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any, present: Any = None) -> np.ndarray:
         """[samples, classes], in the order of `classes_`."""
-        probabilities = self._predict(X).probabilities.astype(float)
+        probabilities = self._predict(X, present).probabilities.astype(float)
         return probabilities / probabilities.sum(
             1, keepdims=True
         )  # To float64's rounding, as metrics expect.
 
-    def predict_uncertainty(self, X: Any) -> np.ndarray:
+    def predict_uncertainty(self, X: Any, present: Any = None) -> np.ndarray:
         """[samples], in [0, 1]."""
-        uncertainty = self._predict(X).uncertainty
+        uncertainty = self._predict(X, present).uncertainty
         if uncertainty is None:
             raise BenchError(
                 f"{self.method} has no uncertainty of its own: 1 - predict_proba(X).max(1) is a proxy"
             )
         return uncertainty.astype(float)
 
-    def _predict(self, X: Any) -> Prediction:
+    def _adopt(self, fitted: TrainedModel, classes: np.ndarray, columns: list[Any], rule: str) -> None:
+        self._fitted, self._columns, self._rule = fitted, columns, rule
+        self.classes_, self.n_features_in_ = classes, sum(fitted.description.view_dims)
+
+    def _predict(self, X: Any, present: Any) -> Prediction:
         check_is_fitted(self, "classes_")
-        columns = _column_names(X)
+        columns = column_names(X)
         if columns and self._columns and columns != self._columns:
             raise BenchError(
                 "the columns of X differ in name or order from those that the model was fitted on"
             )
-        return evaluate(self._fitted, _as_views(X, self._fitted.description.view_dims))["last"]
-
-
-def _is_view_list(X: Any) -> bool:
-    return (
-        isinstance(X, list | tuple) and len(X) > 0 and all(sparse.issparse(x) or np.ndim(x) == 2 for x in X)
-    )
-
-
-def _column_names(X: Any) -> list[Any]:
-    parts = X if _is_view_list(X) else [X]
-    return (
-        [name for part in parts for name in part.columns] if all(hasattr(p, "columns") for p in parts) else []
-    )
-
-
-def _as_views(X: Any, sizes: Sequence[int] | None) -> tuple[np.ndarray, ...]:
-    def dense(part: Any) -> np.ndarray:
-        return check_array(
-            part.toarray() if sparse.issparse(part) else part, dtype=np.float64, input_name="X"
-        )
-
-    if _is_view_list(X):
-        views = tuple(map(dense, X))
-        widths, lengths = [view.shape[1] for view in views], [len(view) for view in views]
-        if len(set(lengths)) > 1:
-            raise BenchError(f"the views have {lengths} rows, but each needs one row per sample")
-        if sizes is not None and widths != list(sizes):
-            raise BenchError(f"the views have {widths} columns, not {list(sizes)}")
-        return views
-    matrix = dense(X)
-    if sizes is None:
-        raise BenchError("X is one matrix: give view_sizes to divide its columns, or pass a list of views")
-    if sum(sizes) != matrix.shape[1] or min(sizes) < 1:
-        raise BenchError(f"X has {matrix.shape[1]} columns, which views of sizes {list(sizes)} do not divide")
-    return tuple(np.split(matrix, np.cumsum(sizes)[:-1], axis=1))
+        views = as_views(X, self._fitted.description.view_dims, present, fitted=True)
+        return evaluate(self._fitted, views, [self._rule])[self._rule]

@@ -1,7 +1,7 @@
 """`evaluate`: from a trained model and raw rows to predictions."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import torch
@@ -43,20 +43,37 @@ def evaluate_known(
     means: Sequence[np.ndarray] | None = None,
 ) -> dict[str, Prediction]:
     """Over the classes that the method was built for."""
-    about, entry = model.description, model.entry
+    check, found = voided if spoilt else checked, {}
+    predictions = unchecked(model, views, {_source(model, rule) for rule in rules}, spoilt, means)
+    for rule, prediction in predictions.items():
+        found[rule] = check(prediction, shape_of(model.description), len(views[0]))
+        if model.calibrations:
+            with np.errstate(invalid="ignore"):
+                found[rule] = model.calibrations[rule](found[rule])
+    return {rule: found[_source(model, rule)] for rule in rules}
+
+
+def unchecked(
+    model: TrainedModel,
+    views: Sequence[np.ndarray],
+    rules: Collection[str],
+    spoilt: bool = False,
+    means: Sequence[np.ndarray] | None = None,
+) -> dict[str, Prediction]:
+    """Just what the method returns, for rules that have a model of their own."""
+    about, entry, found = model.description, model.entry, {}
     scaled, present = method_inputs(views, model.scalers, about.precision, entry.cls.uses_mask, means)
     if not spoilt:
         check_range(scaled, views, about, np.arange(len(present)))
-    sources = {rule: rule if rule in model.fitted else "last" for rule in rules}
-    found = {}
     with entry.running(), streams.borrowed_generators(torch.device(model.device)):
-        for rule in dict.fromkeys(sources.values()):
+        for rule in sorted(rules):
             with model.fitted[rule].at(rule) as method:
-                prediction = predict(method, scaled, about.seed, model.device, present)
-            prediction = (voided if spoilt else checked)(prediction, shape_of(about), len(present))
-            with np.errstate(invalid="ignore"):
-                found[rule] = model.calibrations[rule](prediction) if model.calibrations else prediction
-    return {rule: found[source] for rule, source in sources.items()}
+                found[rule] = predict(method, scaled, about.seed, model.device, present)
+    return found
+
+
+def _source(model: TrainedModel, rule: str) -> str:
+    return rule if rule in model.fitted else "last"
 
 
 def check_range(

@@ -5,24 +5,25 @@ from pathlib import Path
 from string import Template
 
 from benchmark._errors import BenchError
-from benchmark._plugins import built_in
-from benchmark._plugins.registry import NAME, RESERVED
+from benchmark._plugins import built_in, loading, registry
 
 
-def write_plugin(name: str, folder: Path) -> Path:
-    method = name.lower()
-    if not NAME.fullmatch(method):
-        raise BenchError(f"{name!r} cannot name a method: use a letter, then letters, digits, - or _")
-    if method in RESERVED or method.replace("_", "-") in built_in.modules("method"):
-        raise BenchError(f"the name {method!r} is taken: choose another")
-    template = Template(Path(__file__).with_name("template.py.txt").read_text(encoding="utf-8"))
-    cls = "".join(part.capitalize() for part in re.split("[-_]", method))
+def write_plugin(name: str, folder: Path, kind: str = "method") -> Path:
+    lowered = name.lower()
+    if not registry.NAME.fullmatch(lowered):
+        raise BenchError(f"{name!r} cannot name a {kind}: use a letter, then letters, digits, - or _")
+    if kind != "method":
+        loading.load_built_in(kind)
+    taken = built_in.modules(kind) if kind == "method" else registry.BY_KIND[kind]
+    if lowered in registry.RESERVED or built_in.plugin_name(lowered) in map(built_in.plugin_name, taken):
+        raise BenchError(f"the name {lowered!r} is taken: choose another")
+    template = Template((Path(__file__).with_name("templates") / f"{kind}.txt").read_text(encoding="utf-8"))
+    words = re.split("[-_]", lowered)
+    cls = "".join(map(str.capitalize, words)).removesuffix("Method") + "Method"
     path = folder / f"{name}.py"
     try:
         with path.open("x", encoding="utf-8") as file:
-            file.write(
-                template.substitute(name=method, cls=cls if cls.endswith("Method") else f"{cls}Method")
-            )
+            file.write(template.substitute(name=lowered, cls=cls, function="_".join([*words, kind])))
     except FileExistsError:
         raise BenchError(f"{path} exists already: choose another name") from None
     return path

@@ -14,7 +14,7 @@ NOISY_SHARE, NOISE = 0.1, 0.5
 
 @condition("conflict", default=0.4, at_least=0, at_most=1)
 def conflict(test: Rows, train: Rows, level: float, rng: np.random.Generator) -> Rows:
-    """A tenth of the rows get noise. Then in this share of the rows, one view comes from the next class."""
+    """A tenth of the rows get noise, and in a share LEVEL of the rows one view is the next class's."""
     views, rows = [view.copy() for view in test.views], len(test.labels)
     corrupted = np.zeros(rows, bool)
     for row in rng.choice(rows, int(exact(NOISY_SHARE) * rows), replace=False):
@@ -35,7 +35,7 @@ def conflict(test: Rows, train: Rows, level: float, rng: np.random.Generator) ->
 
 @condition("mismatch", at_least=0, at_most=1)
 def mismatch(test: Rows, train: Rows, level: float, rng: np.random.Generator) -> Rows:
-    """In this share of the rows, half of the views are shuffled among those rows."""
+    """In a share LEVEL of the rows, half of the views are shuffled among those rows."""
     rows, count = test.present.shape
     if count < 2:
         raise BenchError("it needs at least 2 views")

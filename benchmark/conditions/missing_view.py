@@ -12,7 +12,7 @@ VERSION = 1
 
 @condition("missing-view", default=1, at_least=0, at_most=1)
 def missing_view(test: Rows, train: Rows, level: float, rng: np.random.Generator) -> Rows:
-    """This share of the rows lose one view each. No row loses its last."""
+    """A share LEVEL of the rows each lose one view, unless it is their last."""
     rows, count = test.present.shape
     if count < 2:
         raise BenchError("it needs at least 2 views")

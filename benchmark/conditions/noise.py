@@ -15,13 +15,13 @@ def _noisy(view: np.ndarray, deviation: float, rng: np.random.Generator) -> np.n
 
 @condition("noise", at_least=0)
 def noise(test: Rows, train: Rows, level: float, rng: np.random.Generator) -> Rows:
-    """Every feature gets Gaussian noise whose standard deviation is the level."""
+    """Every feature gets Gaussian noise of standard deviation LEVEL."""
     return replace(test, views=tuple(_noisy(view, level, rng) for view in test.views))
 
 
 @condition("noisy-view", at_least=1)
 def noisy_view(test: Rows, train: Rows, level: float, rng: np.random.Generator) -> Rows:
-    """The view whose number is the level gets Gaussian noise of 1."""
+    """View LEVEL alone gets Gaussian noise of standard deviation 1."""
     if level not in range(1, len(test.views) + 1):
         raise BenchError(f"its level is the number of a view, from 1 to {len(test.views)}")
     views = (_noisy(view, 1, rng) if number == level else view for number, view in enumerate(test.views, 1))

@@ -25,19 +25,19 @@ def _shifted(train: Rows, level: float, rng: np.random.Generator, furthest: int)
 
 @scenario("label-noise", at_least=0, at_most=1)
 def label_noise(train: Rows, test: Rows, level: float, rng: np.random.Generator) -> tuple[Rows, Rows]:
-    """This share of the training rows each get one of the other classes, at random."""
+    """A share LEVEL of the training rows each get one of the other classes, at random."""
     return _shifted(train, level, rng, len(np.unique(train.labels)) - 1), test
 
 
 @scenario("pair-noise", at_least=0, at_most=1)
 def pair_noise(train: Rows, test: Rows, level: float, rng: np.random.Generator) -> tuple[Rows, Rows]:
-    """This share of the training rows move to the next class."""
+    """A share LEVEL of the training rows move to the next class."""
     return _shifted(train, level, rng, 1), test
 
 
 @scenario("instance-noise", at_least=0, at_most=1)
 def instance_noise(train: Rows, test: Rows, level: float, rng: np.random.Generator) -> tuple[Rows, Rows]:
-    """This share of the training rows, drawn by TMC's uncertainty, get the wrong class that it favours."""
+    """A share LEVEL of the training rows, drawn by TMC's uncertainty, get the wrong class it favours."""
     uncertainty, rivals = _kept_doubts(train)
     count = int(exact(level) * len(rivals))
     chosen = rng.choice(len(rivals), count, replace=False, p=uncertainty / uncertainty.sum())

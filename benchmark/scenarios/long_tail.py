@@ -12,7 +12,7 @@ VERSION = 1
 
 @scenario("long-tail", at_least=1)
 def long_tail(train: Rows, test: Rows, level: float, rng: np.random.Generator) -> tuple[Rows, Rows]:
-    """Class sizes fall geometrically, until the largest is this many times the smallest."""
+    """Class sizes fall geometrically, until the largest is LEVEL times the smallest."""
     classes, sizes = np.unique(train.labels, return_counts=True)
     kept = np.zeros(len(train.labels), bool)
     for rank, label in enumerate(classes[np.lexsort((rng.random(len(classes)), -sizes))]):

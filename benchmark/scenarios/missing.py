@@ -12,7 +12,7 @@ VERSION = 1
 
 @scenario("missing", at_least=0, below=1)
 def missing(train: Rows, test: Rows, level: float, rng: np.random.Generator) -> tuple[Rows, Rows]:
-    """This share of all the rows' views are hidden. Every row keeps one."""
+    """A share LEVEL of the views of training and test rows are hidden, and every row keeps one."""
     count = len(train.views)
     if exact(level) * count > count - 1:
         raise BenchError(f"with {count} views, of which each row keeps one, the most is {count - 1}/{count}")

@@ -12,7 +12,7 @@ VERSION = 1
 
 @scenario("open-set", open_set=True, at_least=0, below=1)
 def open_set(train: Rows, test: Rows, level: float, rng: np.random.Generator) -> tuple[Rows, Rows]:
-    """This share of the classes, rounded up, lose all their training rows."""
+    """A share LEVEL of the classes, rounded up, lose all their training rows."""
     classes = np.unique(train.labels)
     count = math.ceil(exact(level) * len(classes))
     if len(classes) - count < 2:
