@@ -26,7 +26,7 @@ class Scores:
     errors: frozenset[str] = frozenset()  # The conditions under which the metric failed.
 
 
-class _MetricError(Exception):
+class MetricError(Exception):
     pass
 
 
@@ -45,7 +45,7 @@ class Measurer:
             for condition, draws in outcomes.items():
                 try:
                     found = [float(value) for value in map(call, draws) if value is not None]
-                except _MetricError as error:
+                except MetricError as error:
                     errors.add(condition)
                     self._report(metric, f"{where} under {condition}: {error}")
                     continue
@@ -64,25 +64,25 @@ def _guarded(metric: Metric) -> Any:
         assert metric.function is not None
         try:
             with redirect_stdout(sys.stderr):  # The export is on stdout.
-                return _number(metric.function(copy.deepcopy(outcome)))
-        except _MetricError:
+                return number(metric.function(copy.deepcopy(outcome)))
+        except MetricError:
             raise
         except (Exception, SystemExit) as error:
-            raise _MetricError(_cause(error)) from error
+            raise MetricError(_cause(error)) from error
 
     return call
 
 
-def _number(value: Any) -> float | None:
+def number(value: Any) -> float | None:
     if value is None:
         return None
     if getattr(value, "shape", None) == ():  # A scalar of NumPy's or PyTorch's.
         value = value.item()
     if not isinstance(value, Real):
         shape = f" of shape {list(value.shape)}" if hasattr(value, "shape") else ""
-        raise _MetricError(f"it returned a {type(value).__name__}{shape}; return one number")
+        raise MetricError(f"it returned a {type(value).__name__}{shape}; return one number")
     if not math.isfinite(value):
-        raise _MetricError(f"it returned {value}; return a finite number, or None where it does not apply")
+        raise MetricError(f"it returned {value}; return a finite number, or None where it does not apply")
     return float(value)
 
 

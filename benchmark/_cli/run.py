@@ -180,7 +180,7 @@ def _carry_out(options: dict[str, Any], items: Sequence[str] = ()) -> int:
                 summary = commands.run_needs(partial(needs, items), _grid(options), execution, workers)
             else:
                 summary = commands.run_grid(_grid(options), execution, workers)
-            return _conclude(summary, execution)
+            return _conclude(summary, execution, options.get("reference", False), table=not items)
         except CannotStore as error:
             click.echo(
                 f"error: {error}. Finished runs are intact, and the same command does the rest.", err=True
@@ -246,7 +246,7 @@ def _execution(options: dict[str, Any]) -> "Execution":
     return Execution(**{f.name: (options | parsed)[f.name] for f in dataclasses.fields(Execution)})
 
 
-def _conclude(summary: "Summary", execution: "Execution") -> int:
+def _conclude(summary: "Summary", execution: "Execution", reference: bool, table: bool) -> int:
     from benchmark._runner.job import seed_label
 
     if execution.dry_run:
@@ -262,6 +262,14 @@ def _conclude(summary: "Summary", execution: "Execution") -> int:
         )
         if summary.scored:
             click.echo(f"{summary.scored} of those reused were scored under new conditions")
+        if table and (text := _closing_table(summary, execution, reference)):
+            click.echo(f"\n{text}")
     if summary.lost:
         click.echo(f"not run, because of a broken plugin: {', '.join(summary.lost)}", err=True)
     return 1 if summary.failures or summary.lost else 0
+
+
+def _closing_table(summary: "Summary", execution: "Execution", reference: bool) -> str:
+    from benchmark._analysis.summary import closing_table
+
+    return closing_table(execution.results, summary.asked, reference)

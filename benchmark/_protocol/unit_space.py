@@ -55,7 +55,7 @@ class UnitSpace:
 def origins(changed: Rows, given: Rows) -> np.ndarray:
     """For each of the `changed` rows, the position of the `given` row that it came from, or −1."""
     count, origin = len(changed.labels), changed._origin
-    if origin is None or len(origin) != count:
+    if origin is None or len(origin) != count or origin.max(initial=0) >= len(given.labels):
         origin = np.arange(count) if count == len(given.labels) else np.full(count, -1)
     pairs = zip(changed.views, given.views, strict=True)
     intact = (origin >= 0) & np.all([(new == old[origin]).all(1) for new, old in pairs], 0)

@@ -7,6 +7,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_wine
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.utils.estimator_checks import check_estimator
 
 from benchmark import BenchError, MultiViewClassifier
 
@@ -43,3 +44,26 @@ def test_bad_input_is_named():
         fitted.predict(frame.iloc[:, ::-1])
     with pytest.raises(BenchError, match="no uncertainty"):
         MultiViewClassifier("mlp", view_sizes=[6, 7], epochs=1).fit(X, Y).predict_uncertainty(X)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_scikit_learns_own_checks():
+    model = MultiViewClassifier("tmc", view_sizes=[-1], epochs=20, settings={"lr": 0.3}, device="cpu")
+    checks = check_estimator(model, on_fail=None)
+    assert len(checks) > 50
+    assert {each["check_name"]: each["exception"] for each in checks if each["status"] == "failed"} == {}
+
+
+def test_an_absent_view_is_a_row_of_nan_or_a_false_in_the_mask():
+    present = np.arange(len(X))[:, None] % 5 != np.array([0, 1])
+    hidden = np.repeat(~present, [6, 7], 1)
+    masked = clone(MODEL).set_params(view_sizes=[6, -1]).fit(np.where(hidden, np.inf, X), Y, present)
+    gaps = np.where(hidden, np.nan, X)
+    np.testing.assert_array_equal(
+        masked.predict_proba(X, present), clone(MODEL).fit(gaps, Y).predict_proba(gaps)
+    )
+    filled = np.where(hidden, np.nanmean(gaps, 0), X)
+    np.testing.assert_allclose(masked.predict_proba(gaps), masked.predict_proba(filled), atol=1e-6)
+    gaps[3, 2] = np.nan
+    with pytest.raises(BenchError, match="NaN or infinity in view 1 of sample 4"):
+        masked.predict(gaps)

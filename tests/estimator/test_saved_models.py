@@ -8,9 +8,13 @@ from support import run_bench, write_plugin
 
 from benchmark import BenchError, MultiViewClassifier
 from benchmark._data import from_arrays
-from benchmark._estimator.fitted import fit_model
-from benchmark._estimator.storage import load_model, save_model
-from benchmark._plugins.loading import select, select_one
+from benchmark._estimator.opening import open_model
+from benchmark._pipeline import saving
+from benchmark._pipeline.evaluation import evaluate
+from benchmark._pipeline.parts import split
+from benchmark._pipeline.training import Recipe, train_one
+from benchmark._plugins.loading import select
+from benchmark._protocol.protocol import Protocol
 
 X, Y = load_iris(return_X_y=True)
 NAMES = np.array(["setosa", "versi, color", "virginica"])
@@ -44,11 +48,13 @@ def test_a_saved_model_predicts_the_same_in_another_process(table, tmp_path, ben
 def test_every_method_survives_the_round_trip(tmp_path, entry):
     dataset = from_arrays([X[:, :2], X[:, 2:]], Y)
     config = entry.config(None, {"epochs": 2} if hasattr(entry.config(), "epochs") else {})
-    model, rows = fit_model(entry, config, dataset, 1, "cpu", calibrate=True)
-    assert save_model(tmp_path / "m", model, rows) == (entry.name in ("tuned", "svm", "tmur-plus"))
-    before, after = (m.predict(dataset.views) for m in (model, load_model(tmp_path / "m", select_one, "cpu")))
-    np.testing.assert_array_equal(before.probabilities, after.probabilities)
-    np.testing.assert_array_equal(before.uncertainty, after.uncertainty)
+    rules, parts = ["last", "validation", "oracle"], split(dataset, Protocol(validation=0.2), 1)
+    model = train_one(Recipe(entry, config, calibrate=True, rules=rules[1:]), parts)
+    assert saving.save(tmp_path / "m", model, parts) == (entry.name in ("tuned", "svm", "tmur-plus", "uimc"))
+    before, after = (evaluate(m, dataset.views, rules) for m in (model, open_model(tmp_path / "m")))
+    for rule in rules:
+        np.testing.assert_array_equal(before[rule].probabilities, after[rule].probabilities)
+        np.testing.assert_array_equal(before[rule].uncertainty, after[rule].uncertainty)
 
 
 def test_a_plugin_without_state_is_saved_as_its_rows_with_a_warning(table, tmp_path, bench):
@@ -104,8 +110,17 @@ def test_damage_is_refused_and_no_input_is_overwritten(table, tmp_path, bench):
         good[:-9],
         good[:-1] + bytes([good[-1] ^ 1]),
         good.replace(b"setosa", b"SETOSA"),
+        good.replace(b'"F32"', b'"I32"', 1),
         original,
     ):
         (tmp_path / "bad").write_bytes(bad)
         with pytest.raises(BenchError, match="damaged, or is not a model"):
-            load_model(tmp_path / "bad", select_one, "cpu")
+            open_model(tmp_path / "bad")
+
+
+def test_a_value_too_large_to_predict_from_is_named(table, tmp_path, bench):
+    bench("fit", "--method", "tmc", "--dataset", table, "--epochs", 1, "--out", tmp_path / "m")
+    pd.DataFrame([X[0], [5, 3, 1e40, 1]], columns=COLUMNS).to_csv(tmp_path / "huge.csv", index=False)
+    outcome = bench("predict", tmp_path / "m", tmp_path / "huge.csv", "--device", "cpu")
+    assert (outcome.code, outcome.out, outcome.err.count("\n")) == (2, "", 1)
+    assert "sample 2 has 1e+40 in feature 1 of petal" in outcome.err

@@ -81,7 +81,7 @@ def test_an_entry_point_reaches_the_workers(tmp_path):
     outcome = run_bench(
         "run", "--methods", "packaged", *QUICK, "--results", tmp_path / "r", "--jobs", "1", env=environment
     )
-    assert outcome.out == "2 runs finished, 0 reused, 0 failed\n"
+    assert outcome.out.startswith("2 runs finished, 0 reused, 0 failed\n")
     assert "no_such_module is broken" in outcome.err
 
 

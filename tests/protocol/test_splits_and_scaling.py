@@ -10,19 +10,23 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from benchmark import BenchError
+from benchmark._api.holding_out import hold_out
 from benchmark._data import Dataset
+from benchmark._pipeline.parts import split as split_rows
 from benchmark._protocol.protocol import Protocol
 from benchmark._protocol.scaling import ViewScaler
-from benchmark._protocol.splits import hold_out, split_rows
 
 LABELS = np.arange(100) % 4
 DATA = Dataset("d", "D", (np.zeros((100, 2)),), LABELS, tuple("abcd"), ("v",))
 GROUPED = dataclasses.replace(DATA, groups=np.arange(100) // 5)
 
 
-def test_the_split_is_scikit_learns():
-    train, test = train_test_split(np.arange(100), test_size=0.2, stratify=LABELS, random_state=3407)
-    split = split_rows(DATA, Protocol(), 3407)
+@given(st.lists(st.integers(5, 40), min_size=2, max_size=30), st.integers(0, 2**32 - 1))
+def test_the_split_is_scikit_learns(sizes, seed):
+    labels = np.random.default_rng(seed).permutation(np.repeat(np.arange(len(sizes)), sizes))
+    data = Dataset("d", "D", (np.zeros((len(labels), 1)),), labels, tuple(map(str, sizes)), ("v",))
+    train, test = train_test_split(np.arange(len(labels)), test_size=0.2, stratify=labels, random_state=seed)
+    split = split_rows(data, Protocol(), seed)
     assert (split.train.tolist(), split.test.tolist()) == (train.tolist(), test.tolist())
 
 

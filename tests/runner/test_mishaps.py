@@ -40,7 +40,7 @@ def test_each_failure_keeps_its_cause_and_the_others_go_on(tmp_path, bench):
         """
         command += ["--plugin", write_plugin(tmp_path, name, body)]
     outcome = bench(*command, "--jobs", "1")
-    assert (outcome.code, outcome.out) == (1, "1 runs finished, 0 reused, 5 failed\n")
+    assert (outcome.code, outcome.out.splitlines()[0]) == (1, "1 runs finished, 0 reused, 5 failed")
     status, failed = bench("status", "--results", tmp_path / "r").out, failures(tmp_path / "r")
     for name, (_, cause) in FAULTS.items():
         assert cause in failed[name, 7].error
@@ -50,7 +50,7 @@ def test_each_failure_keeps_its_cause_and_the_others_go_on(tmp_path, bench):
     assert {line.partition(",")[0] for line in exported} == {"tmc[epochs=2]"}
 
     (tmp_path / "mended").touch()
-    assert bench(*command, "--jobs", "1").out == "5 runs finished, 1 reused, 0 failed\n"
+    assert bench(*command, "--jobs", "1").out.startswith("5 runs finished, 1 reused, 0 failed\n")
     assert not failures(tmp_path / "r")
 
 
@@ -91,7 +91,7 @@ def test_after_an_interruption_the_same_command_does_only_the_rest(tmp_path, ben
     assert summary() == "1 finished, 0 running, 0 queued, 1 interrupted, 0 failed"
 
     (tmp_path / "go").touch()
-    assert bench(*command, "--results", results).out == "1 runs finished, 1 reused, 0 failed\n"
+    assert bench(*command, "--results", results).out.startswith("1 runs finished, 1 reused, 0 failed\n")
     assert summary() == "2 finished, 0 running, 0 queued, 0 interrupted, 0 failed"
     bench(*command, "--results", tmp_path / "whole")
     assert_same_bits(stored(results), stored(tmp_path / "whole"))
@@ -108,4 +108,4 @@ def test_a_disk_that_takes_no_more_stops_the_command_and_harms_nothing(tmp_path,
     assert f"cannot write to {tmp_path}" in outcome.err
     assert_same_bits(stored(tmp_path), before)
     assert not list(tmp_path.rglob("*.partial"))
-    assert bench(*command).out == "1 runs finished, 1 reused, 0 failed\n"
+    assert bench(*command).out.startswith("1 runs finished, 1 reused, 0 failed\n")

@@ -13,14 +13,15 @@ from sklearn.model_selection import train_test_split
 from support import real_data, run_bench, write_plugin
 
 from benchmark._data import DataOptions, load
-from benchmark._engine.fitting import Fitter
 from benchmark._engine.plan import Plan
+from benchmark._pipeline.parts import split
+from benchmark._pipeline.scoring import Scorer
+from benchmark._pipeline.training import Recipe, train_one
 from benchmark._plugins.loading import select_one
 from benchmark._protocol.protocol import Protocol
 from benchmark._runner.execution import Execution
 from benchmark._runner.executors.local import next_job
-from benchmark._runner.grid import Cell, Source
-from benchmark._runner.scoring import Run
+from benchmark._runner.grid import Assignment, Source
 
 GRID = ("run", "--methods", "tmur,tmc", *QUICK, "--validation", "0.2", "--stack", "2")
 
@@ -28,7 +29,9 @@ GRID = ("run", "--methods", "tmur,tmc", *QUICK, "--validation", "0.2", "--stack"
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("results")
-    assert run_bench(*GRID, "--jobs", "2", "--results", folder).out == "4 runs finished, 0 reused, 0 failed\n"
+    assert run_bench(*GRID, "--jobs", "2", "--results", folder).out.startswith(
+        "4 runs finished, 0 reused, 0 failed\n"
+    )
     return folder
 
 
@@ -65,7 +68,7 @@ def test_only_what_changed_is_left_to_do(results, bench):
     def left(*more):
         return int(bench(*GRID, "--results", results, "--dry-run", *more).out.splitlines()[-1].split()[0])
 
-    assert bench(*GRID, "--results", results).out == "0 runs finished, 4 reused, 0 failed\n"
+    assert bench(*GRID, "--results", results).out.startswith("0 runs finished, 4 reused, 0 failed\n")
     assert left("--set", "tmur.beta=0.05", "--engine", "eager") == 0
     assert left("--set", "tmur.beta=0.1") == 2
     assert left("--seeds", "3407,7,1") == 2
@@ -78,7 +81,9 @@ def test_a_damaged_run_is_repeated_with_its_whole_stack(results, tmp_path, bench
     arrays.write_bytes(arrays.read_bytes()[:100])
     record.write_text(json.dumps(json.loads(record.read_text()) | {"seed": "seven"}))
     assert str(record) in bench("status", "--results", copy).err
-    assert bench(*GRID, "--results", copy, "--jobs", "1").out == "2 runs finished, 2 reused, 0 failed\n"
+    assert bench(*GRID, "--results", copy, "--jobs", "1").out.startswith(
+        "2 runs finished, 2 reused, 0 failed\n"
+    )
     assert_same_bits(stored(copy), stored(results))
 
 
@@ -113,12 +118,12 @@ def test_changing_the_test_labels_changes_no_weight_and_no_last_prediction(name)
     flipped = dataclasses.replace(
         honest, labels=np.where(honest.given_test, 1 - honest.labels, honest.labels)
     )
-    cell = Cell(entry, Source.read("wdbc", DataOptions(), Protocol()), protocol, [(7, 0)], {"epochs": 4})
+    recipe = Recipe(entry, entry.config(None, {"epochs": 4}), rules=["oracle"])
     models, outputs = [], []
     for dataset in (honest, flipped):
-        run = Run(cell.records()[0], dataset, "cpu")
-        models.append(Fitter(entry.cls, cell.config(), 2).fit_one(run.task, Plan("eager")))
-        outputs.append(run.score(models[-1])[1])
+        model = train_one(recipe, parts := split(dataset, protocol, 7), Plan("eager"))
+        models.append(model.fitted["last"])
+        outputs.append(Scorer(model, parts, ["last"]).of_run([]).arrays)
     assert_same_models(models[:1], models[1:], tolerance=0)
     for field in ("probabilities", "view_uncertainty"):
         np.testing.assert_array_equal(outputs[0][f"last/{field}"], outputs[1][f"last/{field}"])
@@ -128,7 +133,9 @@ def test_changing_the_test_labels_changes_no_weight_and_no_last_prediction(name)
 
 
 def test_the_longest_job_that_fits_in_memory_starts_first(tmp_path):
-    cell = Cell(select_one("tmc"), Source.read("wdbc", DataOptions(), Protocol()), Protocol(), [(7, 0)], {})
+    cell = Assignment(
+        select_one("tmc"), Source.read("wdbc", DataOptions(), Protocol()), Protocol(), [(7, 0)], {}
+    )
     (job,) = cell.jobs(Execution(tmp_path), "cpu")
     short, long, huge = (dataclasses.replace(job, cost=c, memory=m) for c, m in ((1, 2), (5, 4), (9, 20)))
     assert next_job([short, long, huge], [], 10) is huge

@@ -4,13 +4,13 @@ from runner_support import QUICK, stored
 from benchmark._data import DataOptions
 from benchmark._plugins.loading import select
 from benchmark._protocol.protocol import Protocol
-from benchmark._runner.grid import Cell, Source
+from benchmark._runner.grid import Assignment, Source
 from benchmark._runner.tuning import candidates
 
 
 def test_tuning_chooses_on_each_seeds_own_training_rows_and_retrains(tmp_path, bench):
     command = ("tune", "--methods", "tmc,rcml", *QUICK, "--results", tmp_path, "--jobs", "1")
-    assert bench(*command, "--trials", "3").out == "16 runs finished, 0 reused, 0 failed\n"
+    assert bench(*command, "--trials", "3").out.startswith("16 runs finished, 0 reused, 0 failed\n")
     trials = stored(tmp_path, trials=True)
     assert len(stored(tmp_path)) == 4
     for (method, seed, _), (final, arrays) in stored(tmp_path).items():
@@ -23,7 +23,7 @@ def test_tuning_chooses_on_each_seeds_own_training_rows_and_retrains(tmp_path, b
             scores[str(trial.chosen)] = np.mean(held["last/probabilities"].argmax(1) == held["labels"])
         assert scores[str(final.chosen)] == max(scores.values()) > min(scores.values())
         assert final.chosen.items() <= final.config.items()
-    assert bench(*command, "--trials", "3").out == "0 runs finished, 16 reused, 0 failed\n"
+    assert bench(*command, "--trials", "3").out.startswith("0 runs finished, 16 reused, 0 failed\n")
     assert "4 runs to do, 12 already finished" in bench(*command, "--trials", "4", "--dry-run").out
     assert "tuned" in bench("report", "--results", tmp_path).out
 
@@ -31,7 +31,7 @@ def test_tuning_chooses_on_each_seeds_own_training_rows_and_retrains(tmp_path, b
 def test_every_method_offers_eight_different_trials_starting_with_its_defaults():
     source = Source.read("wdbc", DataOptions(), Protocol())
     for entry in select(["all"])[0]:
-        points = candidates(Cell(entry, source, Protocol(), [], {}), 8)
+        points = candidates(Assignment(entry, source, Protocol(), [], {}), 8)
         assert len({str(point) for point in points}) == 8, entry.name
         assert entry.config(None, points[0]) == entry.config()
 

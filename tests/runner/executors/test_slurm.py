@@ -85,7 +85,7 @@ def test_a_followed_array_gives_the_local_bits(cluster, tmp_path, bench):
     options = ("--executor", "slurm", "--slurm", "partition=main", "--slurm", "time=0:10:00")
     results = tmp_path / "50% R&D's $HOME"
     outcome = bench(*grid, *options, "--slurm-setup", f"touch {tmp_path}/set-up", "--results", results)
-    assert outcome.out == "2 runs finished, 0 reused, 0 failed\n"
+    assert outcome.out.startswith("2 runs finished, 0 reused, 0 failed\n")
     assert (tmp_path / "set-up").exists()
     bench(*grid, "--results", tmp_path / "local", "--jobs", "1")
     assert_same_bits(stored(results), stored(tmp_path / "local"))

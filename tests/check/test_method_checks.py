@@ -1,7 +1,7 @@
 import pytest
 from support import write_plugin
 
-from benchmark._check.checks import CHECKS
+from benchmark._check.methods import CHECKS
 from benchmark._plugins.loading import select
 
 
@@ -32,6 +32,17 @@ FAULTY = {
     "probabilities sum to 1": predicting("p.log()"),
     "uncertainty in [0, 1]": predicting("p, 1 + p[:, 0]"),
     "same seed, same result": weighted("np.random.default_rng().random()"),
+    "sound on spoilt rows": predicting("p, (5 - views[0].abs().amax(1)).sqrt() / 3"),
+    # Scoring is cut off from all state in Python, but not from the environment.
+    "scoring changes nothing": (
+        "def prepare(self, rows):\n    os.environ['STEPS'] = ''\n"
+        "def forward(self, views):\n    os.environ['STEPS'] += '.'\n    return super().forward(views)\n"
+        + weighted("1 - 2 * bool(os.environ['STEPS'])")
+    ),
+    "absent views": (
+        "uses_mask = True\ndef forward(self, views, present):\n"
+        "    return super().forward([x / present[:, v, None] for v, x in enumerate(views)])"
+    ),
     "rows are independent": predicting("(p - p.mean(0)).softmax(1)"),
     "learns an easy problem": weighted("-1"),
     "2 classes": weighted("1 + batch.one_hot.topk(3).values.mean()"),
@@ -55,7 +66,7 @@ def test_each_check_catches_its_fault(tmp_path, bench, monkeypatch, check):
     monkeypatch.setenv("STEPS", "")
     if check != "output shapes":
         monkeypatch.setattr(
-            "benchmark._check.checks.CHECKS", {key: CHECKS[key] for key in ("output shapes", check)}
+            "benchmark._check.methods.CHECKS", {key: CHECKS[key] for key in ("output shapes", check)}
         )
     outcome = bench("check", "faulty", "--plugin", write_plugin(tmp_path, "faulty", FAULTY[check]))
     assert outcome.code == 1

@@ -1,0 +1,147 @@
+"""When a plugin is still the same one, and that two plugins never meet."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from runner_support import stored
+
+from benchmark._plugins import built_in, identity, registry
+from benchmark._plugins.loading import select, select_one
+
+METHOD = """
+import importlib, json, os, sys
+from pathlib import Path
+import numpy as np
+import benchmark as bench
+HERE = Path(__file__).parent
+{top}
+
+@bench.register({name!r})
+class Constant(bench.Method):
+    def fit(self, rows):
+        {fit}
+
+    def predict(self, views):
+        return bench.Prediction(np.tile([self.chance, 1 - self.chance], (len(views[0]), 1)))
+"""
+
+
+def write(folder, name="mine", top="", fit="self.chance = 0.5", **files):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "plugin.py").write_text(METHOD.format(name=name, top=top, fit=fit))
+    for file, text in files.items():
+        (folder / file).parent.mkdir(exist_ok=True)
+        (folder / file).write_text(text)
+    return folder / "plugin.py"
+
+
+def chances(results):
+    """By method, what its newest run gave the first class."""
+    runs = sorted(stored(results).values(), key=lambda run: run[0].created)
+    return {record.method.name: round(float(x["last/probabilities"][0, 0]), 3) for record, x in runs}
+
+
+def test_built_ins_are_known_by_a_listed_version():
+    for entry in select(["all"])[0]:
+        assert (entry.identity.code, entry.cls.version) == (
+            built_in.versions(entry.file)[-1],
+            len(built_in.versions(entry.file)),
+        )
+
+
+def test_the_shared_mathematics_is_part_of_a_plugin_that_imports_it(tmp_path, monkeypatch):
+    assert identity.mathematics_hash() == identity.UNCHANGED_MATHEMATICS
+    tops = {"with": "from benchmark.evidential import dempster\nassert dempster", "without": ""}
+    entries = [select_one(name, [write(tmp_path / name, name, top)]) for name, top in tops.items()]
+    monkeypatch.setattr(identity, "mathematics_hash", lambda: "edited")
+    for entry, same in zip(entries, (False, True), strict=True):
+        with entry.running():
+            assert (identity.identify(entry.cls) == entry.identity) == same
+
+
+@pytest.mark.parametrize(
+    ("top", "fit", "file"),
+    [
+        ("import utils", "self.chance = utils.CHANCE", "utils.py"),
+        ("", "import utils; self.chance = utils.CHANCE", "utils.py"),
+        ("from lib.utils import CHANCE", "self.chance = CHANCE", "lib/utils.py"),
+        (
+            "sys.path.insert(0, str(HERE / 'src'))",
+            "from utils import CHANCE as c; self.chance = c",
+            "src/utils.py",
+        ),
+        ("NAME = 'uti' + 'ls'", "self.chance = importlib.import_module(NAME).CHANCE", "utils.py"),
+        ("TEXT = (HERE / 'a.txt').read_text()", "self.chance = float(TEXT[9:])", "a.txt"),
+        ("", "self.chance = float(np.loadtxt(HERE / 'a.txt', usecols=2))", "a.txt"),
+    ],
+)
+def test_two_plugins_keep_their_own_files_and_editing_one_repeats_only_its_runs(
+    tmp_path, bench, top, fit, file
+):
+    command = [
+        "run",
+        "--methods",
+        "a,b",
+        "--datasets",
+        "wdbc",
+        "--seeds",
+        7,
+        "--jobs",
+        1,
+        "--results",
+        tmp_path / "r",
+    ]
+    for name, chance in (("a", 0.1), ("b", 0.2)):
+        command += ["--plugin", write(tmp_path / name, name, top, fit, **{file: f"CHANCE = {chance}\n"})]
+    assert bench(*command).code == 0
+    assert chances(tmp_path / "r") == {"a": 0.1, "b": 0.2}
+    assert bench(*command).out.startswith("0 runs finished, 2 reused")
+    (tmp_path / "b" / file).write_text("CHANCE = 0.3\n")
+    assert bench(*command).out.startswith("1 runs finished, 1 reused")
+    assert chances(tmp_path / "r") == {"a": 0.1, "b": 0.3}
+
+
+def test_a_variable_that_training_reads_decides_the_run(tmp_path, bench, monkeypatch):
+    plugin = write(tmp_path, fit="self.chance = float(os.getenv('CHANCE', 0.4))")
+    command = (
+        "run",
+        "--plugin",
+        plugin,
+        "--methods",
+        "mine",
+        "--datasets",
+        "wdbc",
+        "--seeds",
+        7,
+        "--results",
+        tmp_path,
+    )
+    bench(*command)
+    monkeypatch.setenv("CHANCE", "0.7")
+    assert "$CHANCE has changed" in bench(*command).err
+    assert chances(tmp_path) == {"mine": 0.7}
+
+
+def test_one_name_in_two_files_is_refused_but_a_later_built_in_yields(tmp_path, bench, monkeypatch):
+    first, second = (write(tmp_path / folder) for folder in "ab")
+    assert "the name is taken" in bench("methods", "mine", "--plugin", first, "--plugin", second).err
+    monkeypatch.setitem(registry.methods, "qmf", select_one("qmf"))
+    assert select_one("qmf", [write(tmp_path / "c", "qmf")]).cls.__name__ == "Constant"
+
+
+def test_renamed_samples_and_classes_reach_a_reused_run(tmp_path, bench):
+    def run_and_export(prefix, classes):
+        rows = {
+            "id": [f"{prefix}{i}" for i in range(30)],
+            "a_1": np.arange(30) % 7,
+            "b_1": np.arange(30) ** 0.5,
+        }
+        pd.DataFrame(rows | {"label": classes * 15}).to_csv(tmp_path / "own.csv", index=False)
+        grid = ("--methods", "tmc", "--datasets", tmp_path / "own.csv", "--seeds", 7, "--epochs", 1)
+        summary = bench("run", *grid, "--conditions", "noise-3", "--results", tmp_path / "r").out
+        return summary, bench("export", "--predictions", "--results", tmp_path / "r").out
+
+    _, before = run_and_export("old", ["ash", "elm"])
+    summary, after = run_and_export("new", ["beech", "oak"])
+    assert summary.startswith("0 runs finished, 1 reused, 0 failed\n\n")
+    assert after == before.replace(",old", ",new").replace("ash", "beech").replace("elm", "oak")
