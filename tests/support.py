@@ -1,6 +1,8 @@
 """What tests of several areas share."""
 
 import os
+import re
+import shlex
 import subprocess
 import sys
 import textwrap
@@ -58,3 +60,18 @@ def write_plugin(folder, name, body="pass", base="TMC", imports="from benchmark.
     inside = textwrap.indent(textwrap.dedent(body), "    ")
     path.write_text(f"{header}\n{imports}\n\n@bench.register({name!r})\nclass Mine({base}):\n{inside}\n")
     return path
+
+
+def follow(guide, bench):
+    """Run a guide's blocks in order. Return what its Python left behind, and its last command's output."""
+    text, names, output = (ROOT / "docs" / guide).read_text(encoding="utf-8"), {}, None
+    for file, language, code in re.findall(r"(?:`(\w+\.py)`:\n\n)?^```(\w*)\n(.*?)^```$", text, re.S | re.M):
+        if file:
+            Path(file).write_text(code, encoding="utf-8")
+        elif language == "python":
+            exec(code, names)
+        for line in code.splitlines() if language == "sh" else ():
+            outcome = bench(*shlex.split(line)[1:])
+            assert outcome.code == 0, outcome
+            output = outcome.out
+    return names, output

@@ -2,32 +2,14 @@
 
 import doctest
 import importlib
-import re
-import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import ROOT
+from support import follow
 
 import benchmark
-
-
-def follow(guide, bench):
-    """Run a guide's blocks in order. Return what its Python left behind, and its last command's output."""
-    text, names, output = (ROOT / "docs" / guide).read_text(encoding="utf-8"), {}, None
-    for file, language, code in re.findall(r"(?:`(\w+\.py)`:\n\n)?^```(\w*)\n(.*?)^```$", text, re.S | re.M):
-        if file:
-            Path(file).write_text(code, encoding="utf-8")
-        elif language == "python":
-            exec(code, names)
-        for line in code.splitlines() if language == "sh" else ():
-            outcome = bench(*shlex.split(line)[1:])
-            assert outcome.code == 0, outcome
-            output = outcome.out
-    return names, output
 
 
 def test_add_your_own_method(tmp_path, monkeypatch, bench):

@@ -98,13 +98,12 @@ class Cell:
         values: dict[str, dict[int, float]] = defaultdict(dict)
         faults: dict[str, dict[Fault, list[int]]] = defaultdict(lambda: defaultdict(list))
         for seed, runs in self.seeds.items():
-            scores = [run.scores(rule, metric) for run in runs]
             found = {c: f for run in runs for c, f in (run.faults(rule, metric) | self._lacks[run]).items()}
-            for condition in self.conditions:
-                if condition in found:
-                    faults[condition][found[condition]].append(seed)
-                elif folds := [each[condition] for each in scores if condition in each]:
-                    values[condition][seed] = mean(folds)
+            for condition, fault in found.items():
+                faults[condition][fault].append(seed)
+            for condition, value in _over_folds([run.scores(rule, metric) for run in runs]).items():
+                if condition not in found:
+                    values[condition][seed] = value
         return Measured(dict(values), dict(faults))
 
     @cached_property
@@ -118,6 +117,13 @@ class Cell:
             }
             for run in self.finished
         }
+
+
+def _over_folds(folds: Sequence[Mapping[str, float]]) -> Mapping[str, float]:
+    if len(folds) == 1:
+        return folds[0]
+    conditions = dict.fromkeys(name for scores in folds for name in scores)
+    return {name: mean([scores[name] for scores in folds if name in scores]) for name in conditions}
 
 
 def in_protocol_order(seeds: Iterable[int]) -> tuple[int, ...]:

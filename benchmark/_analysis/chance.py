@@ -1,20 +1,32 @@
 """Whether a run did any better than guessing."""
 
 import math
-from collections.abc import Sequence
+
+import numpy as np
+
+from benchmark._api.outcome import Outcome
+from benchmark.metrics.classification import balanced_accuracy
 
 _STANDARD_ERRORS = 2
 
 
-def is_at_chance(balanced_accuracy: float, class_sizes: Sequence[float]) -> bool:
-    """`balanced_accuracy` is in percent, and `class_sizes` counts the test rows of each class.
+def is_at_chance(outcome: Outcome) -> bool:
+    """Whether it beats guessing neither in accuracy nor in balanced accuracy.
 
-    Any guess, even of the largest class every time, scores 1/K on average, however unequal the K classes.
-    A run must beat that by two of guessing's standard errors. With very few rows, half-way to 100 will do.
+    The best guess for accuracy is the largest class. In balanced accuracy every guess scores 1/K on average,
+    however unequal the K classes.
     """
-    sizes = [size for size in class_sizes if size]
+    sizes = np.unique(outcome.labels, return_counts=True)[1]
     if len(sizes) < 2:
         return False
-    chance = 1 / len(sizes)
-    error = math.sqrt(chance * (1 - chance) * sum(1 / size for size in sizes)) / len(sizes)
-    return balanced_accuracy / 100 <= chance + min(_STANDARD_ERRORS * error, (1 - chance) / 2)
+    largest, even = sizes.max() / sizes.sum(), 1 / len(sizes)
+    return not (
+        _beats(outcome.correct.mean(), largest, rows=sizes.sum())
+        or _beats(balanced_accuracy(outcome) / 100, even, rows=len(sizes) ** 2 / (1 / sizes).sum())
+    )
+
+
+def _beats(score: float, chance: float, rows: float) -> bool:
+    """By two standard errors of a share of `rows`. With very few rows, half-way to perfect will do."""
+    error = math.sqrt(chance * (1 - chance) / rows)
+    return score > chance + min(_STANDARD_ERRORS * error, (1 - chance) / 2)

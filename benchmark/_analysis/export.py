@@ -49,7 +49,7 @@ def load_results(
     load_metrics([plugins] if isinstance(plugins, str | os.PathLike) else plugins)
     asked = [metrics] if isinstance(metrics, str) else metrics
     names = None if asked is None else [metric_named(name).name for name in asked]
-    loaded = load(Path(results), reference_folder() if reference else None, bins=bins)
+    loaded = load(Path(results), reference_folder() if reference else None, bins=bins, metrics=names)
     return pandas.DataFrame(list(metric_lines(loaded, RULES, names)), columns=list(COLUMNS))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmark import _data
 from benchmark._analysis import defaults, own_data, packed
-from benchmark._analysis.catalog import DEFAULT_BINS, metrics
+from benchmark._analysis.catalog import DEFAULT_BINS
 from benchmark._analysis.filters import Filters, Resolved, resolve_dataset, resolve_row
 from benchmark._analysis.joining import comparable
 from benchmark._analysis.measuring import Measurer
@@ -50,8 +50,12 @@ def load(
     bins: int = DEFAULT_BINS,
     rule: str | None = None,
     allow_empty: bool = False,
+    metrics: Collection[str] | None = None,
 ) -> Loaded:
-    """The runs in `folder`, and those in `reference` that can be compared with them."""
+    """The runs in `folder`, and those in `reference` that can be compared with them.
+
+    Naming the only `metrics` that will be asked for spares the others' time.
+    """
     if bins < 1:
         raise BenchError(f"bins={bins} is out of range: give 1 or more")
     store, measurer, filters = ResultsFolder(folder) if folder else None, Measurer(bins), filters or Filters()
@@ -76,5 +80,5 @@ def load(
         raise BenchError(" ".join(left_out) or "no stored run passes these filters: see `bench status`")
     for sentence in left_out:
         log.warning("%s", sentence)
-    measurer.metrics = metrics(max((len(run.record.dataset.view_dims) for run in runs), default=0))
+    measurer.choose(max((len(run.record.dataset.view_dims) for run in runs), default=0), metrics)
     return Loaded(Results(runs, announcements), chosen, left_out, everything.methods.keys())

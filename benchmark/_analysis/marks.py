@@ -97,6 +97,12 @@ def cell_marks(row: Row, cell: Cell, rule: str) -> list[Mark]:
     ]
 
 
+def has_value_marks(cell: Cell, rule: str, metric: str) -> bool:
+    """A quick test before asking for each condition: False if none can have any."""
+    faults = cell.measured(rule, metric).faults
+    return bool(faults or cell.older_conditions or cell.retrained_conditions or metric in _BY_DOUBT)
+
+
 def value_marks(cell: Cell, rule: str, metric: str, condition: str) -> list[Mark]:
     found = _fault_marks(cell, rule, metric, condition)
     if condition in cell.older_conditions:

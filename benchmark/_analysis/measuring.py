@@ -5,7 +5,7 @@ import logging
 import math
 import sys
 import traceback
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field
 from numbers import Real
@@ -33,9 +33,15 @@ class MetricError(Exception):
 class Measurer:
     """The metrics and bins of one analysis. It warns once of each metric that fails."""
 
-    def __init__(self, bins: int = DEFAULT_BINS, views: int = 0) -> None:
-        self.bins, self.metrics = bins, metrics(views)
+    def __init__(self, bins: int = DEFAULT_BINS) -> None:
+        self.bins = bins
+        self.metrics: dict[str, Metric] = {}
         self._reported: set[str] = set()
+
+    def choose(self, views: int, only: Collection[str] | None = None) -> None:
+        """Before any score is asked for. `views` is the most that a dataset has. Accuracy always stays."""
+        known = metrics(views).items()
+        self.metrics = {name: each for name, each in known if only is None or name in (*only, "accuracy")}
 
     def scores(self, metric: Metric, outcomes: Mapping[str, Draws], where: str) -> Scores:
         """The draws of a condition are averaged. `where` names the run, for a warning."""

@@ -53,7 +53,7 @@ def read_outcomes(
                 **shared,
             )
         )
-    spoilt = {condition for condition, is_finite in zip(draws, finite, strict=True) if not is_finite}
+    spoilt = {draws[i] for i in np.flatnonzero(~finite)}
     return {condition: [] if condition in spoilt else outcomes for condition, outcomes in found.items()}
 
 

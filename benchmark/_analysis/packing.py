@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmark._analysis import packed
-from benchmark._analysis.catalog import CLEAN, Metric, metrics
+from benchmark._analysis.catalog import CLEAN, Metric
 from benchmark._analysis.measuring import Measurer
 from benchmark._analysis.results import Results
 from benchmark._analysis.rows import Row
@@ -26,8 +26,9 @@ def update(folder: Path, results: Results) -> list[Path]:
     """Store the newest version of each cell of `results`, keep all other cells, and list what changed."""
     new_runs = [run for _, _, cell in results.distinct_cells() for run in cell.runs if _is_whole(run)]
     touched = {_path(folder, run) for run in new_runs}
-    views = max((len(run.record.dataset.view_dims) for run in new_runs), default=0)
-    old_runs, old_sweeps = packed.read(folder, Measurer(views=views))
+    measurer = Measurer()
+    measurer.choose(max((len(run.record.dataset.view_dims) for run in new_runs), default=0))
+    old_runs, old_sweeps = packed.read(folder, measurer)
     cells: dict[tuple[Row, Path], dict[tuple[int, int], Run]] = defaultdict(dict)
     for run in (run for run in [*old_runs, *new_runs] if _path(folder, run) in touched):
         record = run.record
@@ -39,7 +40,7 @@ def update(folder: Path, results: Results) -> list[Path]:
     files: dict[Path, list[Run]] = defaultdict(list)
     for (_, path), cell in sorted(cells.items(), key=lambda item: item[0][0].name):
         files[path] += [cell[key] for key in sorted(cell)]
-    built_in = [metric for metric in metrics(views).values() if metric.builtin and metric.function]
+    built_in = [metric for metric in measurer.metrics.values() if metric.builtin and metric.function]
     texts = {path: "".join(_lines(runs, built_in)) for path, runs in files.items()}
     texts |= _sweep_files(folder, old_sweeps, results.requests)
     return [path for path, text in texts.items() if _write_if_changed(path, text)]

@@ -77,7 +77,7 @@ class Run(ABC):
         if described.function:
             return self._scores(rule, described)
         cost = getattr(self.result, metric)
-        return {} if cost is None else {CLEAN: cost}
+        return {} if cost is None else {CLEAN: float(cost)}
 
     def faults(self, rule: str, metric: str) -> dict[str, Fault]:
         """The conditions that should have the metric and do not."""

@@ -3,11 +3,9 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from benchmark._analysis.catalog import CLEAN, Metric
-from benchmark._analysis.chance import is_at_chance
+from benchmark._analysis.catalog import Metric
 from benchmark._analysis.measuring import Measurer
 from benchmark._analysis.runs import Fault, Run
-from benchmark._protocol.protocol import TEST_FRACTION
 from benchmark._store.record import Record
 
 
@@ -30,11 +28,7 @@ class ShippedRun(Run):
         self.kept = kept
 
     def at_chance(self, rule: str) -> bool:
-        """Files of format 1 hold no verdict, so they are judged as if their classes were of one size."""
-        balanced, dataset = self.scores(rule, "balanced_accuracy").get(CLEAN), self.record.dataset
-        sizes = [TEST_FRACTION * dataset.n_samples / len(dataset.class_names)] * len(dataset.class_names)
-        is_unjudged = balanced is not None and self.record.format == 1
-        return rule in self.kept.at_chance or (is_unjudged and is_at_chance(balanced or 0, sizes))
+        return rule in self.kept.at_chance
 
     def split_hash(self) -> str:
         return self.kept.split

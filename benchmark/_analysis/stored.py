@@ -15,7 +15,6 @@ from benchmark._api.outcome import Outcome
 from benchmark._files import digest
 from benchmark._store.folder import DamagedRecord, ResultsFolder
 from benchmark._store.record import Evaluation, Failure, Record
-from benchmark.metrics.classification import balanced_accuracy
 
 log = logging.getLogger("benchmark")
 
@@ -91,9 +90,9 @@ class StoredRun(Run):
         )
 
     def _measure(self, rule: str, metric: Metric) -> None:
-        """Outcomes are too large to keep, so whoever wants more than accuracy gets every built-in metric."""
+        """Outcomes are too large to keep, so all the built-in metrics are computed at one reading."""
         outcomes, together = self._outcomes(rule, in_full=not metric.builtin), [metric]
-        if metric.builtin and metric.name != "accuracy":
+        if metric.builtin:
             together = [each for each in self.measurer.metrics.values() if each.builtin and each.function]
         where = f"{self.record.method.name} on {self.record.dataset_label}"
         for each in together:
@@ -103,9 +102,8 @@ class StoredRun(Run):
         self._spoilt[rule] |= {
             name: Fault.CONDITION_FAILED for name, e in self._evaluations.items() if e.error
         }
-        for clean in outcomes.get(CLEAN, ()):
-            if is_at_chance(balanced_accuracy(clean), np.bincount(clean.labels).tolist()):
-                self._guessing.add(rule)
+        if any(map(is_at_chance, outcomes.get(CLEAN, ()))):
+            self._guessing.add(rule)
 
     def _outcomes(self, rule: str, in_full: bool, only: str | None = None) -> dict[str, Draws]:
         """Those of every condition, or of the clean one and `only`. `in_full` adds all the probabilities."""

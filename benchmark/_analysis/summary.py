@@ -27,6 +27,7 @@ _TOLD = ("reconstruction", "caveat", "mean fill", "scenario defaults")  # Beside
 def closing_table(results: Path, requests: Sequence[Request], reference: bool) -> str:
     """Each row's mean accuracy on each dataset. With `reference`, also its rank among the shipped methods."""
     folder, measurer = ResultsFolder(results), Measurer()
+    measurer.choose(0, ["accuracy"])
     asked: dict[Row, dict[str, dict[tuple[int, int], Run]]] = defaultdict(lambda: defaultdict(dict))
     for request in (request for request in requests if not request.trial):
         runs = asked[Row.of(request.method.name, request.settings, request.protocol)][request.dataset_label]

@@ -137,9 +137,9 @@ def _condition_versions(runs: Sequence[Run]) -> dict[str, list[str]]:
         for name, version in ((name, each) for name, each in run.conditions.items() if each.code):
             levels.note(name, version.code, (not run.shipped, version.created))
             with_files |= {_family(name)} if version.reads_files else set()
-    for name, dates in levels.dates.items():
+    for level, dates in levels.dates.items():
         for code, date in dates.items():
-            families.note(_family(str(name)), code, date)
+            families.note(_family(str(level)), code, date)
     names = list(map(str, levels.dates))
     return {
         n: levels.oldest_first(n) if _family(n) in with_files else families.oldest_first(_family(n))

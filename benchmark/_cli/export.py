@@ -58,6 +58,7 @@ def export(
         filters_of(**narrowing),
         bins=bins,
         rule=selection,
+        metrics=() if predictions else metrics,
     )
     if selection:
         loaded.require_rule(selection)

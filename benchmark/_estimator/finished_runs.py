@@ -17,6 +17,8 @@ from benchmark._errors import BenchError, unknown
 if TYPE_CHECKING:
     import pandas
 
+    from benchmark._estimator.classifier import MultiViewClassifier
+
 Names = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
@@ -65,11 +67,16 @@ class FinishedRun:
         frame = pandas.DataFrame({name: pandas.Series(values) for name, values in self._run.curves().items()})
         return frame.set_axis(pandas.RangeIndex(1, len(frame) + 1, name="epoch"))
 
-    def model(self, plugins: Names = ()) -> Any:
-        """The kept model of the last epoch."""
-        from benchmark._estimator import kept_model
+    def model(
+        self, selection: str = "last", *, plugins: Names = (), device: str = "auto"
+    ) -> "MultiViewClassifier":
+        """Its kept model, ready for raw rows. A method from a file needs that file in `plugins`."""
+        from benchmark._estimator.classifier import MultiViewClassifier
 
-        return kept_model(self._run.folder.root, self._run.stored)
+        path = self._run.folder.model_path(self._run.stored)
+        if not path.is_file():
+            raise BenchError(f"this run's model was not kept ({path}): repeat its bench run with --force")
+        return MultiViewClassifier.load(path, plugins=_listed(plugins), selection=selection, device=device)
 
 
 def load_runs(

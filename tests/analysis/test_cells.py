@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from made_up import CONDITIONS, values
 
+from benchmark import Outcome
 from benchmark._analysis import marks, numbers
 from benchmark._analysis.cells import seed_sets
 from benchmark._analysis.chance import is_at_chance
@@ -78,14 +79,22 @@ def test_a_run_that_always_names_the_largest_class_is_at_chance_level(runs, benc
 
 @pytest.mark.parametrize("sizes", [[20, 20, 20], [180, 20], [4] * 100])
 def test_guessing_is_nearly_always_flagged_and_a_fair_classifier_never(sizes):
-    rng = np.random.default_rng(0)
+    rng, labels = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
 
-    def flagged(recall):
-        recalls = rng.binomial(sizes, recall, (500, len(sizes))) / sizes
-        return np.mean([is_at_chance(100 * each.mean(), sizes) for each in recalls])
+    def flagged(knowing, shares):
+        guesses = rng.choice(len(sizes), (300, len(labels)), p=shares)
+        predictions = np.where(rng.random(guesses.shape) < knowing, labels, guesses)
+        return np.mean([is_at_chance(Outcome(labels, each, np.ones(len(labels)))) for each in predictions])
 
-    assert flagged(1 / len(sizes)) > 0.93
-    assert flagged(0.8) == 0
+    for shares in (None, np.divide(sizes, sum(sizes))):
+        assert flagged(0, shares) > 0.93
+        assert flagged(0.8, shares) == 0
+
+
+def test_missing_only_the_rare_classes_is_not_chance():
+    labels = np.repeat(range(4), [22, 13, 3, 3])
+    predicted = np.where(np.arange(41) < 30, labels, 0)
+    assert not is_at_chance(Outcome(labels, predicted, np.ones(41)))
 
 
 def test_a_default_that_varied_between_runs_makes_two_rows(runs, export):

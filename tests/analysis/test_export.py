@@ -18,6 +18,7 @@ def test_the_columns_and_units_are_those_of_the_manual(runs, export):
     assert clean["last", "mean_uncertainty"] == 0.25
     assert ("last", "seconds") not in clean
     assert {x["value"] for x in export("--metric", "seconds")} == {"1.5"}
+    assert {x["value"] for x in export("--metric", "parameters")} == {"1234.0"}
 
 
 def test_each_setting_and_protocol_has_its_own_label(runs, export):

@@ -100,11 +100,12 @@ def test_the_page_needs_no_other_file_and_keeps_names_as_text(written):
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
     parser.handle_data = words.append
     parser.feed((written / "index.html").read_text(encoding="utf-8"))
-    assert not {"script", "link", "iframe"} & {tag for tag, _ in tags}
+    assert not {"link", "iframe"} & {tag for tag, _ in tags}
+    assert [attributes["id"] for tag, attributes in tags if tag == "script"] == ["board-data", "board-script"]
     links = [value for _, attributes in tags for key, value in attributes.items() if key in ("src", "href")]
     assert all(link.startswith(("#", "data:image/png")) for link in links)
     assert sum(tag == "img" for tag, _ in tags) == len(list(written.glob("*.png")))
-    assert sum(tag == "table" for tag, _ in tags) == len(list(written.glob("*.csv")))
+    assert sum(tag == "table" for tag, _ in tags) == 1 + len(list(written.glob("*.csv")))
     assert AWKWARD in words
 
 

@@ -74,7 +74,7 @@ def _panel(axes: Axes, curves: Curves, label: str) -> None:
         axes.fill_between(epochs, values.min(0), values.max(0), color=style["color"], alpha=0.15, linewidth=0)
         axes.plot(epochs, values.mean(0), marker="o" if len(epochs) <= _MOST_EPOCHS_MARKED else "", **style)
     axes.set(xlabel="Epoch", ylabel=label)
-    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     _legend(axes, list(curves))
 
 

@@ -6,12 +6,14 @@ where there is no spread or no mean. `states[state]` holds the seeds, the marks,
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import asdict
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 from benchmark._analysis import marks
 from benchmark._analysis.catalog import CLEAN, Metric
 from benchmark._analysis.cells import Cell, in_protocol_order
-from benchmark._analysis.numbers import mean, printed, spread
+from benchmark._analysis.numbers import mean, settled, spread
 from benchmark._analysis.results import Results
 from benchmark._analysis.rows import STANDARD, Row, splitting
 
@@ -67,7 +69,7 @@ def content(
             {"word": word, "seeds": seeds, "comparable": comparable, "marks": numbers}
             for word, seeds, comparable, numbers in entries.states
         ],
-        "marks": [{"word": mark.word, "sentence": mark.sentence} for mark in entries.marks],
+        "marks": [asdict(mark) for mark in entries.marks],
         "datasets": [{"name": name, "title": title} for name, title in datasets.items()],
         "scenarios": [
             {"title": name or CLEAN, "datasets": positions(list(cells), name)} for name in scenarios
@@ -102,26 +104,39 @@ class _Entries:
         self.states = _Numbering[tuple[str, tuple[int, ...], bool, tuple[int, ...]]]()
 
     def of(self, row: Row, cell: Cell | None) -> list[Any] | None:
-        return cell and [self._under(row, cell, rule) if _has(cell, rule) else None for rule in self._rules]
+        if cell is None:
+            return None
+        return [self._under(row, cell, rule) if _has(cell, rule) else None for rule in self._rules]
 
     def _under(self, row: Row, cell: Cell, rule: str) -> list[list[list[float]]]:
         common = [self.marks[mark] for mark in marks.cell_marks(row, cell, rule)]
-        ordered: dict[tuple[int, ...], tuple[int, ...]] = {}
 
-        def entry(metric: Metric, condition: str, values: Mapping[int, float]) -> list[float]:
-            if not values:
-                gap = marks.why_empty(cell, rule, metric.name, condition)
-                return [self.states[gap.word, (), False, (*common, *[self.marks[gap]] * bool(gap.sentence))]]
-            if (seeds := tuple(values)) not in ordered:
-                ordered[seeds] = in_protocol_order(seeds)
-            own = [self.marks[mark] for mark in marks.value_marks(cell, rule, metric.name, condition)]
-            state = self.states["", ordered[seeds], cell.comparable(condition), (*common, *own)]
-            deviation = None if metric.name == "parameters" else spread(values.values())
-            shown = [] if deviation is None else [float(printed(deviation, metric.digits))]
-            return [state, round(mean(values.values()), _MEAN_DIGITS), *shown]
+        @cache
+        def state(metric: str, condition: str, seeds: tuple[int, ...]) -> int:
+            gap = None if seeds else marks.why_empty(cell, rule, metric, condition)
+            own = [gap] if gap else marks.value_marks(cell, rule, metric, condition)
+            numbers = (*common, *(self.marks[mark] for mark in own if mark.sentence))
+            return self.states[
+                gap.word if gap else "", in_protocol_order(seeds), cell.comparable(condition), numbers
+            ]
 
-        found = [(metric, cell.measured(rule, metric.name).values) for metric in self._metrics]
-        return [[entry(metric, c, values.get(c, {})) for c in self._conditions] for metric, values in found]
+        lines, unmarked = [], None
+        for metric in self._metrics:
+            found, name = cell.measured(rule, metric.name).values, metric.name
+            if not marks.has_value_marks(cell, rule, name):
+                name = unmarked = unmarked or name  # Such metrics share their states.
+            seeds = [found.get(condition, {}) for condition in self._conditions]
+            pairs = zip(self._conditions, seeds, strict=True)
+            lines.append([[state(name, c, tuple(values)), *_summary(values, metric)] for c, values in pairs])
+        return lines
+
+
+def _summary(values: Mapping[int, float], metric: Metric) -> list[float]:
+    if not values:
+        return []
+    deviation = None if metric.name == "parameters" else spread(values.values())
+    shown = [] if deviation is None else [round(settled(deviation), metric.digits)]
+    return [round(mean(values.values()), _MEAN_DIGITS), *shown]
 
 
 def _has(cell: Cell, rule: str) -> bool:

@@ -44,6 +44,10 @@ function usualSeeds(lines) {
   return full.reduce((best, seeds) => (count(seeds) > count(best) ? seeds : best), full[0] ?? []);
 }
 
+function isShipped(mark) {
+  return mark.word === "shipped";
+}
+
 function marksOf(entry, seeds) {
   if (entry.value === null) return entry.marks;
   const fewer = entry.seeds.length < seeds.length;
@@ -58,7 +62,7 @@ class Notes {
 
   badge(mark, text = mark.word) {
     this.badges.add(mark);
-    return element("span", { class: mark.word === "shipped" ? "badge quiet" : "badge", title: mark.sentence }, text);
+    return element("span", { class: isShipped(mark) ? "badge quiet" : "badge", title: mark.sentence }, text);
   }
 
   reference(marks) {
@@ -80,12 +84,12 @@ function numberCell(value, digits, attributes, ...after) {
   return element("td", attributes, element("span", { class: value === null ? "gap" : "value" }, text), ...after);
 }
 
-function tableLine(line, { choice, counted, seeds, bests, notes }) {
+function tableLine(line, { choice, counted, seeds, bests, notes, allShipped }) {
   const { digits } = data.metrics[choice.metric];
   const marks = line.entries.map((entry) => marksOf(entry, seeds));
   const run = marks.filter((_, i) => line.entries[i] !== NOT_RUN);
   const shared = run[0].filter((mark) => run.every((others) => others.includes(mark)));
-  const badges = shared.map((mark) => notes.badge(mark));
+  const badges = shared.filter((mark) => !(allShipped && isShipped(mark))).map((mark) => notes.badge(mark));
   if (!line.row.sameSplit) badges.push(notes.badge(OTHER_SPLIT));
   if (!line.complete && line.entries.some((entry) => entry.value !== null)) {
     badges.push(notes.badge(INCOMPLETE, `incomplete: ${line.values.length} of ${counted.length}`));
@@ -97,6 +101,7 @@ function tableLine(line, { choice, counted, seeds, bests, notes }) {
     const spread = entry.spread !== null && element("span", { class: "spread" }, ` ± ${entry.spread.toFixed(digits)}`);
     return numberCell(entry.value, digits, { class: best && "best" }, spread, reference);
   });
+  const warnings = [...new Set(marks.flat())].filter((mark) => mark.warns && !shared.includes(mark));
   return element(
     "tr",
     { "data-row": line.row.name, class: line.row.own && "own" },
@@ -107,7 +112,7 @@ function tableLine(line, { choice, counted, seeds, bests, notes }) {
       element("span", { class: "name" }, line.row.title),
       badges.flatMap((badge) => [" ", badge]),
     ),
-    numberCell(line.mean, digits, { class: line.place === 1 && "best" }),
+    numberCell(line.mean, digits, { class: line.place === 1 && "best" }, line.complete && notes.reference(warnings)),
     numberCell(line.rank, 2, {}),
     numberCell(line.seconds, 1, { class: "summary-end" }),
     cells,
@@ -143,12 +148,13 @@ function verdictOf(lines, counted, choice) {
   return words;
 }
 
-function captionOf(counted, seeds, choice) {
+function captionOf({ counted, seeds, choice, allShipped }) {
   const metric = data.metrics[choice.metric];
   const unused = choice.datasets.filter((d) => !counted.includes(d)).map((d) => data.datasets[d].title);
   return [
     `${metric.title}.`,
     metric.about,
+    allShipped && counted.length && "All are shipped reference results.",
     metric.better < 0 && "Lower is better.",
     seeds.length > 1 && `Mean ± standard deviation over ${seeds.length} seeds (${seeds.join(", ")}).`,
     seeds.length === 1 && `From 1 seed (${seeds}).`,
@@ -171,12 +177,14 @@ function drawTable(choice, order, sortBy) {
     const sorting = column === active && (direction > 0 ? "ascending" : "descending");
     return element("th", { scope: "col", "aria-sort": sorting }, button);
   });
-  const context = { choice, counted, seeds: usualSeeds(lines), bests: bestsOf(lines, choice), notes: new Notes() };
+  const allShipped = lines.every((line) => line.entries.every((e) => e === NOT_RUN || e.marks.some(isShipped)));
+  const [seeds, bests, notes] = [usualSeeds(lines), bestsOf(lines, choice), new Notes()];
+  const context = { choice, counted, seeds, bests, notes, allShipped };
   const body = sorted(lines, active.key, direction).map((line) => tableLine(line, context));
   part("table").replaceChildren(element("thead", {}, element("tr", {}, header)), element("tbody", {}, body));
-  part("notes").replaceChildren(...context.notes.items());
+  part("notes").replaceChildren(...notes.items());
   part("verdict").replaceChildren(...verdictOf(lines, counted, choice));
-  part("caption").textContent = captionOf(counted, context.seeds, choice);
+  part("caption").textContent = captionOf(context);
   const rule = data.rules[choice.rule];
   part("warning").hidden = rule.name !== "oracle";
   part("warning").textContent = `Selection rule: ${rule.about}.`;
