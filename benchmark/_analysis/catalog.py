@@ -110,7 +110,7 @@ def _entries() -> "dict[str, MetricEntry]":
 
 
 def _registered(entry: "MetricEntry") -> Metric:
-    builtin = entry.module.startswith("benchmark.metrics.")
+    builtin = entry.name in _ORDER
     return Metric(
         entry.name,
         f"{entry.title} ({entry.unit})" if entry.unit else entry.title,

@@ -4,8 +4,7 @@ import copy
 import logging
 import math
 import sys
-import traceback
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field
 from numbers import Real
@@ -14,8 +13,11 @@ from typing import Any
 from benchmark._analysis.catalog import DEFAULT_BINS, Metric, metrics
 from benchmark._analysis.outcomes import Draws
 from benchmark._api.outcome import Outcome
+from benchmark._plugins.ownership import describe
 
 log = logging.getLogger("benchmark")
+
+_Function = Callable[[Outcome], float | None]
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Scores:
 
 
 class MetricError(Exception):
-    pass
+    """A user's metric raised, or returned what is not one finite number."""
 
 
 class Measurer:
@@ -45,12 +47,13 @@ class Measurer:
 
     def scores(self, metric: Metric, outcomes: Mapping[str, Draws], where: str) -> Scores:
         """The draws of a condition are averaged. `where` names the run, for a warning."""
-        call, values, errors = metric.function if metric.builtin else _guarded(metric), {}, set()
-        assert call is not None
+        assert metric.function is not None
+        call, values, errors = metric.function if metric.builtin else _guarded(metric.function), {}, set()
         with metric.running():
             for condition, draws in outcomes.items():
+                scorable = (each for each in draws if len(each.labels))  # An open set may leave no known row.
                 try:
-                    found = [float(value) for value in map(call, draws) if value is not None]
+                    found = [float(value) for value in map(call, scorable) if value is not None]
                 except MetricError as error:
                     errors.add(condition)
                     self._report(metric, f"{where} under {condition}: {error}")
@@ -65,16 +68,15 @@ class Measurer:
             log.warning("warning: the metric %s has no value where it fails, as for %s", metric.name, cause)
 
 
-def _guarded(metric: Metric) -> Any:
+def _guarded(function: _Function) -> _Function:
     def call(outcome: Outcome) -> float | None:
-        assert metric.function is not None
         try:
             with redirect_stdout(sys.stderr):  # The export is on stdout.
-                return number(metric.function(copy.deepcopy(outcome)))
+                return number(function(copy.deepcopy(outcome)))
         except MetricError:
             raise
         except (Exception, SystemExit) as error:
-            raise MetricError(_cause(error)) from error
+            raise MetricError(describe(error)) from error
 
     return call
 
@@ -90,11 +92,3 @@ def number(value: Any) -> float | None:
     if not math.isfinite(value):
         raise MetricError(f"it returned {value}; return a finite number, or None where it does not apply")
     return float(value)
-
-
-def _cause(error: BaseException) -> str:
-    """The error in one line, at the innermost line of the metric's own file."""
-    frames = traceback.extract_tb(error.__traceback__)[1:]
-    own = [frame for frame in frames if frame.filename == frames[0].filename]
-    place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
-    return f"{type(error).__name__}: {' '.join(str(error).split())}{place}"

@@ -123,3 +123,8 @@ def test_they_are_shipped_in_files_of_their_own_with_what_was_amiss(shipped_from
 
     runs.add("mine", scenario="missing-0.3", scenario_code="other")
     assert "pie[missing-0.3] are left out" in bench("export", "--reference", "--results", runs.root).err
+
+
+def test_an_open_set_without_a_known_test_row_has_no_value(runs, export):
+    runs.add(scenario="open-set-0.9", edit=lambda arrays: arrays.update(unknown=np.ones(100, bool)))
+    assert {line["metric"] for line in export()} == {"parameters"}
