@@ -21,7 +21,7 @@ from typing import Any
 from benchmark._files import digest
 from benchmark._paths import PACKAGE, cache_dir
 from benchmark._plugins.code import normalised
-from benchmark._plugins.ownership import is_own
+from benchmark._plugins.ownership import is_own, original
 
 IMPORT = "import"
 
@@ -78,6 +78,7 @@ def forget(files: Collection[Path]) -> None:
 def _name(source: Path | str, folder: Path) -> str:
     if isinstance(source, str):
         return source
+    source, folder = original(source), original(folder)
     name = (source.relative_to(folder) if source.is_relative_to(folder) else source).as_posix()
     return f"./{name}" if name.startswith("$") else name
 

@@ -10,17 +10,28 @@ from benchmark._paths import PACKAGE, shipped
 
 _SHARED = (Path(sysconfig.get_path("stdlib")).resolve(), PACKAGE)
 _installed_plugins: set[Path] = set()
+_mirrors: list[Path] = []
 
 
 @functools.cache
 def is_own(file: str | Path) -> bool:
     if str(file).startswith("<"):  # Frozen modules and generated code.
         return False
-    path = Path(file).resolve()
+    path = original(Path(file).resolve())
     if any(path.is_relative_to(root) for root in _installed_plugins):
         return True
     installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
     return not (installed or any(path.is_relative_to(root) for root in (*_SHARED, shipped("methods"))))
+
+
+def add_mirror(root: Path) -> None:
+    """Let each file under `root` stand for the one of that absolute path, of which it is a copy."""
+    _mirrors.append(root)
+    is_own.cache_clear()
+
+
+def original(path: Path) -> Path:
+    return next((path.anchor / path.relative_to(m) for m in _mirrors if path.is_relative_to(m)), path)
 
 
 def adopt(root: Path) -> None:

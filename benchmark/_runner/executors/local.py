@@ -15,6 +15,7 @@ from benchmark._runner.execute import CannotStore, execute
 from benchmark._runner.executors.process import Worker, Workers
 from benchmark._runner.executors.queues import Ticket
 from benchmark._runner.executors.schedule import Machine, Schedule, Turn
+from benchmark._runner.executors.snapshot import Mirror
 from benchmark._runner.job import Job
 from benchmark._runner.progress import Progress
 
@@ -47,9 +48,9 @@ def run_jobs(
     devices: Sequence[str],
     progress: Progress,
     ticket: Ticket | None = None,
-    methods: str | None = None,
+    mirror: Mirror | None = None,
 ) -> None:
-    """Return once every run has a result or a failure. `methods` is a folder that overrides the built-ins."""
+    """Return once every run has a result or a failure."""
     sent = [job for job in jobs if job.module != "__main__"]
     schedule = Schedule(sent, machine(workers, 1 if len(sent) <= 1 else limit, devices))
     turns: dict[Worker, Turn] = {}
@@ -59,7 +60,9 @@ def run_jobs(
                 workers.vacate(turn.device)
             worker = workers.take(turn.device)
             turns[worker] = turn
-            worker.send({"job": dataclasses.asdict(turn.job), "path": sys.path, "methods": methods})
+            worker.send(
+                {"job": dataclasses.asdict(turn.job), "path": sys.path, "mirror": mirror and vars(mirror)}
+            )
         if ticket:
             ticket.update([turn.job for turn in schedule.running])
         progress.refresh()

@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-import shutil
 import signal
 import time
 import uuid
@@ -15,11 +14,11 @@ from filelock import FileLock
 
 from benchmark._engine import devices
 from benchmark._errors import BenchError
-from benchmark._plugins.registry import methods as entries
 from benchmark._runner.execution import Execution
 from benchmark._runner.executors import local, sbatch
 from benchmark._runner.executors.process import Workers
 from benchmark._runner.executors.queues import Ticket, promises
+from benchmark._runner.executors.snapshot import Snapshot
 from benchmark._runner.job import Job
 from benchmark._runner.progress import Progress
 from benchmark._store.folder import ResultsFolder
@@ -42,7 +41,7 @@ def run_jobs(jobs: Sequence[Job], execution: Execution, device: str) -> None:
     """Submit the jobs that are not queued already, then follow them all unless the command detaches."""
     folder = ResultsFolder(execution.results.resolve())
     if any(job.module == "__main__" for job in jobs):
-        raise BenchError("a method that runs on a cluster must be in a file of its own, given as a plugin")
+        raise BenchError("a plugin that runs on a cluster must be in a file of its own, given with --plugin")
     folder.work.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.work / "submit.lock"):
         queued = _queued(folder)
@@ -77,29 +76,9 @@ def _arrays(jobs: Sequence[Job], device: str) -> Iterator[tuple[Sequence[Job], s
 def _submit(jobs: Sequence[Job], execution: Execution, device: str, home: Path) -> list[str]:
     memory = max(job.memory for job in jobs)
     options = sbatch.with_defaults(execution.slurm, execution.threads, memory, device.startswith("cuda"))
-    tasks = [_Task(_snapshot(job, home / "code"), device, str(home / "code" / "methods")) for job in jobs]
+    snapshot = Snapshot.take(jobs[0].plugins, home / "code", Path(jobs[0].results))
+    tasks = [_Task(job, device, snapshot) for job in jobs]
     return sbatch.submit(tasks, options, execution.slurm_setup, home)
-
-
-def _snapshot(job: Job, code: Path) -> Job:
-    """Copy the method's files, so that the user may go on editing while the job waits."""
-    entry = entries[job.records[0].method.name]
-    cls = entry.cls
-    plugins = []
-    for module, file in entry.identity.files.items():
-        if module in ("benchmark.evidential", "benchmark.layers"):
-            continue
-        if module.startswith("benchmark.methods."):
-            target = code / "methods" / file.name
-        else:
-            parts = [*module.split("."), "__init__"] if file.stem == "__init__" else module.split(".")
-            target = (code / job.records[0].method.code).joinpath(*parts).with_suffix(".py")
-            plugins += [str(target)] * (module == cls.__module__ and str(file) in job.plugins)
-        if not target.exists():
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, target)
-    # A method that a plugin file imports from elsewhere is found through that file.
-    return dataclasses.replace(job, plugins=plugins or job.plugins)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -108,18 +87,20 @@ class _Task:
 
     job: Job
     device: str
-    methods: str
+    snapshot: Snapshot
 
     def __call__(self) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)  # submitit ignores it, which makes scancel slow.
         logging.basicConfig(level=logging.INFO, format="%(message)s")
-        with Workers(self.job.threads) as workers, Progress([self.job]) as progress:
+        mirrored = self.snapshot.mirrored(written=self.snapshot.folder.with_name("written"))
+        with mirrored as mirror, Workers(self.job.threads) as workers, Progress([self.job]) as progress:
             try:
                 found = devices.resolve(self.device, workers.examine)
             except BenchError as error:
                 local.record_loss(self.job, str(error))
                 return
-            local.run_jobs([self.job], workers, 1, found, progress, methods=self.methods)
+            job = dataclasses.replace(self.job, plugins=list(map(mirror.of, self.job.plugins)))
+            local.run_jobs([job], workers, 1, found, progress, mirror=mirror)
 
     def checkpoint(self) -> Any:
         """Called by submitit shortly before the time limit: queue again. The engine resumes by itself."""

@@ -11,7 +11,6 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from benchmark._runner.executors.descendants import children, kill_trees
@@ -92,6 +91,7 @@ def _carry_out(order: dict[str, Any], send: Send) -> None:
 
     from benchmark._engine import devices
     from benchmark._runner.execute import CannotStore, execute
+    from benchmark._runner.executors.snapshot import Mirror
     from benchmark._runner.job import Job
     from benchmark._store.record import from_json
 
@@ -104,9 +104,8 @@ def _carry_out(order: dict[str, Any], send: Send) -> None:
             send(progress=fraction)
 
     sys.path.extend(place for place in order["path"] if place not in sys.path)
-    if order["methods"]:  # A snapshot of the code goes before the files that it was taken from.
-        sys.path[:0] = [str(Path(plugin).parent) for plugin in job.plugins]
-        importlib.import_module("benchmark.methods").__path__.insert(0, order["methods"])
+    if order["mirror"]:
+        Mirror(**order["mirror"]).enter()
     torch.set_num_threads(job.threads)
     devices.occupy(device)
     try:

@@ -66,7 +66,7 @@ def cluster():
             wait_for(lambda: slurm("sinfo", "--noheader", "--format=%t") == ["idle"])
             yield
         finally:
-            slurm("scancel", "--partition=main")
+            slurm("scancel", f"--user={getpass.getuser()}")
             for daemon in reversed(daemons):
                 daemon.terminate()
                 daemon.wait()
@@ -80,14 +80,16 @@ def queued():
     return slurm("squeue", "--noheader", "--array", "--format=%i")
 
 
-def test_a_followed_array_gives_the_local_bits(cluster, tmp_path, bench):
-    grid = ("run", "--methods", "tmc", *QUICK)
-    options = ("--executor", "slurm", "--slurm", "partition=main", "--slurm", "time=0:10:00")
+def test_a_followed_array_gives_the_bits_of_local_shards(cluster, tmp_path, bench):
+    grid = ("run", "--methods", "tmc", *QUICK, "--conditions", "noise-0.5", "--scenarios", "label-noise-0.2")
+    options = ("--executor", "slurm", "--slurm", "partition=hidden", "--slurm", "time=0:10:00")
     results = tmp_path / "50% R&D's $HOME"
     outcome = bench(*grid, *options, "--slurm-setup", f"touch {tmp_path}/set-up", "--results", results)
     assert outcome.out.startswith("2 runs finished, 0 reused, 0 failed\n")
     assert (tmp_path / "set-up").exists()
-    bench(*grid, "--results", tmp_path / "local", "--jobs", "1")
+    assert "wdbc[label-noise-0.2],7,last,noise-0.5,accuracy" in bench("export", "--results", results).out
+    for share in ("1/2", "2/2"):
+        assert "1 runs finished" in bench(*grid, "--results", tmp_path / "local", "--shard", share).out
     assert_same_bits(stored(results), stored(tmp_path / "local"))
 
 

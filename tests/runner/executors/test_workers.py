@@ -96,7 +96,7 @@ def test_a_job_that_found_the_gpu_full_beside_others_is_repeated_alone(tmp_path,
             raise torch.OutOfMemoryError("CUDA out of memory")
     """
     grid = ("--plugin", write_plugin(tmp_path, "mine", body), "--methods", "mine,logreg", "--seeds", "1,2,3")
-    outcome = bench("run", *grid, *ONE_EPOCH, "--engine", "eager", "--jobs", 3, "--results", tmp_path / "r")
+    outcome = bench("run", *grid, *ONE_EPOCH, "--engine", "eager", "--jobs", 6, "--results", tmp_path / "r")
     assert sorted(seed for seed, device in sent if device == "cuda:0") == [1, 1, 2, 2, 3]
     assert sorted(seed for seed, device in sent if device == "cpu") == [1, 2, 3]
     assert (list(failures(tmp_path / "r")), len(stored(tmp_path / "r"))) == ([("mine", 1)], 5)
