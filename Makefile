@@ -39,15 +39,18 @@ lint: install
 	$(BIN)/mypy
 
 speed: install
-	$(BIN)/python speed/table.py $(SPEED_OPTIONS)
+	$(BIN)/python -m speed.table $(SPEED_OPTIONS)
 
 memory: install
-	$(BIN)/python speed/memory.py
+	$(BIN)/python -m speed.memory
 
-gpu-check: install
-	$(BIN)/python -c "import sys, torch; sys.exit(None if torch.cuda.is_available() else 'torch sees no GPU')"
-	$(BIN)/python -m pytest tests/engine/test_devices.py
-	$(BIN)/python speed/table.py --device cuda $(SPEED_OPTIONS)
+# It installs nothing. It takes the PYTHON that you name, or else the one in VENV, or else python3.
+# Rehearse it without a GPU: make gpu-check DEVICE=cpu
+DEVICE ?= cuda
+GPU_PYTHON = $(or $(if $(filter file,$(origin PYTHON)),$(wildcard $(BIN)/python)),$(PYTHON))
+
+gpu-check:
+	$(GPU_PYTHON) -m speed.gpu_check --device $(DEVICE) $(GPU_CHECK_OPTIONS)
 
 # Every run behind reports/. It resumes, and it replaces only the cells that it has run.
 REFERENCE_RESULTS ?= results
