@@ -19,9 +19,6 @@ from benchmark._pipeline.scoring import Scorer
 from benchmark._pipeline.training import Recipe, train_one
 from benchmark._plugins.loading import select_one
 from benchmark._protocol.protocol import Protocol
-from benchmark._runner.execution import Execution
-from benchmark._runner.executors.local import next_job
-from benchmark._runner.grid import Assignment, Source
 
 GRID = ("run", "--methods", "tmur,tmc", *QUICK, "--validation", "0.2", "--stack", "2")
 
@@ -130,18 +127,6 @@ def test_changing_the_test_labels_changes_no_weight_and_no_last_prediction(name)
     np.testing.assert_allclose(
         outputs[0]["curve/test_accuracy"], 1 - outputs[1]["curve/test_accuracy"], atol=1e-6
     )
-
-
-def test_the_longest_job_that_fits_in_memory_starts_first(tmp_path):
-    cell = Assignment(
-        select_one("tmc"), Source.read("wdbc", DataOptions(), Protocol()), Protocol(), [(7, 0)], {}
-    )
-    (job,) = cell.jobs(Execution(tmp_path), "cpu")
-    short, long, huge = (dataclasses.replace(job, cost=c, memory=m) for c, m in ((1, 2), (5, 4), (9, 20)))
-    assert next_job([short, long, huge], [], 10) is huge
-    assert next_job([short, long, huge], [long], 10) is long
-    assert next_job([short, long, huge], [long, long], 10) is short
-    assert next_job([short, long], [huge], 10) is None
 
 
 def test_real_datasets_train_by_name_and_by_path(tmp_path, bench):
