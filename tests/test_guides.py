@@ -18,6 +18,14 @@ def test_add_your_own_method(tmp_path, monkeypatch, bench):
     assert benchmark.load_results()["method"].str.startswith("gated").any()
 
 
+def test_conditions_scenarios_and_metrics_of_ones_own(tmp_path, monkeypatch, bench):
+    monkeypatch.chdir(tmp_path)
+    follow("damage.md", bench)
+    exported = follow("plugins.md", bench)[1]
+    assert "tmc[epochs=5],wdbc,7,oracle,fade-0.5,top_confidence," in exported
+    assert "tmc[epochs=5],wdbc[few-0.25],7,last,clean,top_confidence," in exported
+
+
 def test_the_python_api(tmp_path, monkeypatch, bench):
     monkeypatch.chdir(tmp_path)
     names, _ = follow("python.md", bench)

@@ -6,9 +6,7 @@ import sys
 from collections.abc import Iterator
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from typing import Any
 
-from benchmark import methods as builtins
 from benchmark._paths import PACKAGE
 from benchmark._plugins import built_in, scopes
 from benchmark._plugins.ownership import is_own
@@ -16,9 +14,9 @@ from benchmark._plugins.ownership import is_own
 MATHEMATICS = {"benchmark.evidential", "benchmark.layers"}
 
 
-def home(plugin: Any) -> Path | None:
-    """The file that defines a class or function. One typed into a notebook has none."""
-    file = getattr(sys.modules.get(plugin.__module__), "__file__", None)
+def home(module: str) -> Path | None:
+    """The file of a loaded module. A notebook has none."""
+    file = getattr(sys.modules.get(module), "__file__", None)
     return Path(file).resolve() if file and file.endswith(".py") and Path(file).is_file() else None
 
 
@@ -86,7 +84,7 @@ def find_file(name: str) -> Path | None:
     if parts[0] == "benchmark":
         if len(parts) < 3 or parts[1] != "methods":
             return None
-        parts, places = parts[2:], list(builtins.__path__)
+        parts, places = parts[2:], list(importlib.import_module("benchmark.methods").__path__)
     spec = None
     for part in parts:
         loaded = getattr(sys.modules.get(part), "__spec__", None) if places is None else None

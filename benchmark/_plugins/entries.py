@@ -25,6 +25,7 @@ class PluginEntry:
     name: str
     plugin: Any  # The class or function.
     scope: ImportScope | None  # None for a built-in or an installed plugin.
+    registrar: str | None  # The module whose import registered it.
 
     @property
     def module(self) -> str:
@@ -33,12 +34,12 @@ class PluginEntry:
     @cached_property
     def identity(self) -> Identity:
         with self.scope.entered() if self.scope else nullcontext():
-            return identify(self.plugin)
+            return identify(self.plugin, self.registrar)
 
     @cached_property
     def file(self) -> Path | None:
         with self.scope.entered() if self.scope else nullcontext():
-            return home(self.plugin)
+            return home(self.module)
 
     @property
     def folder(self) -> Path:

@@ -2,9 +2,7 @@
 
 import ast
 import functools
-import inspect
 import sys
-import textwrap
 import uuid
 import zipfile
 from dataclasses import dataclass, field
@@ -33,24 +31,31 @@ class Identity:
     files: dict[str, Path] = field(default_factory=dict)  # By module name, those that it is made of.
     neighbours: frozenset[Path] = frozenset()  # Those, and what other plugins in its file import.
     versioned: bool = False
+    texts: dict[Path, bytes] = field(default_factory=dict, compare=False, repr=False)  # Of the neighbours.
+
+    def edited(self) -> bool:
+        return any(not file.is_file() or file.read_bytes() != text for file, text in self.texts.items())
 
 
-def identify(plugin: Any) -> Identity:
-    """For a class or a function, with the modules that it imports in view."""
-    file, module = home(plugin), plugin.__module__
+def identify(plugin: Any, registrar: str | None = None) -> Identity:
+    """For a class or a function, with its imports in view. `registrar` is the module that registered it."""
+    file, module = home(plugin.__module__), plugin.__module__
     if file is None:
-        return _without_a_file(plugin)
+        return Identity(uuid.uuid4().hex[:16])  # The code cannot be seen, so nothing else may reuse its runs.
     if module.startswith("benchmark.methods.") and (versions := built_in.versions(file)):
         return Identity(versions[-1], files={module: file}, versioned=True)
     if module.startswith("benchmark.") and not module.startswith("benchmark.methods."):
         return Identity(str(getattr(sys.modules[module], "VERSION", FIRST_VERSION)), versioned=True)
+    if registrar and registrar != module and (outer := home(registrar)) and is_own(outer):
+        file, module = outer, registrar  # It may have made the plugin, with arguments of its own.
     whole = parsed(file.read_bytes())
     own = code_for(whole, plugin.__name__, _imports_a_library)
     files = imported_files(module, file, own)
     parts = [ast.unparse(own), *(_part(name, path) for name, path in files.items() if name != module)]
-    everything = imported_files(module, file, whole)
-    former = _format_1_hash(imported_files(module, file, whole, by_call=False), files)
-    return Identity(digest(sorted(filter(None, parts))), former, files, frozenset(everything.values()))
+    texts = {path: path.read_bytes() for path in imported_files(module, file, whole).values()}
+    hashed = imported_files(module, file, whole, by_call=False)
+    former = _format_1_hash(hashed, files) if module == plugin.__module__ else None
+    return Identity(digest(sorted(filter(None, parts))), former, files, frozenset(texts), texts=texts)
 
 
 def mathematics_hash() -> str:
@@ -68,15 +73,6 @@ def _imports_a_library(statement: ast.stmt) -> bool:
     if not isinstance(statement, ast.Import | ast.ImportFrom) or getattr(statement, "level", 0):
         return False
     return not any(is_own(file) for name in imports(statement, "") if (file := find_file(name)))
-
-
-def _without_a_file(plugin: Any) -> Identity:
-    try:
-        source = normalised(textwrap.dedent(inspect.getsource(plugin)))
-    except (OSError, TypeError, SyntaxError):
-        return Identity(uuid.uuid4().hex[:16])  # The code cannot be seen, so nothing may reuse its runs.
-    bases = [base for base in getattr(plugin, "__bases__", ()) if base is not object]
-    return Identity(digest([source, *(identify(base).code for base in bases)]))
 
 
 def _format_1_hash(files: dict[str, Path], needed: dict[str, Path]) -> str | None:

@@ -118,7 +118,7 @@ class _Attempts:
                 kept = {k: e for k, e in entries.items() if e.module in (e.scope or sys).modules}
                 entries.clear()
                 entries.update(kept | before[kind])
-            self.broken.append(Broken(name, origin, describe(error)))
+            self.broken.append(Broken(name, origin, describe(error).replace(f"({Path(origin).name}, ", "(")))
         for entries in registry.BY_KIND.values():
             for entry in entries.values():
                 _ = entry.identity  # Now, before its files can be edited.
@@ -134,7 +134,7 @@ def _forget_if_edited(scope: scopes.ImportScope) -> None:
     own = [
         entry for entries in registry.BY_KIND.values() for entry in entries.values() if entry.scope is scope
     ]
-    if scope.edited() or any(inputs.changed(entry.inputs(), entry.folder) for entry in own):
+    if scope.edited() or any(e.identity.edited() or inputs.changed(e.inputs(), e.folder) for e in own):
         for entry in own:
             del registry.BY_KIND[entry.kind][entry.name]
         inputs.forget(scope.sources)

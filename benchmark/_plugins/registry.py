@@ -3,6 +3,7 @@
 import inspect
 import re
 import sys
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
@@ -117,7 +118,7 @@ def _door(kind: type[PluginEntry], name: str, **fields: Any) -> Callable[[Any], 
         described = {"about": (inspect.getdoc(plugin) or "").partition("\n")[0]} if "limits" in fields else {}
         module = getattr(plugin, "__module__", "")
         scope = None if module.startswith("benchmark.") else scopes.current()
-        entry = kind(name.lower(), plugin, scope, **fields | described)
+        entry = kind(name.lower(), plugin, scope, _importing(), **fields | described)
         try:
             _check_method(entry) if isinstance(entry, MethodEntry) else _check_function(entry)
             _check_name(entry)
@@ -130,6 +131,11 @@ def _door(kind: type[PluginEntry], name: str, **fields: Any) -> Callable[[Any], 
         return plugin
 
     return add
+
+
+def _importing() -> str | None:
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    return next((f.f_globals.get("__name__") for f in frames if f.f_code.co_name == "<module>"), None)
 
 
 def _adopt(entry: PluginEntry) -> None:
@@ -161,7 +167,8 @@ def _check_function(entry: PluginEntry) -> None:
     arguments = _ARGUMENTS[entry.kind]
     try:
         inspect.signature(entry.plugin).bind(*arguments)
-    except TypeError:
+        _ = entry.plugin.__name__
+    except (TypeError, AttributeError):
         raise TypeError(f"a {entry.kind} is a function of ({', '.join(arguments)})") from None
     if isinstance(entry, ConditionEntry) and entry.draws < 1:
         raise TypeError("draws must be at least 1")

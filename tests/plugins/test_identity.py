@@ -101,6 +101,18 @@ def test_two_plugins_keep_their_own_files_and_editing_one_repeats_only_its_runs(
     assert chances(tmp_path / "r") == {"a": 0.1, "b": 0.3}
 
 
+def test_a_method_that_a_helper_makes_depends_on_the_file_that_called_it(tmp_path):
+    (tmp_path / "maker.py").write_text(
+        "import benchmark as bench\ndef make(size):\n    @bench.register('made')\n"
+        "    class Made(bench.Method):\n        width = size\n"
+    )
+    codes = set()
+    for size in (1, 2):
+        (tmp_path / "mine.py").write_text(f"import maker\nmaker.make({size})\n")
+        codes.add(select_one("made", [tmp_path / "mine.py"]).identity.code)
+    assert len(codes) == 2
+
+
 def test_a_variable_that_training_reads_decides_the_run(tmp_path, bench, monkeypatch):
     plugin = write(tmp_path, fit="self.chance = float(os.getenv('CHANCE', 0.4))")
     command = (
