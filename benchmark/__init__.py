@@ -31,12 +31,12 @@ if TYPE_CHECKING:
     from benchmark._estimator.classifier import MultiViewClassifier as MultiViewClassifier
     from benchmark._estimator.finished_runs import FinishedRun as FinishedRun
     from benchmark._estimator.finished_runs import load_runs as load_runs
+    from benchmark._estimator.running import run as run
     from benchmark._pipeline.trainer import Trainer as Trainer
     from benchmark._plugins.registry import condition as condition
     from benchmark._plugins.registry import metric as metric
     from benchmark._plugins.registry import register as register
     from benchmark._plugins.registry import scenario as scenario
-    from benchmark._runner.api import run as run
 
 # Names load on first use, so that the commands that need no torch never import it.
 _HOMES = {
@@ -53,7 +53,7 @@ _HOMES = {
     "_api.outcome": ("Outcome",),
     "_analysis.export": ("load_results",),
     "_estimator.finished_runs": ("FinishedRun", "load_runs"),
-    "_runner.api": ("run",),
+    "_estimator.running": ("run",),
 }
 __all__ = [name for names in _HOMES.values() for name in names]
 

@@ -6,7 +6,7 @@ import math
 import numbers
 import operator
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
@@ -19,6 +19,8 @@ BOUNDS = {"at least": operator.ge, "above": operator.gt, "at most": operator.le,
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True}
 _TRUTH |= {"false": False, "no": False, "off": False, "0": False}
 _KINDS = {bool: "true or false", int: "a whole number", float: "a finite number", str: "text"}
+# Annotations in quotes can be resolved only while their plugin's modules are in view.
+_hints: Callable[[Any], dict[str, Any]] = functools.cache(typing.get_type_hints)
 
 
 def setting(
@@ -69,10 +71,9 @@ class TrainConfig(Config):
     weight_decay: float = setting(0.0, at_least=0)
 
 
-@functools.cache  # Annotations in quotes can be resolved only while their plugin's modules are in view.
 def kinds(config: type[Config]) -> dict[str, Any]:
     """The declared type of each setting."""
-    hints = typing.get_type_hints(config)
+    hints = _hints(config)
     return {field.name: hints[field.name] for field in dataclasses.fields(config)}
 
 

@@ -76,9 +76,12 @@ def voided(prediction: Any, shape: DataShape, rows: int) -> Prediction:
     if sound.all():
         return arrays
     doubts = {"uncertainty": arrays.uncertainty, "uncertainty_score": arrays.uncertainty_score}
+    blanked: dict[str, Any] = {
+        name: np.where(sound, x, np.nan) for name, x in doubts.items() if x is not None
+    }
     return dataclasses.replace(
         arrays,
         probabilities=np.where(sound[:, None], chances, np.nan),
         decision=np.where(sound, classes, 0),
-        **{name: np.where(sound, x, np.nan) for name, x in doubts.items() if x is not None},
+        **blanked,
     )

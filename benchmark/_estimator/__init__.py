@@ -1,1 +1,1 @@
-"""One fitted model outside the benchmark grid: in a file, or as a scikit-learn classifier."""
+"""The harness from Python: running a grid, finished runs, and a method as a scikit-learn classifier."""

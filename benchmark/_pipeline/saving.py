@@ -72,7 +72,7 @@ def load(file: ModelFile, entry: MethodEntry, device: str) -> TrainedModel:
         training = TrainingRows(scaled, rows["labels"], about.seed, device, rows.get("groups"), present)  # type: ignore[arg-type]
         fitted["last"] = refit(Recipe(entry, config, device), about, training)
     else:
-        for rule, state in ({"last": {}} | _by_rule(groups, "state")).items():
+        for rule, state in (_by_rule(groups, "state") or {"last": {}}).items():
             with entry.running():
                 method = _build(entry, config, about, device)
                 _load_state(method, state, about, device)

@@ -72,7 +72,7 @@ class Scorer:
                         stacks[f"{rule}/{output}"].append(values)
                     if np.isnan(stacks[f"{rule}/confidence"][-1]).any():
                         log.warning("under %s some of its outputs are not finite or out of range", name)
-                stacks["corrupted"].append(rows.corrupted)
+                stacks["corrupted"].append(np.asarray(rows.corrupted))
                 stacks["present"].append(rows.present)
                 scores.conditions.append(name)
                 if rows.factors:

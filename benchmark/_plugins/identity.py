@@ -70,7 +70,9 @@ def _part(module: str, file: Path) -> str:
 
 
 def _imports_a_library(statement: ast.stmt) -> bool:
-    if not isinstance(statement, ast.Import | ast.ImportFrom) or getattr(statement, "level", 0):
+    if not (
+        isinstance(statement, ast.Import) or (isinstance(statement, ast.ImportFrom) and not statement.level)
+    ):
         return False
     return not any(is_own(file) for name in imports(statement, "") if (file := find_file(name)))
 

@@ -68,7 +68,7 @@ def origins(changed: Rows, given: Rows) -> np.ndarray:
         rows = defaultdict(list)
         for row in range(len(given.labels)) if len(wanted) else ():
             rows[_text(given, views, row)].append(row)
-        for row in wanted:
+        for row in wanted.tolist():
             if alike := rows.get(_text(changed, views, row)):
                 origin[row] = next((r for r in alike if given.labels[r] == changed.labels[row]), alike[0])
                 alike.append(alike.pop(alike.index(origin[row])))  # Equal rows take turns.

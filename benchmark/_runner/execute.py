@@ -94,8 +94,8 @@ class _Work:
 
             stack = list(self.parts.values())
             for parts, model in train(self.recipe, stack, Plan(**self.job.plan), folder, on_epoch):
-                if run := pending.pop(runs[id(parts)].key, None):
-                    self._conclude(run, parts, model)
+                if (key := runs[id(parts)].key) in pending:
+                    self._conclude(pending.pop(key), parts, model)
 
     def _conclude(self, run: Request, parts: Parts, model: TrainedModel | BaseException) -> None:
         if isinstance(model, BaseException):

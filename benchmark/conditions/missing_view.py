@@ -13,10 +13,10 @@ VERSION = 1
 @condition("missing-view", default=1, at_least=0, at_most=1)
 def missing_view(test: Rows, train: Rows, level: float, rng: np.random.Generator) -> Rows:
     """A share LEVEL of the rows each lose one view, unless it is their last."""
-    rows, count = test.present.shape
+    rows, count = len(test.labels), len(test.views)
     if count < 2:
         raise BenchError("it needs at least 2 views")
-    lost = rng.integers(count, size=rows)
+    lost: np.ndarray = rng.integers(count, size=rows)
     for row in np.flatnonzero(~test.present[np.arange(rows), lost] & test.present.any(1)):
         lost[row] = rng.choice(np.flatnonzero(test.present[row]))
     chosen = rng.permutation(rows)[: int(exact(level) * rows)]
