@@ -9,7 +9,7 @@ OBJECT_COST = 500  # A cell or struct member costs time and memory even when it 
 MAX_DEPTH = 16  # Of cells, structs, groups and an archive's folders within each other.
 MAX_MEMBERS = 10_000  # Files in an archive.
 MAX_EXPANSION = 200  # Tables of measurements shrink 3 to 10 times when they are compressed.
-SMALL_BYTES = 50_000_000  # Up to here, any expansion is harmless.
+SMALL_BYTES = 20_000_000  # Up to here, any expansion is harmless.
 
 
 class Budget:

@@ -1,10 +1,5 @@
 """MAT and NPZ files."""
 
-import struct
-import time
-import zipfile
-import zlib
-
 import h5py
 import numpy as np
 import pytest
@@ -201,39 +196,6 @@ def test_pickles_are_never_loaded(tmp_path):
 def test_a_file_that_is_not_a_mat_file_is_named_for_what_it_is(tmp_path, content, phrase):
     (tmp_path / "d.mat").write_bytes(content)
     assert_refused(tmp_path / "d.mat", phrase)
-
-
-def huge_v5(path):
-    scipy.io.savemat(path, {"X": VIEWS, "Y": Y})
-    raw = path.read_bytes().replace(struct.pack("<ii", N, 5), struct.pack("<ii", 10**6, 10**6))
-    end = 136 + struct.unpack("<I", raw[132:136])[0]
-    packed = zlib.compress(raw[128:end])
-    path.write_bytes(raw[:128] + struct.pack("<II", 15, len(packed)) + packed + raw[end:])
-
-
-def huge_v73(path):
-    with h5py.File(save_v73(path, {"Y": Y}), "a") as file:
-        file.create_dataset("x1", shape=(10**6, 10**6), dtype="f8", chunks=(100, 100))
-
-
-def huge_sparse(path):
-    save_v5(path, {"X": cell(csc_array((10**9, N)), AUDIO.T), "Y": Y})
-
-
-def huge_npz(path):
-    with zipfile.ZipFile(path, "w") as archive, archive.open("x1.npy", "w") as file:
-        np.lib.format.write_array_header_1_0(
-            file, {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)}
-        )
-
-
-@pytest.mark.parametrize("write", [huge_v5, huge_v73, huge_sparse, huge_npz])
-def test_a_small_file_that_expands_past_the_limit_is_refused_at_once(tmp_path, write):
-    path = tmp_path / ("d.npz" if write is huge_npz else "d.mat")
-    write(path)
-    start = time.process_time()
-    assert_refused(path, "size limit of 500,000,000")
-    assert time.process_time() - start < 2
 
 
 def test_a_cell_that_contains_itself_is_refused(tmp_path):

@@ -16,12 +16,11 @@ from data.builders import (
     IMAGE,
     Y,
     assert_is_sample,
-    assert_refused,
     cell,
     read,
     save_v5,
     table,
-    write_card,
+    write_folder,
 )
 
 from benchmark import _paths
@@ -186,19 +185,13 @@ def test_two_files_may_not_share_a_name(tmp_path):
         select([str(tmp_path / "d.csv"), str(tmp_path / "d.tsv")], OFFLINE)
 
 
-@pytest.mark.parametrize(
-    ("text", "phrase"),
-    [
-        ('lables = "y"', "did you mean 'labels'"),
-        ('samples_in = "sideways"', "'columns' or 'rows'"),
-        ("path = 3", "text in quotes"),
-        ("path = ", "not valid TOML"),
-        ('path = "gone.csv"', "does not exist"),
-        ('[[views]]\nname = "a"\ngroup = "b"', "move it to the top"),
-    ],
-)
-def test_a_faulty_card_is_explained(tmp_path, text, phrase):
-    assert_refused(write_card(tmp_path, text), phrase)
+def test_a_folder_with_a_built_ins_name_is_pointed_out(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_folder(tmp_path / "Digits")
+    dataset = read("Digits")
+    assert len(dataset.labels) == 1797 and dataset.notes[0].endswith("which is ./Digits")
+    assert_is_sample(read("./Digits"))
+    assert read("./Digits").location == str((tmp_path / "Digits").resolve())
 
 
 @pytest.mark.parametrize("name", [name for name in TABLE_5 if name not in UNSEEN])

@@ -20,7 +20,7 @@ class Mirror(BaseHTTPRequestHandler):
         self.server.hits[self.path] += 1
         whole = self.server.content
         cut = self.path == "/cut" or (self.path == "/flaky" and self.server.hits[self.path] == 1)
-        body = {"/wrong": whole[::-1], "/long": whole * 50}.get(self.path, whole)
+        body = {"/wrong": whole[::-1], "/long": whole * 50, "/other": self.server.other}.get(self.path, whole)
         self.send_response({"/gone": 404, "/busy": 503}.get(self.path, 200))
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -37,7 +37,7 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setenv("BENCH_CACHE_DIR", str(tmp_path / "cache"))
     with ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as server:
         server.content = save_v5(tmp_path / "served.mat", {"X": cell(AUDIO, IMAGE), "Y": Y}).read_bytes()
-        server.hits = Counter()
+        server.hits, server.other = Counter(), b""
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -54,6 +54,7 @@ def test_bad_mirrors_are_passed_over(server, tmp_path):
     assert (tmp_path / "d.mat").read_bytes() == server.content
 
 
+@pytest.mark.oldest
 def test_a_broken_transfer_is_tried_again(server, tmp_path):
     download.download(release(server, "flaky"), tmp_path / "d.mat")
     assert (tmp_path / "d.mat").read_bytes() == server.content
@@ -77,6 +78,25 @@ def test_an_existing_file_is_never_overwritten(server, tmp_path):
     (tmp_path / "d.mat").write_text("mine")
     download.download(release(server, "good"), tmp_path / "d.mat")
     assert (tmp_path / "d.mat").read_text() == "mine"
+
+
+def test_a_candidate_counts_only_if_it_has_the_cards_shape(server, tmp_path, monkeypatch):
+    monkeypatch.setattr(_paths, "shipped", lambda _: tmp_path)
+    server.other = save_v5(tmp_path / "other.mat", {"X": cell(AUDIO, AUDIO), "Y": Y}).read_bytes()
+    other, good = (
+        f'[[downloads]]\ncandidate = true\nsha256 = "{hashlib.sha256(content).hexdigest()}"\n'
+        f'urls = ["{server.url}/{path}"]\n'
+        for content, path in ((server.other, "other"), (server.content, "good"))
+    )
+    card = 'path = "b.mat"\nviews = [{name = "a", dim = 3}, {name = "b", dim = 5}]\n'
+    (tmp_path / "one.toml").write_text(card + other)
+    (tmp_path / "two.toml").write_text(card + other + good)
+    with pytest.raises(BenchError, match=r"its file is not one: .* views \[3, 3\]"):
+        select(["one"], DataOptions(offline=False))
+    assert not list((tmp_path / "cache").rglob("b.mat"))
+    dataset = load("two", DataOptions(offline=False))
+    assert_is_sample(dataset)
+    assert "may differ from other people's" in dataset.notes[0]
 
 
 def test_git_blob_checksum(tmp_path):

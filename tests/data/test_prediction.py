@@ -1,6 +1,7 @@
 """New samples for a saved model."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from data.builders import AUDIO, IDS, IMAGE, N, Y, cell, frame, save_v5, save_v73, table, write_folder
 
@@ -80,3 +81,57 @@ def test_mismatches_are_explained(tmp_path):
     np.savez(tmp_path / "new.npz", audio=AUDIO, image=IMAGE[1:])
     with pytest.raises(BenchError, match="image has 11 rows but audio has 12"):
         new(tmp_path / "new.npz")
+
+
+def only_image(tmp_path, form):
+    columns = table().filter(regex="^id|^image")
+    (folder := tmp_path / "new").mkdir()
+    if form in ("folder", "table"):
+        columns.to_csv(folder / "image.csv", index=False)
+        return folder if form == "folder" else folder / "image.csv"
+    if form == "headerless":
+        np.savetxt(folder / "image.csv", IMAGE, delimiter=",")
+        return folder
+    return save_v5(folder / "new.mat", {"X": cell(IMAGE)} if form == "cell" else {"image": IMAGE.T})
+
+
+@pytest.mark.parametrize("form", ["folder", "table", "headerless", "cell", "variable"])
+def test_a_missing_view_is_named_or_imputed(tmp_path, form):
+    path = only_image(tmp_path, form)
+    with pytest.raises(BenchError, match=r"the view audio is missing.*--impute"):
+        new(path)
+    found = new(path, impute=True)
+    assert found.views[0].shape == (N, 3) and np.isnan(found.views[0]).all()
+    np.testing.assert_array_equal(found.views[1], IMAGE)
+    assert any("audio is missing" in note for note in found.notes)
+
+
+def test_a_view_that_may_be_misnamed_or_misplaced_is_not_imputed(tmp_path):
+    np.savez(tmp_path / "new.npz", sound=AUDIO, image=IMAGE)
+    with pytest.raises(BenchError, match="name them alike"):
+        new(tmp_path / "new.npz", impute=True)
+    path = save_v5(tmp_path / "new.mat", {"X": cell(AUDIO, IMAGE)})
+    with pytest.raises(BenchError, match="name them"):
+        load_for_prediction(str(path), DataOptions(impute=True), view_dims=(3, 3, 5))
+
+
+def test_every_sample_of_short_tables_is_predicted(tmp_path):
+    table().filter(regex="^id|^audio")[2:].to_csv(tmp_path / "audio.csv", index=False)
+    table().filter(regex="^id|^image")[:-1].to_csv(tmp_path / "image.csv", index=False)
+    found = new(tmp_path, impute=True)
+    assert found.ids.tolist() == IDS[2:] + IDS[:2]
+    assert [np.flatnonzero(np.isnan(view).all(1)).tolist() for view in found.views] == [[10, 11], [9]]
+    np.testing.assert_array_equal(found.views[1][10:], IMAGE[:2])
+
+
+def test_a_mask_hides_rows_of_new_samples(tmp_path):
+    present = np.ones((N, 2))
+    present[4, 1] = 0
+    np.savez(tmp_path / "new.npz", audio=AUDIO, image=IMAGE, mask=present)
+    assert np.flatnonzero(np.isnan(new(tmp_path / "new.npz", impute=True).views[1]).all(1)).tolist() == [4]
+
+
+def test_a_feature_named_like_a_role_stays_one_even_when_it_is_whole(tmp_path):
+    pd.DataFrame({"a": [1], "SET": [2], "target": [3]}).to_csv(tmp_path / "audio.csv", index=False)
+    frame(IMAGE[:1], "image").to_csv(tmp_path / "image.csv", index=False)
+    assert new(tmp_path, features=[["a", "SET", "target"], FEATURES[1]]).views[0].tolist() == [[1, 2, 3]]

@@ -78,6 +78,9 @@ WRITERS = {
     "hdf5.mat": lambda path: save_v73(path, VARIABLES),
     "arrays.npz": lambda path: np.savez(path, x1=AUDIO, x2=IMAGE, y=Y),
     "table.csv": lambda path: table().to_csv(path, index=False),
+    "table.csv.gz": lambda path: table().to_csv(path, index=False),
+    "table.zip": lambda path: table().to_csv(path, compression={"method": "zip", "archive_name": "t.csv"}),
+    "table.xlsx": lambda path: table().to_excel(path, index=False),
 }
 
 
@@ -87,7 +90,7 @@ def test_damage_never_escapes_as_another_error(tmp_path_factory, name, random, d
     path = tmp_path_factory.mktemp("damaged") / name
     WRITERS[name](path)
     raw = bytearray(path.read_bytes())
-    at = random.randrange(len(raw))
+    at = random.randrange(10**6) % len(raw)
     if damage == "overwrite":
         raw[at] ^= random.randrange(1, 256)
     else:
@@ -99,5 +102,11 @@ def test_damage_never_escapes_as_another_error(tmp_path_factory, name, random, d
         assert name in str(error)
         return
     assert all(np.isfinite(view).all() and len(view) == len(dataset.labels) for view in dataset.views)
-    if name in ("compressed.mat", "arrays.npz"):  # These have checksums.
+    if name in (
+        "compressed.mat",
+        "arrays.npz",
+        "table.csv.gz",
+        "table.zip",
+        "table.xlsx",
+    ):  # These have checksums.
         assert_is_sample(dataset)

@@ -68,9 +68,17 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(save, way):
     assert dataset.notes == ()
 
 
-@pytest.mark.parametrize(("word", "encoding"), [("abeille ailée", "cp1252"), ("пчела медоносная", "cp1251")])
-def test_windows_encodings_keep_their_letters(save, word, encoding):
-    assert word in read(save(CLEAN.replace("bee", word).encode(encoding))).class_names
+@pytest.mark.oldest
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [("abeille ailée", "cp1252"), ("pszczoła leśna", "cp1250"), ("пчела медоносная", "cp1251")],
+)
+def test_a_code_page_is_guessed_and_told(save, tmp_path, word, encoding):
+    dataset = read(save(CLEAN.replace("bee", word).encode(encoding)))
+    assert word in dataset.class_names
+    assert encoding[2:] in dataset.notes[0] and "encoding =" in dataset.notes[0]
+    dataset = read(write_card(tmp_path, 'path = "birds.csv"\nencoding = "latin-1"'))
+    assert word.encode(encoding).decode("latin-1") in dataset.class_names and dataset.notes == ()
 
 
 @pytest.mark.parametrize("heading", ["id", "patient_id", "Nr"])

@@ -285,28 +285,24 @@ def upright(
     wanted = names.key(label_name or "label")
     headings = [] if table.columns.names is None else table.columns.names.tolist()
     first = table.values[:, 0].tolist()
-    keys = Counter(map(names.key, first))
+    keys = [names.key(cell) for cell in first]
+    counts = Counter(keys)
     in_columns = samples_in == "columns" or len(ids & set(headings)) > max(len(headings) / 2, 2)
-    if not in_columns and (
-        wanted in map(names.key, headings)
-        or (any(map(names.is_label_column, headings)) and keys[wanted] != 1)
-    ):
+    has_labels = any(map(names.is_label_column, headings)) and counts[wanted] != 1
+    if not in_columns and (has_labels or wanted in map(names.key, headings)):
         return table
 
-    def has_role(i: int) -> bool:
-        if keys[names.key(first[i])] != 1 or not is_word(first[i]):
-            return False
-        if names.key(first[i]) == wanted or (
-            in_columns and by_number and str(table.rows.numbers[i]) == wanted
-        ):
+    def is_no_feature(i: int) -> bool:
+        is_counted = in_columns and by_number and str(table.rows.numbers[i]) == wanted
+        if keys[i] == wanted or (is_counted and is_word(first[i])):
             return True
-        if names.is_label_column(first[i]) or (
-            in_columns and (names.is_split(first[i]) or names.is_group(first[i]))
-        ):
+        if names.is_label_column(first[i]):
             return samples_in != "rows" and not is_measurement(table.values[i, 1:].tolist(), table.decimal)
-        return in_columns and all(is_word(cell) for cell in table.values[i, 1:4].tolist())
+        return in_columns and all(is_word(cell) for cell in table.values[i, :4].tolist())
 
-    return replace(flipped(table), samples_in="rows") if any(map(has_role, range(len(first)))) else table
+    if any(counts[key] == 1 and is_no_feature(i) for i, key in enumerate(keys)):
+        return replace(flipped(table), samples_in="rows")
+    return table
 
 
 def flipped(table: Block) -> Block:

@@ -236,7 +236,7 @@ class _Reader:
             () if anchor is None or anchor.names is None or anchor.automatic else anchor.names.tolist()
         )
         # A number in a card counts the columns of the file of labels, if there is one.
-        counts_here = part.labels is None and not self.expected
+        counts_here = part.labels is None
         table = upright(
             self.table(file, known, is_view=True), self.label_name, known, samples_in, counts_here
         )
@@ -245,7 +245,7 @@ class _Reader:
         named = sheet.named(self.label_name, by_number=False)
         if named is None and (j := sheet.named(layout.label_column or layout.labels)) is not None:
             repeats = part.labels and labels.same_classes(table.values[:, j], part.labels.values)
-            named = j if counts_here or repeats or (self.expected and not sheet.is_feature(j)) else None
+            named = j if repeats or (part.labels is None and not sheet.is_feature(j)) else None
         for j in [named] if named is not None else sheet.find_role(names.is_label_column):
             part.label_copies.append(sheet.pop(j))
         sheet.leave_out(sheet.find_role(names.is_other_labels), "it is named like labels")

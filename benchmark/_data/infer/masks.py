@@ -18,28 +18,22 @@ def apply_masks(views: list[Block], spare: list[Block], layout: Layout, account:
     All are dense and aligned. `spare` are matrices that are no views, and could be masks.
     """
     carded = layout.present or layout.absent
-    candidates = [block for block in (*spare, *(() if layout.views else views)) if _could_be_mask(block)]
-    if carded:
-        candidates = [block for block in candidates if layout.is_mask(block.name, block.place)]
     found = None
-    for mask in candidates:
+    for mask in (*spare, *(() if layout.views else views)):
         others = [view for view in views if view is not mask]
-        is_named = bool(carded) or (layout.is_mask(mask.name, mask.place) and _may_name(mask, others))
-        if (absent := _absent(mask, others, layout, is_named)) is not None:
-            if found and not np.array_equal(found[1], absent):
-                raise BenchError(
-                    f"{found[0].place} and {mask.place} could each say which views are present; "
-                    f'choose in a card: present = "{mask.name}", and ignore = [...] the other'
-                )
-            found, views = (mask, absent), others
-        elif is_named or (mask in views and len(mask.columns) == len(others) > 1):
-            account.notes.append(
-                f"{mask.name} holds only 0 and 1, and is {'' if mask in views else 'not '}taken for a view; "
-                "if it marks the views that are present, give it one column for each and say in a card: "
-                f'present = "{mask.name}"'
+        is_named = layout.is_mask(mask.name, mask.place) and bool(carded or _may_name(mask, others))
+        is_view = mask in views and names.is_generic_view(mask.name)
+        if not _is_binary(mask, is_named) or ((carded or is_view) and not is_named):
+            continue
+        if (absent := _absent(mask, others, layout, is_named)) is None:
+            account.notes += _passed_over(mask, others, is_named, mask in views)
+        elif found and not np.array_equal(found[1], absent):
+            raise BenchError(
+                f"{found[0].place} and {mask.place} could each say which views are present; "
+                f'choose in a card: present = "{mask.name}", and ignore = [...] the other'
             )
-        elif mask in spare:
-            account.notes.append(f"not taken for views: {mask.place}; views = [...] in a card chooses them")
+        else:
+            found, views = (mask, absent), others
     if found is None:
         if carded:
             raise BenchError(
@@ -62,17 +56,30 @@ def apply_masks(views: list[Block], spare: list[Block], layout: Layout, account:
     ]
 
 
-def _could_be_mask(block: Block) -> bool:
-    return len(block.columns) > 1 and bool(
-        np.isin(block.values[0], (0, 1)).all() and np.isin(block.values, (0, 1)).all()
-    )
+def _is_binary(block: Block, has_blanks: bool) -> bool:
+    def holds(values: np.ndarray) -> bool:
+        return bool(((values == 0) | (values == 1) | (np.isnan(values) & has_blanks)).all())
+
+    return len(block.columns) > 1 and holds(block.values[0]) and holds(block.values)
 
 
 def _may_name(mask: Block, views: list[Block]) -> bool:
     """False for features such as `has_garden` and `has_pool`, which are not about the views."""
     headings = [names.without_mask_word(name) for name in feature_names(mask) or ()]
-    is_about_views = any(names.key(view.name) in heading for view in views for heading in headings)
-    return is_about_views or all(map(names.is_generic_view, headings)) or "mask" in names.key(mask.name)
+    if any(names.key(view.name) in heading for view in views for heading in headings):
+        return True
+    return "mask" in names.key(mask.name) or all(map(names.is_generic_view, headings))
+
+
+def _passed_over(block: Block, views: list[Block], is_named: bool, is_view: bool) -> list[str]:
+    of_one_view = names.without_mask_word(block.name) in (names.key(view.name) for view in views)
+    if is_named or of_one_view or (is_view and len(block.columns) == len(views)):
+        return [
+            f"{block.name} holds only 0 and 1, and is {'' if is_view else 'not '}taken for a view; "
+            "if it marks the views that are present, give it one column for each and say in a card: "
+            f'present = "{block.name}"'
+        ]
+    return [] if is_view else [f"not taken for views: {block.place}; views = [...] in a card chooses them"]
 
 
 def _absent(mask: Block, views: list[Block], layout: Layout, is_named: bool) -> np.ndarray | None:
@@ -86,23 +93,19 @@ def _absent(mask: Block, views: list[Block], layout: Layout, is_named: bool) -> 
     # Both conventions are in use under most names, so rows of zeros or NaN are the better witness.
     blank = np.column_stack([~np.nan_to_num(view.values).any(1) for view in views])
     readings = [ones, ~ones] if names.marks_absence(mask.name) else [~ones, ones]
-    possible = [absent for absent in readings if not absent.all(1).any()]
-    for absent in possible:
-        if absent.any() and blank[absent].all():
+    for absent in (rows for rows in readings if rows.any() and (is_named or not rows.all(1).any())):
+        if blank[absent].all():
             return absent
-        if absent.any() and sorted(absent.T.tolist()) == sorted(
-            blank.T.tolist()
-        ):  # Its columns are in another order.
-            return blank
+        if blank.any() and sorted(absent.T.tolist()) == sorted(blank.T.tolist()):
+            return blank  # Its columns are in another order than the views.
     if not is_named:
         return None
-    if readings[0].all(1).any() and not (possible and names.key(mask.name) in ("mask", "masks")):
+    if (bare := readings[0].all(1).sum()) and not readings[1].all(1).any():
         raise BenchError(
-            f"by {mask.place}, {readings[0].all(1).sum()} samples have no view at all; say in a card "
-            f'what its ones mark: present = "{mask.name}" or absent = "{mask.name}"; '
-            "or if it is a view, list it in views = [...]"
+            f"by {mask.place}, {bare} samples have no view at all; say in a card what its ones mark: "
+            f'present = "{mask.name}" or absent = "{mask.name}"; or if it is a view, list it in views = [...]'
         )
-    return possible[0]
+    return readings[0]
 
 
 def _columns(mask: Block, views: list[Block], is_named: bool) -> list[int] | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import openpyxl
+from openpyxl.cell.read_only import EMPTY_CELL
 
 from benchmark._data.limits import Budget, check_expansion
 from benchmark._data.readers.archive import check_archive
@@ -16,7 +17,7 @@ from benchmark._data.readers.values import reading
 from benchmark._errors import BenchError
 
 _CELL_BYTES = 16  # In memory, before its text.
-_ROW_BYTES = 40
+_ROW_BYTES = 100
 
 
 def read_workbook(path: Path, budget: Budget) -> dict[str, Grid | None]:
@@ -38,18 +39,23 @@ class _SheetReader:
 
     def grid(self, sheet: Any) -> Grid:
         sheet.reset_dimensions()  # Some writers declare a wrong size, which would cut the sheet short.
-        rows, blanks = [], set()
+        rows: list[dict[int, str]] = []
+        blanks: set[tuple[int, int]] = set()
         for line, row in enumerate(sheet.iter_rows(), 1):
-            rows.append([_text(cell) for cell in row])
-            blanks |= {(line, cell.column) for cell in row if cell.value is None and _may_be_formula(cell)}
-            self.charge(1, len(row), sum(map(len, rows[-1])))
-            while rows[-1] and not rows[-1][-1]:
-                rows[-1].pop()
+            stored = [cell for cell in row if cell is not EMPTY_CELL]
+            texts = {cell.column: text for cell in stored if (text := _text(cell))}
+            # A formula whose result is the empty text has another type.
+            blanks.update(
+                (line, cell.column) for cell in stored if cell.value is None and cell.data_type == "n"
+            )
+            self.charge(1, len(row), sum(map(len, texts.values())))
+            rows.append(texts)
         if blanks:
             self.check_formulas(sheet.title, blanks)
-        width = max(map(len, rows), default=0)
-        self.charge(0, sum(width - len(row) for row in rows if row), 0)
-        records = [Record.of(i, row + [""] * (width - len(row))) for i, row in enumerate(rows, 1) if row]
+        width = max((max(row) for row in rows if row), default=0)
+        self.charge(0, sum(width - max(row) for row in rows if row), 0)
+        columns = range(1, width + 1)
+        records = [Record.of(i, [row.get(j, "") for j in columns]) for i, row in enumerate(rows, 1) if row]
         first = records[0].line if records else 0
         return Grid(records, [i for i, row in enumerate(rows, 1) if not row and i > first])
 
@@ -69,11 +75,6 @@ class _SheetReader:
                         f"{self.path.name}, sheet {title}, cell {cell.coordinate} is a formula with no "
                         "stored result; open the workbook in a spreadsheet program and save it"
                     )
-
-
-def _may_be_formula(cell: Any) -> bool:
-    """False for padding, and for a formula whose result is the empty text."""
-    return hasattr(cell, "column") and cell.data_type == "n"
 
 
 def _text(cell: Any) -> str:
