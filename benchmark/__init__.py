@@ -37,6 +37,8 @@ if TYPE_CHECKING:
     from benchmark._plugins.registry import metric as metric
     from benchmark._plugins.registry import register as register
     from benchmark._plugins.registry import scenario as scenario
+    from benchmark._report.spec.making import make_figure as make_figure
+    from benchmark._report.spec.making import make_table as make_table
 
 # Names load on first use, so that the commands that need no torch never import it.
 _HOMES = {
@@ -54,6 +56,7 @@ _HOMES = {
     "_analysis.export": ("load_results",),
     "_estimator.finished_runs": ("FinishedRun", "load_runs"),
     "_estimator.running": ("run",),
+    "_report.spec.making": ("make_figure", "make_table"),
 }
 __all__ = [name for names in _HOMES.values() for name in names]
 

@@ -78,6 +78,7 @@ class Runs:
         location="",
         edit=None,
         seconds=1.5,
+        citation="",
         **fields,
     ):
         """Store a run for each value in `accuracy`: how many of the 100 rows it gets right."""
@@ -88,7 +89,7 @@ class Runs:
             rules = ["last", "oracle"] + ["validation"] * bool(protocol.validation)
             record = Result(
                 key="",
-                method=MethodInfo(method, title or method.upper(), group, fidelity, "", code),
+                method=MethodInfo(method, title or method.upper(), group, fidelity, citation, code),
                 dataset=DatasetInfo(
                     dataset, dataset, data, 500, [3, 5], ["left", "right"], list("wxyz"), location=location
                 ),

@@ -28,5 +28,5 @@ def settled(value: float) -> float:
 
 
 def printed(value: float, digits: int = 2, signed: bool = False) -> str:
-    text = f"{settled(value):{'+' if signed else ''}.{digits}f}"
+    text = f"{value:{'+' if signed else ''}.{digits}f}"
     return text.lstrip("+-") if float(text) == 0 else text

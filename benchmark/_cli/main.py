@@ -15,6 +15,7 @@ _COMMANDS = {
     "run": "run",
     "status": "status",
     "report": "report",
+    "spec": "report",
     "export": "export",
     "curves": "curves",
     "reproduce": "run",

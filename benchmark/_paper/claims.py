@@ -5,18 +5,19 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 from math import comb
-from statistics import fmean
 
 from benchmark._analysis.catalog import CLEAN, metric_named
+from benchmark._analysis.marks import NO_OP, marks
+from benchmark._analysis.numbers import mean, printed
 from benchmark._analysis.rows import Row
 from benchmark._analysis.statistics import ALPHA, Difference, PerSeed, paired_difference
 from benchmark._paper import paper, planning
 from benchmark._paper.coverage import PaperScope
 from benchmark._paper.sensitivity import sensitivity_sweep
 from benchmark._paper.tables.reproductions import ablation_rows
-from benchmark._report.damage import NOISE, STRENGTH
 from benchmark._report.document import Entry, Table
-from benchmark._report.sheet import NO_OP, Sheet, counted, listed, marks_of
+from benchmark._report.sheet import Sheet, counted, listed
+from benchmark._report.wording import NOISE, STRENGTH
 
 HOLDS, FAILS, WITHIN_NOISE, LACKS_DATA = "holds", "fails", "within seed noise", "lacks data"
 TOLERATED_RANGE = 1.0  # In points of accuracy. The paper has no number for "little sensitivity".
@@ -36,19 +37,17 @@ class Finding:
 class _Witness:
     """Reads per-seed values under one rule, and keeps the marks of the cells that it has read."""
 
+    scope: PaperScope
     sheet: Sheet
     rule: str
     marks: list[str] = field(default_factory=list)
 
-    @property
-    def scope(self) -> PaperScope:
-        return self.sheet.scope
-
     def values(self, row: Row, dataset: str, metric: str = "accuracy", condition: str = CLEAN) -> PerSeed:
         cell = self.scope.cell(row, dataset)
-        values = {} if cell.older_data else cell.values(self.rule, metric, condition)
+        values = cell.values(self.rule, metric, condition) if cell.comparable(condition) else {}
         if values:
-            self.marks += [mark for mark in marks_of(row, self.sheet.cell(row, dataset)) if mark != NO_OP]
+            found = marks(row, self.sheet.cell(row, dataset), self.rule, metric, condition)
+            self.marks += [mark.sentence for mark in found if mark.sentence != NO_OP]
         return values
 
 
@@ -65,7 +64,7 @@ def _clean(metric: str) -> Measure:
 
 def _rescaled(witness: _Witness, row: Row, dataset: str) -> PerSeed:
     found = [witness.values(row, dataset, "accuracy", condition) for condition in STRENGTH]
-    return {seed: fmean(v[seed] for v in found) for seed in found[0] if all(seed in v for v in found)}
+    return {seed: mean([v[seed] for v in found]) for seed in found[0] if all(seed in v for v in found)}
 
 
 def _rescaling_loss(witness: _Witness, row: Row, dataset: str) -> PerSeed:
@@ -128,7 +127,7 @@ def _rival(
 
 
 def _printed(values: PerSeed) -> float:
-    return round(fmean(values.values()), metric_named("accuracy").digits)
+    return float(printed(mean(values.values()), metric_named("accuracy").digits))
 
 
 def _uncertainty_rises(witness: _Witness) -> Finding:
@@ -162,7 +161,7 @@ def _helps(witness: _Witness, index: int) -> Finding:
     ablated, full = rows[index], rows[-1]
     in_paper = paper.ITEMS["table4"].datasets
     datasets = scope.present([ablated], in_paper) or scope.present([ablated], scope.datasets)
-    changed = [d for d in datasets if NO_OP not in marks_of(ablated, scope.cell(ablated, d))]
+    changed = [d for d in datasets if NO_OP not in Sheet(scope).marks(ablated, d)]
     found = paired_difference((witness.values(full, d), witness.values(ablated, d)) for d in changed)
     if found is None:
         return _lacking("table4")
@@ -177,7 +176,7 @@ def _is_insensitive(witness: _Witness) -> Finding:
     ranges: dict[str, Difference] = {}
     for dataset in scope.swept_datasets(sweep):
         points = [values for row in sweep.rows if len(values := witness.values(row, dataset)) > 1]
-        points.sort(key=lambda values: fmean(values.values()))
+        points.sort(key=lambda values: mean(values.values()))
         # The extremes were picked from among all pairs, so the interval is widened as by Bonferroni.
         if len(points) > 1 and (
             found := paired_difference([(points[-1], points[0])], ALPHA / comb(len(points), 2))
@@ -191,7 +190,7 @@ def _is_insensitive(witness: _Witness) -> Finding:
     evidence = (
         f"Over {len(sweep.rows)} settings, accuracy spans at most {TOLERATED_RANGE:g} point on "
         f"{len(ranges) - len(wide)} of {counted(len(ranges), 'dataset')}. The widest span is "
-        f"{ranges[widest].mean:.2f}, on {scope.dataset_title(widest)}."
+        f"{printed(ranges[widest].mean)}, on {scope.dataset_title(widest)}."
     )
     return Finding(verdict, evidence, not {*paper.ITEMS["figure4"].datasets} <= {*ranges})
 
@@ -213,10 +212,10 @@ def table(scope: PaperScope) -> list[Table]:
     sheet, lines = Sheet(scope), []
     for claim, test in _CLAIMS.items():
         for rule in _RULES:
-            witness = _Witness(sheet, rule)
+            witness = _Witness(scope, sheet, rule)
             finding = test(witness)
-            marks = [] if finding.verdict == LACKS_DATA else [_PARTIAL] * finding.is_partial + witness.marks
-            verdict = Entry(finding.verdict).marked(*marks)
+            notes = [] if finding.verdict == LACKS_DATA else [_PARTIAL] * finding.is_partial + witness.marks
+            verdict = Entry(finding.verdict).marked(*notes)
             lines.append([Entry(claim * (rule == _RULES[0])), Entry(rule), verdict, Entry(finding.evidence)])
     claims = sheet.table(
         "claims",

@@ -10,7 +10,7 @@ from benchmark._paper.figures import routing, single_views, under_noise
 from benchmark._paper.tables import beside_published, lead, reproductions, setup
 from benchmark._report import ReportOptions, writer
 from benchmark._report.document import Output, Section, Table
-from benchmark._report.tables import overview, ranks
+from benchmark._report.tables import damaged, overview, ranks
 
 
 def _figure3(scope: PaperScope) -> list[Output]:
@@ -45,6 +45,8 @@ _SECTIONS: dict[str, tuple[str, Callable[[PaperScope], Sequence[Output]]]] = {
     "oracle": ("Oracle selection", overview.oracle_gain),
     "statistics": ("Ranks and tests", ranks.outputs),
     "robustness": ("Corrupted test sets", overview.robustness),
+    "conditions": ("Added conditions", damaged.added_conditions),
+    "scenarios": ("Scenarios", damaged.scenarios),
     "routing": ("Routing", routing.charts),
     "metrics": ("Further metrics", overview.further_metrics),
     "sweeps": ("Sweeps", sensitivity.other_sweeps),
@@ -66,14 +68,16 @@ def write_report(options: ReportOptions) -> str:
     remarks = gaps.remarks(scope, found)
     found = [section for section in found if section.outputs]
     if metric := scope.metric:
-        printed = overview.main_table(scope, metric)
+        printed = overview.main_table(scope, metric) or damaged.scenario_tables_of(scope, metric)
         if not printed:
             raise BenchError(f"none of these runs has the metric {metric}: choose another")
-        found = _including(found, printed[0])
+        for table in printed:
+            found = _including(found, table)
     else:
         whole = scope.items == planning.item_names(["all"])
         chosen = [section for section in found if not whole or section.item in ("accuracy", "u-ece")]
         printed = [output for section in chosen for output in section.outputs if isinstance(output, Table)]
+        printed += damaged.own_accuracies(scope) if whole else []
     writer.write_sections(scope, found, remarks)
     return writer.for_terminal(printed)
 

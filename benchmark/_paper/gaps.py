@@ -22,7 +22,7 @@ def remarks(scope: PaperScope, sections: Sequence[Section]) -> list[str]:
     if failed:
         found.append(f"{counted(len(failed), 'run')} failed: `bench status` gives the causes.")
     admitted = [row for row in scope.results.rows if scope.loaded.admits(row)]
-    if ruled_out := [row.name for row in admitted if not scope.present([row], scope.datasets)]:
+    if ruled_out := [row.name for row in admitted if not scope.present([row], scope.results.labels)]:
         found.append(f"Left out for lack of the selection rule {scope.rule}: {listed(ruled_out)}.")
     if scope.rule == "validation":  # `bench reproduce` holds out no rows.
         return found

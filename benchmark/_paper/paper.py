@@ -112,6 +112,8 @@ ITEMS = {
     "oracle": _EVERYTHING,
     "statistics": _EVERYTHING,
     "robustness": _EVERYTHING,
+    "conditions": Item(),
+    "scenarios": Item(),
     "routing": Item([METHOD], _EXAMPLES, "new", per_row=True),
     "metrics": _EVERYTHING,
     "sweeps": Item(),

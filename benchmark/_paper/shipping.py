@@ -8,6 +8,7 @@ from benchmark._analysis.loading import Loaded, load
 from benchmark._analysis.rows import STANDARD, Row
 from benchmark._paper import contents, paper
 from benchmark._paper.coverage import PaperScope
+from benchmark._plugins import loading
 from benchmark._report.choices import ReportOptions
 from benchmark._report.document import Chart, Section, Table
 from benchmark._report.render import text
@@ -19,12 +20,12 @@ log = logging.getLogger("benchmark")
 
 def tables(reference: Path) -> dict[str, bytes]:
     """The files of `tables/` by name. They depend on nothing but the packed results in `reference`."""
-    return _table_files(_sections(load(None, reference)))
+    return _table_files(_sections(_shipped(reference)))
 
 
 def write(reports: Path, own: Loaded | None) -> None:
     """Rewrite `tables/`, and each of `figures/` that can be drawn. `own` supplies per-row predictions."""
-    shipped = load(None, reports / "reference")
+    shipped = _shipped(reports / "reference")
     sections = _sections(shipped)
     files = _table_files(sections)
     for path in (reports / "tables").glob("*"):
@@ -43,6 +44,11 @@ def write(reports: Path, own: Loaded | None) -> None:
         for path in (reports / "figures").glob("figure6-*"):
             path.unlink()
     _save(reports / "figures", images | captions)
+
+
+def _shipped(reference: Path) -> Loaded:
+    loading.load(kinds=["scenario"])  # For their descriptions.
+    return load(None, reference)
 
 
 def _can_redraw(item: paper.Item, own: Loaded, shipped: Loaded) -> bool:

@@ -27,6 +27,7 @@ class ReportOptions:
     data: DataOptions = field(default_factory=DataOptions)
     baseline: str | None = None
     scenarios: Sequence[str] = ()
+    plugins: Sequence[Path] = ()
 
     @property
     def folder(self) -> Path:

@@ -1,10 +1,12 @@
-"""Tables and figures, apart from any output format. All text in them is plain, and renderers escape it."""
+"""Tables and figures, apart from any output format. Their text is plain, and renderers escape it."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count, product
 from string import ascii_lowercase
 from typing import TYPE_CHECKING
+
+from benchmark._analysis.numbers import printed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,17 +27,17 @@ class Entry:
     place: int = 0  # 1 for the best, 2 for the second best.
     comparable: bool = True  # Whether it may be given a place.
     seeds: frozenset[int] | None = None  # Those behind a measured value.
+    latex: str = ""  # Raw LaTeX that stands for `text`.
 
     @property
     def number(self) -> str:
         """The value as printed."""
-        text = f"{self.value:{'+' if self.signed else ''}.{self.digits}f}"
-        return text.lstrip("+-") if float(text) == 0 else text
+        return "" if self.value is None else printed(self.value, self.digits, self.signed)
 
     def shown(self, separator: str = " ± ") -> str:
         if self.value is None:
             return self.text
-        return self.number + ("" if self.spread is None else f"{separator}{self.spread:.{self.digits}f}")
+        return self.number + ("" if self.spread is None else separator + printed(self.spread, self.digits))
 
     def marked(self, *marks: str) -> "Entry":
         return replace(self, marks=tuple(dict.fromkeys([*self.marks, *marks])))
@@ -46,6 +48,16 @@ class Entry:
 
 
 Line = list[Entry]
+
+
+@dataclass(frozen=True)
+class Typesetting:
+    """What only LaTeX uses."""
+
+    label: str = ""  # By default from the name.
+    title: str = ""  # Raw LaTeX that stands for the title.
+    wide: bool | None = None  # Whether it spans both columns of a page. By default, if it needs them.
+    for_paper: bool = False  # For a manuscript: in one piece where possible, and clear of its caption.
 
 
 @dataclass(frozen=True)
@@ -63,6 +75,12 @@ class Table:
     prose: Collection[int] = ()  # The columns of running text.
     marks: Sequence[str] = ()  # Footnotes that hold for every measured entry.
     hints: Sequence[str] = ()  # Commands that complete the table. LaTeX keeps them out of print.
+    headings: Sequence[Line] = ()  # Lines above the header. Equal neighbours share one heading.
+    groups: Mapping[int, str] = field(default_factory=dict)  # Line -> the title of the group that it starts.
+    symbols: Mapping[str, str] = field(
+        default_factory=dict
+    )  # Footnote -> what marks it in place of a letter.
+    typesetting: Typesetting = Typesetting()
 
     @property
     def remarks(self) -> list[str]:
@@ -73,7 +91,16 @@ class Table:
     def letters(self) -> dict[str, str]:
         """Footnote -> its letter, in reading order."""
         marks = dict.fromkeys(m for line in (self.header, *self.lines) for entry in line for m in entry.marks)
-        return dict(zip(marks, _letters(), strict=False))
+        lettered = dict(zip([m for m in marks if m not in self.symbols], _letters(), strict=False))
+        return lettered | {mark: symbol for mark, symbol in self.symbols.items() if mark in marks}
+
+    @property
+    def flat_header(self) -> Line:
+        """The header with the headings written into it, for formats in which nothing spans columns."""
+        return [
+            replace(column[-1], text=" / ".join(entry.text for entry in column if entry.text))
+            for column in zip(*self.headings, self.header, strict=True)
+        ]
 
     def is_text(self, column: int) -> bool:
         return column < self.stub or column in self.prose
@@ -97,6 +124,8 @@ class Chart:
     title: str
     caption: str
     draw: Callable[[], "Figure"]
+    hints: Sequence[str] = ()  # Commands that complete the figure.
+    typesetting: Typesetting = Typesetting(wide=True)
 
 
 Output = Table | Chart
@@ -109,14 +138,14 @@ class Section:
     outputs: Sequence[Output]
 
 
-def with_places(entries: Sequence[Entry], better: int) -> Line:
+def with_places(entries: Sequence[Entry], better: int, most: int = 2) -> Line:
     """Mark the best and, among three or more, the second best. Values that print alike are tied."""
-    printed = {i: float(e.number) for i, e in enumerate(entries) if e.value is not None and e.comparable}
-    if not better or len(printed) < 2:
+    shown = {i: float(e.number) for i, e in enumerate(entries) if e.value is not None and e.comparable}
+    if not better or len(shown) < 2:
         return list(entries)
-    leaders = sorted(set(printed.values()), reverse=better > 0)[: 2 if len(printed) > 2 else 1]
+    leaders = sorted(set(shown.values()), reverse=better > 0)[: min(most, len(shown) - 1)]
     return [
-        replace(entry, place=leaders.index(printed[i]) + 1) if printed.get(i) in leaders else entry
+        replace(entry, place=leaders.index(shown[i]) + 1) if shown.get(i) in leaders else entry
         for i, entry in enumerate(entries)
     ]
 

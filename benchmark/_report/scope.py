@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from benchmark._analysis.catalog import metric_named
 from benchmark._analysis.cells import Cell
 from benchmark._analysis.loading import Loaded, resolve_dataset, resolve_row
+from benchmark._analysis.naming import dataset_label
 from benchmark._analysis.rows import STANDARD, Row, protocol_tags, splitting
 from benchmark._analysis.sweeps import Sweep, sweeps_of
 from benchmark._data import cards
@@ -26,42 +28,46 @@ class Scope:
         self.baseline = resolve_row(options.baseline, self.results) if options.baseline else None
         self.metric = metric_named(options.metric).name if options.metric else None
         self.named_methods = [name.partition("[")[0] for name in loaded.filters.methods]
-        self._method_titles: dict[str, str] = {}
-        self._dataset_titles: dict[str, str] = {}
-        for name, title in options.rename.items():
-            self._rename(name, title)
+        self._titles = {self._renamed(name): title for name, title in options.rename.items()}
 
     # Titles
 
-    def _rename(self, name: str, title: str) -> None:
-        try:
-            self._method_titles[
-                resolve_row(name, self.results, [*self.lineup.order, *self.loaded.stored])
-            ] = title
-        except BenchError:
-            try:
-                self._dataset_titles[resolve_dataset(name, self.results)] = title
-            except BenchError:
-                raise unknown(
-                    "name in --rename", name, [*self.results.methods, *self.results.datasets]
-                ) from None
+    def retitle(self, titles: Mapping[str, str]) -> None:
+        """By the names of methods, rows and datasets, as the records spell them."""
+        self._titles |= titles
+
+    def _renamed(self, name: str) -> str:
+        with suppress(BenchError):
+            return resolve_row(name, self.results, [*self.lineup.order, *self.loaded.stored])
+        with suppress(BenchError):
+            return resolve_dataset(name, self.results)
+        raise unknown("name in --rename", name, [*self.results.methods, *self.results.datasets])
 
     def method_title(self, method: str) -> str:
         methods = self.results.methods
         title = methods[method].title if method in methods else self.lineup.titles.get(method, method)
         is_shared = sum(info.title == title for info in methods.values()) > 1
-        return self._method_titles.get(method, f"{title} ({method})" if is_shared else title)
+        return self._titles.get(method, f"{title} ({method})" if is_shared else title)
 
     def title(self, row: Row) -> str:
-        if row.tags and row.name in self._method_titles:
-            return self._method_titles[row.name]
+        if row.tags and row.name in self._titles:
+            return self._titles[row.name]
         return self.method_title(row.method) + (f" [{', '.join(row.tags)}]" if row.tags else "")
 
-    def dataset_title(self, dataset: str) -> str:
+    def dataset_title(self, label: str) -> str:
+        dataset, scenario = self.place(label)
+        if scenario:
+            return f"{self.dataset_title(dataset)} [{scenario}]"
         described = self.results.datasets.get(dataset) or cards().get(dataset)
-        return self._dataset_titles.get(dataset, described.title if described else dataset)
+        return self._titles.get(dataset, described.title if described else dataset)
 
     # Datasets
+
+    def place(self, label: str) -> tuple[str, str]:
+        """The dataset and the scenario that a label stands for, whether or not it has runs."""
+        dataset, bracket, scenario = label.rpartition("[")
+        is_plain = label in self.results.datasets or not (bracket and label.endswith("]"))
+        return (label, "") if is_plain else (dataset, scenario[:-1])
 
     @cached_property
     def datasets(self) -> list[str]:
@@ -124,19 +130,26 @@ class Scope:
 
     @cached_property
     def rows(self) -> list[Row]:
-        """The rows of the main tables. Shipped ablations and sweeps are left to their own tables."""
+        """The rows of the main tables, which hold clean runs alone."""
+        return self.rows_under("")
+
+    def rows_under(self, scenario: str) -> list[Row]:
+        """The rows with a run in the scenario. Shipped ablations and sweeps are left to their own tables."""
+        labels = [dataset_label(dataset, scenario) for dataset in self.datasets]
 
         def is_own(row: Row) -> bool:
-            return any(not run.shipped for name in self.datasets for run in self.cell(row, name).runs)
+            return any(not run.shipped for label in labels for run in self.cell(row, label).runs)
 
-        stored = [row for row, _, _ in self.results.distinct_cells() if self.is_named(row)]
         return self.ordered(
             row
-            for row in (*self.results.rows, *stored)
-            if self.loaded.admits(row)
-            and self.present([row], self.datasets)
-            and (not row.changes or self.is_named(row) or is_own(row))
+            for row in self._admitted
+            if self.present([row], labels) and (not row.changes or self.is_named(row) or is_own(row))
         )
+
+    @cached_property
+    def _admitted(self) -> list[Row]:
+        stored = [row for row, _, _ in self.results.distinct_cells() if self.is_named(row)]
+        return [row for row in (*self.results.rows, *stored) if self.loaded.admits(row)]
 
     @cached_property
     def sweeps(self) -> list[Sweep]:

@@ -3,53 +3,17 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from statistics import fmean
 
-import numpy as np
-
+from benchmark._analysis import numbers
 from benchmark._analysis.catalog import CLEAN, metric_named
-from benchmark._analysis.cells import Cell
+from benchmark._analysis.cells import Cell, seed_sets
+from benchmark._analysis.marks import NO_OP, RULES, marks, why_empty
 from benchmark._analysis.rows import Row
 from benchmark._data import cards
 from benchmark._protocol.protocol import SEEDS, TEST_FRACTION
 from benchmark._report.document import BLANK, Entry, Line, Table
 from benchmark._report.scope import Scope
 from benchmark._store.record import Record
-
-NOT_RUN = "not run"
-NO_OP = "No-op: these settings are the defaults on this dataset, so the runs are the plain method's."
-RULES = {
-    "last": "last (the model after the final epoch)",
-    "validation": "validation (the best epoch on held-out training rows)",
-    "oracle": "oracle (the epoch with the best test accuracy, which is optimistic)",
-}
-
-
-def marks_of(row: Row, cell: Cell) -> list[str]:
-    """What a reader must know before comparing this cell with another."""
-    if not cell.runs:
-        return []
-    record = cell.runs[0].record
-    is_default = row.changes and not row.changes.keys() & record.differing.keys()
-    marks = {
-        "Shipped reference result.": cell.runs[0].shipped,
-        "A reconstruction of the method, not checked against its authors' code.": (
-            record.method.fidelity == "reconstruction"
-        ),
-        "Shortened: trained for fewer epochs than the method's default.": record.shortened,
-        **{sentence(run.record.caveat): run.record.caveat for run in cell.runs},
-        NO_OP: is_default,
-        "Run with an older version of the method's code.": cell.older_code,
-        "Run with an older version of the harness's numerics.": cell.older_numerics,
-        "Run on an older version of the data, and not ranked.": cell.older_data,
-        "Failed runs are left out; bench status gives the causes.": cell.failed_seeds,
-        "Damaged records are left out.": any(run.damaged for run in cell.runs),
-    }
-    return [mark for mark, applies in marks.items() if applies]
-
-
-def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:].rstrip(".") + "."
 
 
 def listed(names: Iterable[str]) -> str:
@@ -61,44 +25,69 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
-class Sheet:
-    """Measures the entries of one table or figure, and remembers what they were made from."""
+def seeds_in_words(sets: Iterable[Sequence[int]]) -> str:
+    return " or ".join(f"{counted(len(seeds), 'seed')} ({', '.join(map(str, seeds))})" for seeds in sets)
 
-    def __init__(self, scope: Scope, rule: str | None = None) -> None:
-        self.scope, self.rule = scope, rule or scope.rule
-        self._cells: dict[tuple[Row, str], Cell] = {}
+
+class Sheet:
+    """Measures the entries of one table or figure, and remembers what they were made from.
+
+    A dataset may be a label with a scenario. `brief` captions leave the usual protocol to a paragraph.
+    """
+
+    def __init__(self, scope: Scope, rule: str | None = None, brief: bool = False) -> None:
+        self.scope, self.rule, self._brief = scope, rule or scope.rule, brief
+        self.cells: dict[tuple[Row, str], Cell] = {}
+        self.conditions: dict[str, None] = {}
+        self._remarks: dict[str, dict[str, None]] = defaultdict(dict)  # Sentence -> its methods.
 
     def cell(self, row: Row, dataset: str) -> Cell:
-        self._cells[row, dataset] = self.scope.cell(row, dataset)
-        return self._cells[row, dataset]
+        self.cells[row, dataset] = self.scope.cell(row, dataset)
+        return self.cells[row, dataset]
 
     def values(self, row: Row, dataset: str, metric: str, condition: str = CLEAN) -> dict[int, float]:
+        self.marks(row, dataset, metric, condition)
         return self.cell(row, dataset).values(self.rule, metric, condition)
 
+    def marks(self, row: Row, dataset: str, metric: str = "accuracy", condition: str = CLEAN) -> list[str]:
+        """What a reader must know before comparing this cell with another."""
+        self.conditions[condition] = None
+        found = [mark.sentence for mark in marks(row, self.cell(row, dataset), self.rule, metric, condition)]
+        for sentence in found:
+            self.remark(sentence, row)
+        return found
+
+    def remark(self, sentence: str, row: Row) -> None:
+        """For a figure's caption."""
+        self._remarks[sentence][self.scope.method_title(row.method)] = None
+
     def measure(self, row: Row, dataset: str, metric: str, condition: str = CLEAN) -> Entry:
-        entry = self.entry(
-            row, dataset, self.values(row, dataset, metric, condition), metric_named(metric).digits
-        )
+        values = self.cell(row, dataset).values(self.rule, metric, condition)
+        entry = self.entry(row, dataset, values, metric, condition)
         if (
             metric == "seconds"
-            and len({_hardware(run.record) for run in self.scope.results.runs if not run.failed}) > 1
+            and len({run.hardware for run in self.scope.results.runs if not run.failed}) > 1
         ):
-            used = sorted({_hardware(run.record) for run in self.cell(row, dataset).finished})
+            used = sorted({run.hardware for run in self.cell(row, dataset).finished})
             return entry.marked(*(f"Timed on {hardware}." for hardware in used))
         return replace(entry, spread=None) if metric == "parameters" else entry
 
-    def entry(self, row: Row, dataset: str, values: Mapping[int, float], digits: int = 2) -> Entry:
+    def entry(
+        self, row: Row, dataset: str, values: Mapping[int, float], metric: str, condition: str = CLEAN
+    ) -> Entry:
         """The mean and population standard deviation of a cell's per-seed `values`, or why it has none."""
         cell = self.cell(row, dataset)
         if not values:
-            return Entry(_why_empty(cell))
-        numbers = list(values.values())
+            reason = why_empty(cell, self.rule, metric, condition)
+            words = "No such value" if reason.word == BLANK else f"Some points are missing: {reason.word}"
+            self.remark(reason.sentence or words, row)
+            return Entry(reason.word).marked(*filter(None, [reason.sentence]))
         return Entry(
-            value=fmean(numbers),
-            spread=float(np.std(numbers)) if len(numbers) > 1 else None,
-            digits=digits,
-            marks=tuple(marks_of(row, cell)),
-            comparable=not cell.older_data,
+            value=numbers.mean(values.values()),
+            spread=numbers.spread(values.values()),
+            digits=metric_named(metric).digits,
+            marks=tuple(self.marks(row, dataset, metric, condition)),
+            comparable=cell.comparable(condition),
             seeds=frozenset(values),
         )
 
@@ -107,7 +96,7 @@ class Sheet:
         name: str,
         title: str,
         about: str,
-        header: Sequence[str],
+        header: Sequence[str | Entry],
         lines: Sequence[Line],
         *,
         stub: int = 1,
@@ -124,9 +113,9 @@ class Sheet:
         A mark that holds for all of a line's entries moves to its `label` column, or to the header with
         `methods_across`. Without a `label`, one that holds for the whole table becomes a note.
         """
-        everything = len(self._seeds())
+        everything = self._most_seeds()
         grid = [
-            [Entry(text) for text in header],
+            [Entry(text) if isinstance(text, str) else text for text in header],
             *([_seed_marked(e, everything) for e in line] for line in lines),
         ]
         common = _shared([entry for line in grid for entry in line]) if label is None else []
@@ -139,7 +128,9 @@ class Sheet:
             grid[1:] = [_hoisted(line, label) for line in grid[1:]]
         entries = [entry for line in lines for entry in line]
         spread = "Mean ± standard deviation over" if any(e.spread is not None for e in entries) else "From"
-        caption = " ".join(filter(None, [about, *self._provenance(spread, rules or [self.rule])]))
+        caption = " ".join(
+            filter(None, [about, self._known_rows(), *self._provenance(spread, rules or [self.rule])])
+        )
         return Table(
             name,
             title,
@@ -158,48 +149,63 @@ class Sheet:
 
     def caption(self, about: str, lead: str = "From") -> str:
         """A figure's caption. It spells out the marks that a table would give letters."""
-        everything = len(self._seeds())
-        marked: dict[str, dict[str, None]] = defaultdict(dict)
-        for (row, _), cell in self._cells.items():
-            fewer = ["Fewer seeds on some dataset."] * (0 < len(cell.seeds) < everything)
-            for mark in marks_of(row, cell) + fewer:
-                if mark != NO_OP:
-                    marked[mark][self.scope.method_title(row.method)] = None
-        marks = [f"{mark.rstrip('.')} ({listed(methods)})." for mark, methods in marked.items()]
-        return " ".join([about, *self._provenance(lead, [self.rule]), *marks])
+        most = self._most_seeds()
+        for (row, _), cell in self.cells.items():
+            if 0 < len(cell.seeds) < most:
+                self.remark("Fewer seeds on some dataset.", row)
+        remarks = [
+            f"{sentence.rstrip('.')} ({listed(titles)})."
+            for sentence, titles in self._remarks.items()
+            if sentence != NO_OP
+        ]
+        return " ".join(
+            filter(None, [about, self._known_rows(), *self._provenance(lead, [self.rule]), *remarks])
+        )
+
+    def seed_sets(self) -> list[tuple[int, ...]]:
+        return seed_sets(self.cells.values())
+
+    def _most_seeds(self) -> int:
+        return max(map(len, self.seed_sets()), default=0)
 
     def _records(self) -> list[Record]:
-        return [cell.finished[0].record for cell in self._cells.values() if cell.finished]
+        return [cell.finished[0].record for cell in self.cells.values() if cell.finished]
 
-    def _seeds(self) -> list[int]:
-        seeds = {seed for cell in self._cells.values() for seed in cell.seeds}
-        return [seed for seed in SEEDS if seed in seeds] + sorted(seeds - {*SEEDS})
+    def _known_rows(self) -> str:
+        has_unknown = any(run.result.unknown_classes for cell in self.cells.values() for run in cell.finished)
+        return "Accuracy and calibration count only the test rows of known classes." * has_unknown
 
     def _provenance(self, lead: str, rules: Sequence[str]) -> list[str]:
-        records, seeds = self._records(), self._seeds()
+        records, sets = self._records(), self.seed_sets()
         rule = f"Selection rule: {' or '.join(RULES[name] for name in rules)}."
-        if not seeds:
+        if not sets:
             return [rule]
-        fewer = f", fewer than the protocol's {len(SEEDS)}" * (len(seeds) < len(SEEDS))
-        splits = sorted({_split_of(record) for record in records})
+        splits = sorted({split_of(record) for record in records})
+        is_tuned = any(record.protocol.trials for record in records)
+        if self._brief and len(sets) == 1:
+            seeds = counted(len(sets[0]), "seed")
+        else:
+            fewer = f", fewer than the protocol's {len(SEEDS)}" * (self._most_seeds() < len(SEEDS))
+            seeds = seeds_in_words(sets) + fewer + ", depending on the row" * (len(sets) > 1)
         sentences = [
-            f"{lead} {counted(len(seeds), 'seed')} ({', '.join(map(str, seeds))}){fewer}.",
+            f"{lead} {seeds}.",
             rule,
-            f"Split: {'; '.join(splits)}.",
-            self._tuning(records),
+            f"Split: {'; '.join(splits)}." * (not self._brief or len(splits) > 1),
+            self._tuning(records) * (not self._brief or is_tuned),
         ]
         if any(record.protocol.calibrated for record in records):
             sentences.append(
                 "Calibrated rows fit their uncertainty and temperature on held-out training rows."
             )
-        return sentences
+        return list(filter(None, sentences))
 
     def _tuning(self, records: Sequence[Record]) -> str:
         trials = sorted({record.protocol.trials for record in records} - {0})
         defaults = defaultdict(set)
         for record in records:
-            defaults[record.method.name].add(repr(sorted(record.defaults.items())))
-        varying = [self.scope.method_title(method) for method, found in defaults.items() if len(found) > 1]
+            defaults[record.method.name, record.scenario].add(repr(sorted(record.defaults.items())))
+        methods = dict.fromkeys(method for (method, _), found in defaults.items() if len(found) > 1)
+        varying = [self.scope.method_title(method) for method in methods]
         text = "No row is tuned."
         if trials:
             text = (
@@ -225,23 +231,10 @@ def average(entries: Sequence[Entry]) -> Entry:
     values = [entry.value for entry in entries if entry.value is not None and entry.comparable]
     if not entries or len(values) < len(entries):
         return Entry(BLANK)
-    return Entry(value=fmean(values), digits=entries[0].digits, signed=entries[0].signed)
+    return Entry(value=numbers.mean(values), digits=entries[0].digits, signed=entries[0].signed)
 
 
-def _hardware(record: Record) -> str:
-    on_gpu = record.device not in ("", "cpu")
-    return record.device if on_gpu else record.versions.get("processor", "a processor that was not recorded")
-
-
-def _why_empty(cell: Cell) -> str:
-    if not cell.runs:
-        return NOT_RUN
-    if cell.seeds:
-        return BLANK
-    return "failed" if cell.failed_seeds else "unfinished" if cell.finished else "damaged"
-
-
-def _split_of(record: Record) -> str:
+def split_of(record: Record) -> str:
     protocol = record.protocol
     kinds = {
         "random": f"random {100 - 100 * TEST_FRACTION:.0f}/{100 * TEST_FRACTION:.0f} for each seed",

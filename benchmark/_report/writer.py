@@ -7,8 +7,10 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from benchmark._analysis.catalog import load_metrics
 from benchmark._analysis.loading import Filters, Loaded, load, reference_folder
 from benchmark._errors import unknown
+from benchmark._plugins import loading
 from benchmark._protocol.protocol import RULES
 from benchmark._report.choices import ReportOptions
 from benchmark._report.document import Chart, Section, Table
@@ -22,6 +24,8 @@ log = logging.getLogger("benchmark")
 def read_results(options: ReportOptions, allow_empty: bool = False) -> Loaded:
     if options.selection not in RULES:
         raise unknown("selection rule", options.selection, RULES)
+    load_metrics(options.plugins)
+    loading.load(kinds=["condition", "scenario"])  # For their names and descriptions.
     return load(
         Path(options.results),
         reference_folder() if options.reference else None,

@@ -1,6 +1,7 @@
 """The shipped results: packing them, and setting them beside a user's own."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -8,10 +9,12 @@ from made_up import pack
 from support import ROOT
 
 from benchmark import _paths, load_results
+from benchmark._analysis import loading
 from benchmark._analysis.rows import Row
 from benchmark._paper import reference, shipping
 from benchmark._protocol.protocol import Protocol
-from benchmark._report import filling
+from benchmark._report import ReportOptions, filling
+from benchmark._report.scope import Scope
 
 
 @pytest.fixture
@@ -63,7 +66,8 @@ def test_a_variant_with_many_gaps_adds_no_dataset_to_the_plain_command():
         *zip(plain, ("nus", "bbc", "animal"), strict=True),
         (Row.of("tmur", {"beta": 0.0}, Protocol()), "pie"),
     ]
-    assert filling.fill_in(gaps) == [
+    scope = Scope(loading.load(None, allow_empty=True), ReportOptions(Path("results")))
+    assert filling.fill_in(scope, [filling.Gap(*gap) for gap in gaps]) == [
         "bench run --methods tmc,rcml,etmc --datasets nus,animal,bbc",
         "bench run --methods tmur --datasets pie --set tmur.beta=0",
     ]

@@ -75,10 +75,10 @@ def test_times_name_their_hardware_once_it_differs(runs, report):
 
 
 def test_asking_again_for_older_code_makes_it_the_newest(runs, accuracy):
-    runs.add(accuracy=[10], code="v1")
+    runs.add(accuracy=[50], code="v1")
     runs.add(accuracy=[90], code="v2")
     runs.ask("tmc", code="v1")
-    assert accuracy()["TMC"] | {"pie": "10.0", "notes": ""} == accuracy()["TMC"]
+    assert accuracy()["TMC"] | {"pie": "50.0", "notes": ""} == accuracy()["TMC"]
 
 
 def test_a_cell_on_older_data_is_marked_and_never_best(runs, report):

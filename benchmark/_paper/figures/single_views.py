@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
@@ -13,11 +12,10 @@ from benchmark._paper import paper, planning
 from benchmark._paper.coverage import PaperScope
 from benchmark._report.document import Chart
 from benchmark._report.figures import style
+from benchmark._report.figures.distributions import FEWEST_IN_BIN, reliability_line
 from benchmark._report.figures.pooling import density, pooled
 from benchmark._report.sheet import Sheet, listed
-from benchmark.metrics.calibration import bin_totals
 
-_FEWEST_IN_BIN = 5
 _LEAST_EVIDENCE = 0.1
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _ARRAYS = {"labels": 0, "view_probabilities": 1, "view_uncertainty": 1}
@@ -91,7 +89,7 @@ def view_calibration(scope: PaperScope, item: str) -> list[Chart]:
         about = (
             f"For each view of {listed(found)}: the density of its uncertainty, and its accuracy against its "
             f"largest probability and against its uncertainty, in {scope.options.bins} bins. Bins with fewer "
-            f"than {_FEWEST_IN_BIN} rows are left out, and the grey line is perfect calibration."
+            f"than {FEWEST_IN_BIN} rows are left out, and the grey line is perfect calibration."
         )
         place = f"{scope.dataset_title(dataset)}, as in the paper's Figure {item.removeprefix('figure')}"
         draw = partial(
@@ -128,8 +126,9 @@ def _draw_views(methods: Mapping[str, Outputs], names: Sequence[str], bins: int,
         ):
             correct = p.argmax(-1) == arrays["labels"]
             spread.plot(*density(u), **style.series_style(view))
-            _reliability(by_probability, p.max(-1), correct, bins, view)
-            _reliability(by_uncertainty, u, correct, bins, view)
+            look = style.series_style(view) | {"marker": "o", "markersize": 1.8}
+            reliability_line(by_probability, (p.max(-1), correct), bins, look)
+            reliability_line(by_uncertainty, (u, correct), bins, look)
         spread.set(xlabel="Uncertainty u", ylabel="Density", ylim=(0, None))
         by_probability.set(xlabel="Largest probability")
         by_uncertainty.set(xlabel="Uncertainty u")
@@ -139,15 +138,3 @@ def _draw_views(methods: Mapping[str, Outputs], names: Sequence[str], bins: int,
             axes.set(title=style.short(title, 22 if is_small else 32), xlim=(0, 1), xticks=(0, 0.5, 1))
     panels.legend(max((group[0].lines for group in groups), key=len))
     return panels.figure
-
-
-def _reliability(axes: Axes, score: np.ndarray, correct: np.ndarray, bins: int, view: int) -> None:
-    rows, scores, hits = bin_totals(score, correct, bins)
-    full = rows >= _FEWEST_IN_BIN
-    axes.plot(
-        scores[full] / rows[full],
-        hits[full] / rows[full],
-        marker="o",
-        markersize=1.8,
-        **style.series_style(view),
-    )

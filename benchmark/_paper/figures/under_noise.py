@@ -12,14 +12,14 @@ from benchmark._analysis.rows import Row
 from benchmark._files import safe_name
 from benchmark._paper import paper
 from benchmark._paper.coverage import PaperScope
-from benchmark._report.damage import NOISE, NOISE_TEST
 from benchmark._report.document import Chart
 from benchmark._report.figures import style
+from benchmark._report.figures.distributions import SHOWN, upper_limit
 from benchmark._report.figures.pooling import conditions_of, density, pooled
 from benchmark._report.sheet import Sheet, listed
+from benchmark._report.wording import NOISE, NOISE_TEST
 
 _LEVELS = {CLEAN: "clean", **NOISE}
-_SHOWN = 0.97  # The share of each density that its panel must reach.
 _METRICS = ("accuracy", "mean_uncertainty")
 
 
@@ -38,7 +38,7 @@ def densities(scope: PaperScope) -> list[Chart]:
             title = f"Uncertainty of {scope.title(row)} under noise, as in the paper's Figure 3"
             caption = sheet.caption(
                 f"{NOISE_TEST} Each density is scaled to a peak of 1. A panel that ends before u = 1 "
-                f"holds at least {_SHOWN:.0%} of each.",
+                f"holds at least {SHOWN:.0%} of each.",
                 "Pooled over",
             )
             charts.append(Chart(name, title, caption, partial(_draw_densities, found)))
@@ -50,8 +50,7 @@ def _draw_densities(datasets: Mapping[str, Sequence[np.ndarray]]) -> Figure:
     width = style.PAGE if columns > 2 else style.COLUMN
     panels = style.Panels(len(datasets), columns, width, 0.95, legend=list(_LEVELS.values()), left=0.42)
     for axes, (title, (clean, *noisy)) in zip(panels.axes, datasets.items(), strict=True):
-        reach = max(np.quantile(values, _SHOWN) for values in (clean, *noisy))
-        top = next((limit for limit in (0.02, 0.1, 0.2, 0.4) if reach < limit), 1)
+        top = upper_limit([clean, *noisy])
         x, y = density(clean[clean <= top], 0, top)
         handles = [axes.fill_between(x, y / y.max(), color="#DDDDDD", linewidth=0)]
         for i, values in enumerate(noisy):
@@ -69,7 +68,7 @@ def curves(scope: PaperScope) -> list[Chart]:
 
     def is_scored(row: Row, dataset: str) -> bool:
         cell = scope.cell(row, dataset)
-        return not cell.older_data and all(cell.values(scope.rule, "accuracy", level) for level in _LEVELS)
+        return all(cell.comparable(level) and cell.values(scope.rule, "accuracy", level) for level in _LEVELS)
 
     candidates = scope.item_rows("table3", newcomers=True)
     rows = [row for row in candidates if any(is_scored(row, dataset) for dataset in scope.datasets)]

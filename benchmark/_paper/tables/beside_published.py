@@ -8,10 +8,10 @@ from benchmark._analysis.rows import Row
 from benchmark._paper import paper, published
 from benchmark._paper.coverage import PaperScope
 from benchmark._paper.tables.reproductions import CALIBRATION_METRICS, ablation_rows
-from benchmark._report.damage import STRENGTH
 from benchmark._report.document import BLANK, Entry, Line, Table
 from benchmark._report.sheet import Sheet, average
-from benchmark._report.tables.grids import legend
+from benchmark._report.tables.blueprint import legend
+from benchmark._report.wording import STRENGTH
 
 _ADVICE = "The published numbers appear to have been selected on test rows, so oracle is the rule to compare."
 
@@ -47,7 +47,9 @@ def tables(scope: PaperScope) -> list[Table]:
     for rule in dict.fromkeys([scope.rule, "oracle"]):
         for number in (1, 7, 2, 3, 4, 8):
             sheet = Sheet(scope, rule)
-            found += _rescaling(sheet) if number == 3 else _beside(sheet, number, subjects[number])
+            found += (
+                _rescaling(scope, sheet) if number == 3 else _beside(scope, sheet, number, subjects[number])
+            )
     return found
 
 
@@ -67,8 +69,7 @@ def _printed(number: int, key: tuple[str, str, str, str]) -> Entry:
     return Entry(value=found.mean, spread=found.std, digits=metric_named(key[-1]).digits)
 
 
-def _beside(sheet: Sheet, number: int, subjects: Sequence[_Subject]) -> list[Table]:
-    scope = sheet.scope
+def _beside(scope: PaperScope, sheet: Sheet, number: int, subjects: Sequence[_Subject]) -> list[Table]:
     datasets = _datasets(scope, number, [subject.row for subject in subjects])
     if not datasets:
         return []
@@ -110,8 +111,7 @@ def _difference(ours: Entry, theirs: Entry) -> Entry:
     return Entry(value=float(ours.number) - float(theirs.number), digits=ours.digits, signed=True)
 
 
-def _rescaling(sheet: Sheet) -> list[Table]:
-    scope = sheet.scope
+def _rescaling(scope: PaperScope, sheet: Sheet) -> list[Table]:
     rows = [subject.row for subject in _methods(scope, 3, "accuracy")]
     datasets = _datasets(scope, 3, rows)
     if not datasets:
@@ -137,7 +137,7 @@ def _rescaling(sheet: Sheet) -> list[Table]:
         lines,
         stub=2,
         breaks=range(size, len(lines), size),
-        notes=[*legend(lines, has_mean=False), *paper.FOOTNOTES[3]],
+        notes=[*legend([entry for line in lines for entry in line], has_mean=False), *paper.FOOTNOTES[3]],
         methods_across=True,
     )
     return [table]

@@ -9,7 +9,7 @@ from benchmark._analysis.statistics import paired_difference
 from benchmark._paper import paper
 from benchmark._paper.coverage import PaperScope
 from benchmark._report.document import BLANK, Entry, Table
-from benchmark._report.sheet import Sheet, listed, marks_of
+from benchmark._report.sheet import Sheet, listed
 from benchmark._report.tables.grids import metric_table
 
 
@@ -43,7 +43,7 @@ def _parts(
 
     def is_usable(row: Row, dataset: str) -> bool:
         cell = scope.cell(row, dataset)
-        return len(cell.values(scope.rule, "accuracy")) > 1 and not cell.older_data
+        return len(cell.values(scope.rule, "accuracy")) > 1 and cell.comparable()
 
     rows = [*defaults, *tuned, *uniform, full]
     datasets = [dataset for dataset in scope.datasets if all(is_usable(row, dataset) for row in rows)]
@@ -70,7 +70,7 @@ def _parts(
             (sheet.values(upper, d, "accuracy"), sheet.values(lower, d, "accuracy")) for d in datasets
         )
         ends = [
-            Entry(scope.title(row)).marked(*(m for d in datasets for m in marks_of(row, scope.cell(row, d))))
+            Entry(scope.title(row)).marked(*(m for d in datasets for m in sheet.marks(row, d)))
             for row in (lower, upper)
         ]
         measured = [Entry(BLANK)] * 3

@@ -7,11 +7,12 @@ from benchmark._analysis.catalog import CLEAN, metric_named
 from benchmark._analysis.rows import Row, value_text
 from benchmark._paper import paper, planning
 from benchmark._paper.coverage import PaperScope
-from benchmark._report.damage import NOISE, NOISE_TEST, STRENGTH, STRENGTH_TEST
-from benchmark._report.document import BLANK, Entry, Line, Table, with_places, with_places_by_column
+from benchmark._report.document import BLANK, Entry, Line, Table, with_places_by_column
 from benchmark._report.sheet import Sheet, listed
-from benchmark._report.tables.grids import gap_hints, legend, metric_table
+from benchmark._report.tables.blueprint import Blueprint, Measurement, build, legend
+from benchmark._report.tables.grids import gap_hints, metric_table
 from benchmark._report.tables.variants import variants_table
+from benchmark._report.wording import NOISE, NOISE_TEST, STRENGTH, STRENGTH_TEST
 
 CALIBRATION_METRICS = ("accuracy", "prob_ece", "u_ece", "mean_uncertainty")
 
@@ -46,30 +47,24 @@ def view_strength(scope: PaperScope) -> list[Table]:
     if not scope.present(rows, wanted):
         return []
     rows = _with_absent(scope, "table3", rows)
-    sheet, datasets = Sheet(scope), scope.columns(rows, wanted)
-    conditions = {CLEAN: "none", **STRENGTH}
-    lines = [
-        [
-            Entry(scope.dataset_title(dataset) * (condition == CLEAN)),
-            Entry(label),
-            *with_places([sheet.measure(row, dataset, "accuracy", condition) for row in rows], 1),
-        ]
-        for dataset in datasets
-        for condition, label in conditions.items()
-    ]
-    table = sheet.table(
+    datasets = scope.columns(rows, wanted)
+    plan = Blueprint(
         "table3",
         "Accuracy (%) with rescaled views, as in the paper's Table 3",
         f"{STRENGTH_TEST} This definition is ours: the paper does not define its R1 and R2.",
-        ["Dataset", "Rescaling", *map(scope.title, rows)],
-        lines,
-        stub=2,
-        breaks=range(len(conditions), len(lines), len(conditions)),
+        rows,
+        [[Entry(scope.title(row))] for row in rows],
+        [
+            Measurement([Entry(scope.dataset_title(dataset)), Entry(label)], [dataset], "accuracy", condition)
+            for dataset in datasets
+            for condition, label in {CLEAN: "none", **STRENGTH}.items()
+        ],
+        stub=["Dataset", "Rescaling"],
+        transposed=True,
         notes=omissions(scope, "table3", rows, datasets),
-        hints=_gaps(scope, "table3", rows, datasets),
-        methods_across=True,
+        hints=gap_hints(scope, rows, datasets, _command("table3")),
     )
-    return [table]
+    return [build(Sheet(scope), plan)]
 
 
 def ablation_rows(scope: PaperScope) -> list[Row]:
@@ -131,7 +126,7 @@ def calibration_summary(scope: PaperScope) -> list[Table]:
         label=None,
         breaks=range(len(datasets), len(lines), len(datasets)),
         notes=omissions(scope, "table8", rows, datasets),
-        hints=_gaps(scope, "table8", rows, datasets),
+        hints=gap_hints(scope, rows, datasets, _command("table8")),
     )
     return [table]
 
@@ -168,7 +163,7 @@ def noise_response(scope: PaperScope, datasets: Sequence[str]) -> list[Table]:
         stub=2,
         label=1,
         breaks=breaks,
-        notes=legend(lines, has_mean=False),
+        notes=legend([entry for line in lines for entry in line], has_mean=False),
     )
     return [table]
 
@@ -188,12 +183,6 @@ def _with_absent(scope: PaperScope, item: str, rows: Sequence[Row]) -> list[Row]
     wanted = planning.methods_of(item, scope.named_methods) if scope.shows_gaps else []
     shown = {row.method for row in rows}
     return scope.ordered([*rows, *(Row(method) for method in wanted if method not in shown)])
-
-
-def _gaps(scope: PaperScope, item: str, rows: Sequence[Row], datasets: Sequence[str]) -> list[str]:
-    return gap_hints(
-        scope, [(r, d) for r in rows for d in datasets if not scope.cell(r, d).runs], _command(item)
-    )
 
 
 def _command(item: str) -> list[str]:

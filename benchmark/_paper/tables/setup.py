@@ -3,13 +3,14 @@
 import logging
 
 from benchmark import _data
+from benchmark._analysis.marks import NOT_RUN
 from benchmark._analysis.rows import value_text
 from benchmark._data.builtin import locate
 from benchmark._errors import BenchError
 from benchmark._paper import paper, planning, published
 from benchmark._paper.coverage import PaperScope
 from benchmark._report.document import BLANK, Entry, Table
-from benchmark._report.sheet import NOT_RUN, listed
+from benchmark._report.sheet import listed
 
 log = logging.getLogger("benchmark")
 
@@ -57,7 +58,11 @@ def _shape(scope: PaperScope, name: str) -> tuple[int, int, list[int]] | None:
 
 def per_dataset_settings(scope: PaperScope) -> list[Table]:
     """Table 6."""
-    runs = [run for run in scope.results.runs if run.record.method.name == paper.METHOD]
+    runs = [
+        run
+        for run in scope.results.runs
+        if run.record.method.name == paper.METHOD and not run.record.scenario
+    ]
     if not (runs or scope.options.items):
         return []
     runs.sort(key=lambda run: (not run.shipped, run.record.created))

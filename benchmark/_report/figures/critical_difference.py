@@ -1,34 +1,28 @@
 """The critical-difference diagram."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 from matplotlib.figure import Figure
 
+from benchmark._analysis.numbers import printed
 from benchmark._analysis.statistics import cliques
-from benchmark._report.document import Chart
 from benchmark._report.figures import style
 
 Ranked = tuple[str, Mapping[str, Any], float]  # Title, colour and marker, and mean rank.
 
 
-def critical_difference_chart(
-    name: str, title: str, caption: str, rows: Sequence[Ranked], difference: float
-) -> Chart:
-    return Chart(name, title, caption, partial(_draw, sorted(rows, key=lambda row: row[2]), difference))
-
-
-def _draw(rows: Sequence[Ranked], difference: float) -> Figure:
+def draw_ranks(rows: Sequence[Ranked], difference: float, width: float = style.COLUMN) -> Figure:
     """One line for each method under a shared axis of ranks, which stays legible with twenty methods."""
+    rows = sorted(rows, key=lambda row: row[2])
     count, ranks = len(rows), [rank for _, _, rank in rows]
-    labels = [f"{style.short(title, 24)} ({rank:.2f})" for title, _, rank in rows]
+    labels = [f"{style.short(title, 24)} ({printed(rank)})" for title, _, rank in rows]
     bars = cliques(ranks, difference)
     top, bottom = -1.2 - 0.45 * len(bars), count - 0.4
     height, left = 0.135 * (bottom - top), min(1.95, 0.15 + 0.064 * max(map(len, labels)))
-    figure = Figure(figsize=(style.COLUMN, height + 0.45))
+    figure = Figure(figsize=(width, height + 0.45))
     axes = figure.add_axes(
-        (left / style.COLUMN, 0.05 / (height + 0.45), 0.97 - left / style.COLUMN, height / (height + 0.45))
+        (left / width, 0.05 / (height + 0.45), 0.97 - left / width, height / (height + 0.45))
     )
     for i, (_, look, rank) in enumerate(rows):
         axes.plot((0.5, rank, rank), (i, i, top), color=look["color"], linewidth=0.6)

@@ -22,7 +22,7 @@ def pooled(sheet: Sheet, row: Row, dataset: str, row_axes: Mapping[str, int]) ->
 
 
 def conditions_of(sheet: Sheet, row: Row, dataset: str) -> list[str]:
-    return sheet.scope.cell(row, dataset).finished[0].record.conditions
+    return sheet.scope.cell(row, dataset).finished[0].result.conditions
 
 
 def density(values: np.ndarray, low: float = 0, high: float = 1) -> tuple[np.ndarray, np.ndarray]:

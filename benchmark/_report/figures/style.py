@@ -1,5 +1,6 @@
 """Sizes, colours and layout that the figures share. Colour never carries a meaning on its own."""
 
+import textwrap
 import zlib
 from collections.abc import Sequence
 from typing import Any
@@ -44,6 +45,33 @@ def series_style(index: int) -> dict[str, Any]:
     }
 
 
+def line_style(index: int) -> dict[str, Any]:
+    """For the rows of one figure. No two of the first 42 look alike in greyscale."""
+    return series_style(index) | {
+        "marker": _MARKERS[index % len(_MARKERS)],
+        "markersize": 3.5,
+        "markeredgewidth": 0.8,
+        **({"markerfacecolor": "white"} if index % 2 else {}),
+    }
+
+
+def arrangement(panels: int, wide: bool) -> tuple[int, float]:
+    """How many panels stand side by side, and the figure's width."""
+    return grid_for(panels, 4 if wide else 2), PAGE if wide else COLUMN
+
+
+def say(axes: Axes, words: str) -> None:
+    """In the middle of a panel that has nothing to show."""
+    axes.text(0.5, 0.5, words, ha="center", va="center", color=GREY, transform=axes.transAxes)
+
+
+def placeholder(words: str) -> Figure:
+    """Keeps a figure's place in a manuscript until there is something to draw."""
+    figure = Figure(figsize=(COLUMN, 1))
+    figure.text(0.5, 0.5, words, ha="center", va="center", color=GREY)
+    return figure
+
+
 def short(text: str, length: int) -> str:
     text = one_line(text)
     return text if len(text) <= length else text[: length - 1] + "…"
@@ -65,7 +93,7 @@ class Panels:
         below: float = 0.38,
     ) -> None:
         """`height` is a panel's, and `left` and `below` are the margins of each, all in inches."""
-        self._labels = [short(label, 30) for label in legend]
+        self._labels = [short(label, 50) for label in legend]
         longest = max(map(len, self._labels), default=1)
         self._legend_columns = grid_for(max(1, len(legend)), max(1, int(width / (0.4 + 0.056 * longest))))
         head = 0.15 * -(-len(legend) // self._legend_columns) + 0.06 * bool(legend)
@@ -98,6 +126,14 @@ class Panels:
         )
         for text, label in zip(legend.get_texts(), self._labels, strict=True):
             text.set_text(label)  # Set afterwards, because a label that starts with "_" would be hidden.
+
+    def entitle(self, axes: Axes, title: str) -> None:
+        """A long title takes two lines of smaller type."""
+        room = int(15 * (axes.get_position().width * self.figure.get_figwidth() + 0.2))
+        if len(title := one_line(title)) <= room:
+            axes.set_title(title)
+        else:
+            axes.set_title(textwrap.fill(title, room + 4, max_lines=2, placeholder="…"), fontsize=6.5, pad=2)
 
     def colour_bar(self, image: Any, label: str) -> None:
         """In the margin given as `right`, beside the first row."""

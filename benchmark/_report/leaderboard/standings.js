@@ -11,13 +11,20 @@ function settled(value) {
 
 function printed(value, digits) {
   // toFixed rounds an exact half away from zero, where Python rounds it to the even digit.
-  const half = settled(value).toFixed(digits + 40).match(/^(.*[02468])\.?50{39}$/);
-  const text = half ? half[1] : settled(value).toFixed(digits);
+  const half = value.toFixed(digits + 40).match(/^(.*[02468])\.?50{39}$/);
+  const text = half ? half[1] : value.toFixed(digits);
   return Number(text) === 0 ? text.replace("-", "") : text;
 }
 
 function mean(values) {
-  return values.reduce((sum, value) => sum + value, 0) / values.length;
+  // With the rounding errors of the additions put back, as by Python's fsum.
+  let [sum, lost] = [0, 0];
+  for (const value of values) {
+    const next = sum + value;
+    lost += Math.abs(sum) >= Math.abs(value) ? sum - next + value : value - next + sum;
+    sum = next;
+  }
+  return (sum + lost) / values.length;
 }
 
 function entryOf(row, dataset, { scenario, rule, metric, condition }) {

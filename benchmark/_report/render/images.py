@@ -2,10 +2,13 @@
 
 import io
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
+from matplotlib.figure import Figure
 
 from benchmark._report.document import Chart
 
@@ -42,14 +45,27 @@ class Image:
     inches: float  # Its width.
 
 
-def rendered(chart: Chart) -> Image:
-    """The same results give the same bytes, whatever the user's own Matplotlib settings."""
-    png, pdf = io.BytesIO(), io.BytesIO()
+@contextmanager
+def _styled() -> Iterator[None]:
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+def rendered(chart: Chart) -> Image:
+    """The same results give the same bytes, whatever the user's own Matplotlib settings."""
+    png, pdf = io.BytesIO(), io.BytesIO()
+    with _styled():
         figure = chart.draw()
         figure.savefig(png, format="png", dpi=_DOTS_PER_INCH, metadata={"Software": None})
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return Image(png.getvalue(), pdf.getvalue(), figure.get_figwidth())
+
+
+def drawn(chart: Chart) -> Figure:
+    with _styled():
+        figure = chart.draw()
+        figure.draw_without_rendering()  # Ticks are made on first use, and take the style of that moment.
+    return figure

@@ -2,11 +2,13 @@
 
 import unicodedata
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 
 from benchmark._report.document import Chart, Entry, Line, Section, Table
 from benchmark._report.render.text import one_line, places_note
 
 _PAGE_CHARACTERS = 130  # What fits across two columns in a small font, after slight shrinking.
+_MOST_CHARACTERS = 175  # Shrunk to two columns, these are still about six points high.
 _COLUMN_CHARACTERS = 58
 _PAGE_LINES = 48
 _PROSE_LINES = 24
@@ -34,6 +36,20 @@ _SPECIAL = {
     "“": "``",
     "”": "''",
     "\xa0": "~",
+    "†": r"\dag{}",
+    "‡": r"\ddag{}",
+    "§": r"\S{}",
+    "…": r"\ldots{}",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
+    "→": r"$\rightarrow$",
+    "≤": r"$\leq$",
+    "≥": r"$\geq$",
+    "≈": r"$\approx$",
+    "≠": r"$\neq$",
+    "·": r"$\cdot$",
+    "∞": r"$\infty$",
+    "ℓ": r"$\ell$",
     "µ": r"$\mu$",
     **dict(
         zip(
@@ -82,21 +98,24 @@ def table(source: Table) -> str:
     """One float, or several if the table is too wide or too long for a page."""
     grid = [source.header, *source.lines]
     widths = [max(len(e.shown("±")) + len(e.marks) for e in column) + 2 for column in zip(*grid, strict=True)]
-    groups = source.column_groups(widths, _PAGE_CHARACTERS)
-    is_wide = (
-        bool(source.prose) or max(sum(widths[c] for c in group) for group in groups) > _COLUMN_CHARACTERS
-    )
+    for_paper = source.typesetting.for_paper
+    groups = source.column_groups(widths, _MOST_CHARACTERS if for_paper else _PAGE_CHARACTERS)
+    widest = max(sum(widths[c] for c in group) for group in groups)
+    is_wide = source.typesetting.wide
+    if is_wide is None:
+        is_wide = bool(source.prose) or widest > _COLUMN_CHARACTERS
+    label = source.typesetting.label or f"tab:{source.name}"
     parts = [(columns, lines) for columns in groups for lines in _line_groups(source)]
     floats = []
     for number, (columns, lines) in enumerate(parts, 1):
         part = f" (part {number} of {len(parts)})" if len(parts) > 1 else ""
-        caption = f"{source.title}{part}. {source.caption} {places_note(source)}".strip()
         environment = "table*" if is_wide else "table"
         floats += [
             rf"\begin{{{environment}}}[tp]",
             r"\centering",
-            rf"\caption{{{escaped(caption)}}}",
-            rf"\label{{tab:{source.name}{f'-{number}' if number > 1 else ''}}}",
+            _caption(source, part, places_note(source)),
+            rf"\label{{{label}{f'-{number}' if number > 1 else ''}}}",
+            *[r"\smallskip"] * for_paper,
             r"\footnotesize\setlength{\tabcolsep}{4pt}",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             *_tabular(source, columns, lines),
@@ -107,6 +126,12 @@ def table(source: Table) -> str:
         ]
     comments = [f"% {one_line(hint)}" for hint in source.hints]
     return "\n".join([r"% Needs \usepackage{booktabs,graphicx}.", *comments, *floats])
+
+
+def _caption(source: Table | Chart, part: str = "", last: str = "") -> str:
+    title = (source.typesetting.title.strip() or escaped(source.title).strip()) + part
+    stop = "" if title.endswith((".", "?", "!")) else "."
+    return rf"\caption{{{title}{stop} {escaped(f'{source.caption} {last}'.strip())}}}"
 
 
 def _line_groups(source: Table) -> list[range]:
@@ -142,17 +167,37 @@ def _tabular(source: Table, columns: Sequence[int], lines: range) -> list[str]:
 
     body = []
     for i in lines:
-        body += [r"\midrule"] * (i == lines[0] or i in source.breaks) + [text(source.lines[i])]
+        body += [r"\midrule"] * (i == lines[0] or i in source.breaks)
+        if i in source.groups:
+            body.append(rf"\multicolumn{{{len(columns)}}}{{l}}{{\textit{{{escaped(source.groups[i])}}}}} \\")
+        body.append(text(source.lines[i]))
     begin = rf"\begin{{tabular}}{{{''.join(map(kind, columns))}}}"
-    return [begin, r"\toprule", text(source.header), *body, r"\bottomrule", r"\end{tabular}%"]
+    head = [*_headings(source, columns), text(source.header)]
+    return [begin, r"\toprule", *head, *body, r"\bottomrule", r"\end{tabular}%"]
+
+
+def _headings(source: Table, columns: Sequence[int]) -> list[str]:
+    """Each heading spans the neighbours that agree on it and on all above it."""
+    lines = []
+    for level, headings in enumerate(source.headings):
+        paths = [tuple(line[c] for line in source.headings[: level + 1]) for c in columns]
+        cells, rules, start = [], "", 1
+        for _, run in groupby(paths):
+            heading, span = headings[columns[start - 1]], len(list(run))
+            cells.append(rf"\multicolumn{{{span}}}{{c}}{{{_entry(heading, {})}}}")
+            rules += rf"\cmidrule(lr){{{start}-{start + span - 1}}}" * bool(heading.text)
+            start += span
+        lines += [" & ".join(cells) + r" \\", *[rules] * bool(rules)]
+    return lines
 
 
 def _entry(entry: Entry, letters: Mapping[str, str]) -> str:
     text = escaped(entry.text if entry.value is None else entry.shown("±").replace("-", "−"))
+    text = f"{{{entry.latex}}}" if entry.latex else text
     if text.startswith("("):  # After \midrule, booktabs would take it for an argument.
         text = "{}" + text
     text = {1: rf"\textbf{{{text}}}", 2: rf"\underline{{{text}}}"}.get(entry.place, text)
-    return text + (rf"\textsuperscript{{{entry.lettered(letters)}}}" if entry.marks else "")
+    return text + (rf"\textsuperscript{{{escaped(entry.lettered(letters))}}}" if entry.marks else "")
 
 
 def _notes(source: Table, columns: Sequence[int], lines: range) -> list[str]:
@@ -163,7 +208,9 @@ def _notes(source: Table, columns: Sequence[int], lines: range) -> list[str]:
         for m in line[c].marks
     }
     notes = [
-        rf"\textsuperscript{{{letter}}}\,{escaped(m)}" for m, letter in source.letters.items() if m in used
+        rf"\textsuperscript{{{escaped(letter)}}}\,{escaped(m)}"
+        for m, letter in source.letters.items()
+        if m in used
     ]
     notes += map(escaped, [*source.marks, *source.notes])
     if not notes:
@@ -172,13 +219,15 @@ def _notes(source: Table, columns: Sequence[int], lines: range) -> list[str]:
 
 
 def figure(chart: Chart) -> str:
+    environment = "figure*" if chart.typesetting.wide else "figure"
     lines = [
-        r"\begin{figure*}[tp]",
+        *(f"% {one_line(hint)}" for hint in chart.hints),
+        rf"\begin{{{environment}}}[tp]",
         r"\centering",
         rf"\resizebox{{\ifdim\width>\linewidth\linewidth\else\width\fi}}{{!}}{{\includegraphics{{{chart.name}.pdf}}}}",
-        rf"\caption{{{escaped(f'{chart.title}. {chart.caption}')}}}",
-        rf"\label{{fig:{chart.name}}}",
-        r"\end{figure*}",
+        _caption(chart),
+        rf"\label{{{chart.typesetting.label or f'fig:{chart.name}'}}}",
+        rf"\end{{{environment}}}",
     ]
     return "\n".join([r"% Needs \usepackage{graphicx}.", *lines, ""])
 

@@ -3,7 +3,8 @@
 import io
 import re
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 import click
@@ -37,7 +38,7 @@ def terminal(table: Table, width: int | None = None) -> str:
         shown = click.style(shown, bold=True) if width and entry.place == 1 else shown
         return shown + (f" ({entry.lettered(letters)})" if entry.marks else "")
 
-    grid = [[text(entry) for entry in line] for line in (table.header, *table.lines)]
+    grid = [[text(entry) for entry in line] for line in (table.flat_header, *table.lines)]
     widths = [max(len(click.unstyle(cell)) for cell in column) + 4 for column in zip(*grid, strict=True)]
     parts = []
     for columns in table.column_groups(widths, width or sum(widths)):
@@ -47,7 +48,10 @@ def terminal(table: Table, width: int | None = None) -> str:
         ]
         body: list[Any] = []
         for i, line in enumerate(lines):
-            body += [SEPARATING_LINE] * (i in table.breaks and not table.prose) + [line]
+            body += [SEPARATING_LINE] * (i in table.breaks and not table.prose)
+            body += (
+                [[one_line(table.groups[i]), *[""] * (len(line) - 1)], line] if i in table.groups else [line]
+            )
         parts.append(tabulate(body, header, disable_numparse=True))
     notes = ["* Best."] * bool(places_note(table)) + [
         f"({letter}) {mark}" for mark, letter in letters.items()
@@ -66,7 +70,9 @@ def markdown(table: Table, level: int = 1) -> str:
         shown = {1: f"**{shown}**", 2: f"<ins>{shown}</ins>"}.get(entry.place, shown)
         return shown + (f"<sup>{entry.lettered(letters)}</sup>" if entry.marks else "")
 
-    header, *lines = [[text(entry) for entry in line] for line in (table.header, *table.lines)]
+    header, *lines = [[text(entry) for entry in line] for line in (table.flat_header, *table.lines)]
+    for i, title in sorted(table.groups.items(), reverse=True):
+        lines.insert(i, [f"*{escaped(title).strip()}*", *[""] * (len(header) - 1)])
     alignment = ["left" if table.is_text(column) else "right" for column in range(len(header))]
     notes = [f"<sup>{letter}</sup> {escaped(mark)}" for mark, letter in letters.items()]
     blocks = [
@@ -80,7 +86,8 @@ def markdown(table: Table, level: int = 1) -> str:
 
 def markdown_figure(chart: Chart, level: int = 1) -> str:
     image = f"![{chart.name}]({chart.name}.png)"
-    return f"{'#' * level} {escaped(chart.title)}\n\n{image}\n\n{escaped(chart.caption)}\n"
+    blocks = [f"{'#' * level} {escaped(chart.title)}", image, *map(escaped, [chart.caption, *chart.hints])]
+    return "\n\n".join(blocks) + "\n"
 
 
 def markdown_document(sections: Sequence[Section], remarks: Sequence[str]) -> str:
@@ -102,31 +109,47 @@ def escaped(text: str) -> str:
 
 
 def csv(table: Table) -> str:
-    """Numbers in full, a column for each spread, and the marks in words."""
+    stream = io.StringIO()
+    write_csv(stream, records(table))
+    return stream.getvalue()
+
+
+def records(table: Table, empty: float | None = None) -> list[list[Any]]:
+    """A header and then the lines: numbers in full, a column for each spread, and the marks in words.
+
+    With `empty`, that stands for each missing number, and the reason moves to the notes.
+    """
     spreads = {c for line in table.lines for c, entry in enumerate(line) if entry.spread is not None}
-    header = [
-        name
-        for c, entry in enumerate(table.header)
-        for name in [entry.text, *[f"{entry.text} std"] * (c in spreads)]
-    ]
+    header = table.flat_header
+    names = [name for c, e in enumerate(header) for name in [e.text, *[f"{e.text} std"] * (c in spreads)]]
     rule = table.rule + " (optimistic)" * (table.rule == "oracle")
     context = {name: value for name, value in (("selection", rule), ("seeds", table.seeds)) if value}
-    rows: list[list[Any]] = [[*header, *context, "notes"]]
-    above: Mapping[int, str] = {}
-    for line in table.lines:
-        # A label that is left out because it repeats the one above is written out here.
-        above = {c: line[c].text or (above.get(c, "") if c == 0 else "") for c in range(table.stub)}
+    context |= {"group": ""} if table.groups else {}
+    rows: list[list[Any]] = [[*names, *context, "notes"]]
+    above: list[str] = []
+    for i, line in enumerate(table.lines):
+        # Leading labels that are left out because they repeat those above are written out here.
+        repeated = len(list(takewhile(lambda entry: not entry.text, line[: min(table.stub, len(above))])))
+        above = [*above[:repeated], *(entry.text for entry in line[repeated : table.stub])]
+        if table.groups and (i in table.groups or i in table.breaks):
+            context["group"] = table.groups.get(i, "")
         cells: list[Any] = []
         notes = list(table.marks)
         for c, entry in enumerate(line):
-            cells.append(above.get(c, entry.text) if entry.value is None else _rounded(entry.value, entry))
-            cells += ["" if entry.spread is None else _rounded(entry.spread, entry)] * (c in spreads)
-            where = "" if c < table.stub else f"{table.header[c].text}: "
-            notes += [where + mark for mark in (*table.header[c].marks, *entry.marks)]
+            where = "" if c < table.stub else f"{header[c].text}: "
+            if entry.value is not None:
+                cells.append(_rounded(entry.value, entry))
+            elif c < table.stub or empty is None:
+                cells.append(above[c] if c < table.stub else entry.text)
+            else:
+                cells.append(empty)
+                notes.append(f"{where}{entry.text}.")
+            cells += [(empty or "") if entry.spread is None else _rounded(entry.spread, entry)] * (
+                c in spreads
+            )
+            notes += [where + mark for mark in (*header[c].marks, *entry.marks)]
         rows.append([*cells, *context.values(), " ".join(notes)])
-    stream = io.StringIO()
-    write_csv(stream, rows)
-    return stream.getvalue()
+    return rows
 
 
 def _rounded(number: float, entry: Entry) -> float:

@@ -4,24 +4,28 @@ from dataclasses import replace
 
 from benchmark._analysis.catalog import CLEAN, metric_named
 from benchmark._analysis.rows import Row
-from benchmark._report.damage import CONFLICT_TEST, MISSING_TEST, NOISE, NOISE_TEST, STRENGTH, STRENGTH_TEST
 from benchmark._report.document import Entry, Table
 from benchmark._report.scope import Scope
-from benchmark._report.sheet import Sheet
-from benchmark._report.tables.grids import group_breaks, legend, measured_lines, metric_table
+from benchmark._report.sheet import Sheet, average
+from benchmark._report.tables.blueprint import legend
+from benchmark._report.tables.grids import group_breaks, metric_table
+from benchmark._report.wording import CONFLICT_TEST, MISSING_TEST, NOISE, NOISE_TEST, STRENGTH, STRENGTH_TEST
 
 
 def main_table(scope: Scope, metric: str) -> list[Table]:
     if metric == "corruption_auroc":  # Clean rows have none.
         return _under(scope, metric, "conflict", "with conflicting views", CONFLICT_TEST)
-    return metric_table(scope, metric.replace("_", "-"), metric, scope.rows)
+    return metric_table(scope, _stem(metric), metric, scope.rows)
+
+
+def _stem(metric: str) -> str:
+    """A user's metric may have any name, and must not take the files of another table."""
+    return metric.replace("_", "-") if metric_named(metric).builtin else f"metric-{metric}"
 
 
 def further_metrics(scope: Scope) -> list[Table]:
     names = [name for name in scope.results.metrics if name not in ("accuracy", "u_ece", "corruption_auroc")]
-    return [
-        t for name in names for t in metric_table(scope, name.replace("_", "-"), name, scope.unswept_rows)
-    ]
+    return [t for name in names for t in metric_table(scope, _stem(name), name, scope.unswept_rows)]
 
 
 def robustness(scope: Scope) -> list[Table]:
@@ -54,13 +58,15 @@ def oracle_gain(scope: Scope) -> list[Table]:
             sheet.cell(row, dataset).values(rule, "accuracy", CLEAN) for rule in ("last", "oracle")
         )
         gains = {seed: oracle[seed] - last[seed] for seed in last if seed in oracle}
-        return replace(sheet.entry(row, dataset, gains), signed=True)
+        return replace(sheet.entry(row, dataset, gains, "accuracy"), signed=True)
 
     datasets = scope.columns(rows)
-    lines = measured_lines(rows, datasets, gain)
-    if all(entry.value is None for line in lines for entry in line):
+    gains = [[gain(row, dataset) for dataset in datasets] for row in rows]
+    used = [i for i in range(len(datasets)) if any(line[i].value is not None for line in gains)]
+    if not used:
         return []
-    has_mean = len(lines[0]) > len(datasets)
+    has_mean = len(used) > 1
+    lines = [[*line, *[average([line[i] for i in used])] * has_mean] for line in gains]
     table = sheet.table(
         "oracle-gain",
         "What oracle selection adds to accuracy (points)",
@@ -68,7 +74,7 @@ def oracle_gain(scope: Scope) -> list[Table]:
         ["Method", *map(scope.dataset_title, datasets), *["Mean"] * has_mean],
         [[Entry(scope.title(row)), *line] for row, line in zip(rows, lines, strict=True)],
         breaks=group_breaks(scope, rows),
-        notes=legend(lines, has_mean),
+        notes=legend([entry for line in gains for entry in line], has_mean),
         rules=("last", "oracle"),
     )
     return [table]

@@ -1,0 +1,177 @@
+"""From a spec to its files, or for Python to a DataFrame or a figure."""
+
+import logging
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from benchmark._analysis.loading import Loaded
+from benchmark._errors import BenchError, unknown
+from benchmark._report import writer
+from benchmark._report.choices import ReportOptions
+from benchmark._report.document import Chart, Output, Table
+from benchmark._report.render import latex, text
+from benchmark._report.scope import Scope
+from benchmark._report.spec.bibliography import bibliography
+from benchmark._report.spec.paragraph import paragraph
+from benchmark._report.spec.reading import Source, kind_of, read_spec
+from benchmark._report.spec.schema import BIBLIOGRAPHY, PROTOCOL, FigureSpec, Spec, TableSpec
+from benchmark._report.spec.tabulating import tabulate
+from benchmark._report.spec.topic import Topic
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.figure import Figure
+
+log = logging.getLogger("benchmark")
+
+File = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, eq=False)
+class MadeTable:
+    """One table, with the contents of its .csv, .tex and .md files."""
+
+    frame: "pandas.DataFrame"  # Indexed by the rows' titles. An entry without a value is NaN.
+    latex: str
+    markdown: str
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown
+
+
+def write_spec(source: Source, options: ReportOptions) -> str:
+    """Write the spec's items, its bibliography and its protocol, and return the terminal's text."""
+    spec = read_spec(source)
+    loaded = _results(options)
+    made = [_made(source, spec, item, loaded, options) for item in spec.items]
+    topics, outputs = [topic for topic, _ in made], [output for _, output in made]
+    scope = Scope(loaded, options)
+    scope.retitle(topics[0].by_name(spec.titles))
+    methods = dict.fromkeys(row.method for topic in topics for row in topic.rows)
+    datasets = dict.fromkeys(dataset for topic in topics for dataset, _ in topic.places)
+    files = {name: content for output in outputs for name, content in _files(output)}
+    files[f"{BIBLIOGRAPHY}.bib"] = bibliography(loaded.results, methods, datasets).encode()
+    files[f"{PROTOCOL}.tex"] = paragraph(scope, [topic.sheet for topic in topics]).encode()
+    for path in (options.folder / name for name in files if name.endswith(".tex")):
+        if path.is_file() and rb"\documentclass" in path.read_bytes():
+            raise BenchError(
+                f"{path} is a manuscript, and would be overwritten: give --out a folder of its own"
+            )
+    writer.save(options.folder, files)
+    log.info("Wrote in %s: %s", options.folder, " ".join(files))
+    _log_hints(outputs)
+    return writer.for_terminal([output for output in outputs if isinstance(output, Table)])
+
+
+def make_table(
+    spec: Source,
+    name: str | None = None,
+    *,
+    results: File = "results",
+    reference: bool = False,
+    plugins: Sequence[File] = (),
+) -> MadeTable:
+    """One table of a spec, as `bench report --spec` makes it. No file is written.
+
+    `spec` is the path of a TOML file, the same as a dict, or a dict of one table's keys. `name` chooses among
+    several tables. `plugins` are the files that define your own metrics.
+    """
+    import pandas
+
+    table = _one(
+        "table", spec, name, ReportOptions(Path(results), reference=reference, plugins=_paths(plugins))
+    )
+    assert isinstance(table, Table)
+    header, *lines = text.records(table, empty=float("nan"))
+    labels = [line[: table.stub] for line in lines]
+    index = pandas.MultiIndex.from_tuples(map(tuple, labels), names=header[: table.stub])
+    frame = pandas.DataFrame(
+        [line[table.stub :] for line in lines],
+        index if table.stub > 1 else index.get_level_values(0),
+        header[table.stub :],
+    )
+    return MadeTable(frame, latex.table(table), text.markdown(table))
+
+
+def make_figure(
+    spec: Source,
+    name: str | None = None,
+    *,
+    results: File = "results",
+    reference: bool = False,
+    plugins: Sequence[File] = (),
+) -> "Figure":
+    """One figure of a spec, at its printed size. The arguments are those of `make_table`."""
+    from benchmark._report.render.images import drawn
+
+    chart = _one(
+        "figure", spec, name, ReportOptions(Path(results), reference=reference, plugins=_paths(plugins))
+    )
+    assert isinstance(chart, Chart)
+    return drawn(chart)
+
+
+def _paths(files: File | Sequence[File]) -> list[Path]:
+    return [Path(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
+
+
+def _one(kind: str, source: Source, name: str | None, options: ReportOptions) -> Output:
+    if isinstance(source, Mapping) and not source.keys() & {"table", "figure"}:
+        source = {kind: [{"name": name or kind, **source}]}
+    spec = read_spec(source)
+    items = {item.name: item for item in spec.items if kind_of(item) == kind}
+    if not items:
+        raise BenchError(f"the spec has no [[{kind}]]")
+    if name is None and len(items) > 1:
+        raise BenchError(f"the spec has several {kind}s: name one of {', '.join(items)}")
+    if name is not None and name not in items:
+        raise unknown(kind, name, items)
+    _, output = _made(source, spec, items[name or next(iter(items))], _results(options), options)
+    _log_hints([output])
+    return output
+
+
+def _results(options: ReportOptions) -> Loaded:
+    """Each item has its own selection rule, so none may keep a shipped run out."""
+    return writer.read_results(replace(options, selection="last"))
+
+
+def _made(
+    source: Source, spec: Spec, item: TableSpec | FigureSpec, loaded: Loaded, options: ReportOptions
+) -> tuple[Topic, Output]:
+    with _blaming(("" if isinstance(source, Mapping) else f"{source}: ") + f"{kind_of(item)} {item.name!r}"):
+        topic = Topic(item, spec, loaded, options)
+        if isinstance(item, TableSpec):
+            return topic, tabulate(topic, item)
+        from benchmark._report.spec.plotting import plot  # Matplotlib is slow to import.
+
+        return topic, plot(topic, item)
+
+
+@contextmanager
+def _blaming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except BenchError as error:
+        raise BenchError(text.one_line(f"{place}: {error}")) from None
+
+
+def _files(output: Output) -> Iterator[tuple[str, bytes]]:
+    if isinstance(output, Table):
+        yield from writer.table_files(output, with_latex=True)
+        return
+    from benchmark._report.render.images import rendered
+
+    image = rendered(output)
+    yield f"{output.name}.pdf", image.pdf
+    yield f"{output.name}.png", image.png
+    yield f"{output.name}.tex", latex.figure(output).encode()
+
+
+def _log_hints(outputs: Sequence[Output]) -> None:
+    for hint in dict.fromkeys(hint for output in outputs for hint in output.hints):
+        log.warning("%s", text.one_line(hint))

@@ -1,0 +1,128 @@
+"""The protocol in a paragraph of LaTeX, from the records of the runs that a spec shows."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from benchmark._analysis.catalog import CLEAN
+from benchmark._analysis.cells import seed_sets
+from benchmark._analysis.marks import RULES
+from benchmark._analysis.naming import by_family, family_and_level
+from benchmark._report.render.latex import escaped
+from benchmark._report.scope import Scope
+from benchmark._report.sheet import Sheet, counted, listed, seeds_in_words, split_of
+from benchmark._report.spec import bibliography
+from benchmark._report.wording import explained
+from benchmark._store.record import Result
+
+_SCALINGS = {"minmax": "scaled to [0, 1]", "standard": "standardised", "none": "left unscaled"}
+
+
+def paragraph(scope: Scope, sheets: Sequence[Sheet]) -> str:
+    """`scope` gives the titles."""
+    cells = [cell for sheet in sheets for cell in sheet.cells.values() if cell.seeds]
+    runs = list(dict.fromkeys(run for cell in cells for run in cell.finished))
+    records = [run.result for run in runs]
+    if not records:
+        return "% Written by bench report. None of the runs that the spec shows has finished.\n"
+
+    def methods_where(test: Callable[[Result], object]) -> str:
+        titles = dict.fromkeys(scope.method_title(r.method.name) for r in records if test(r))
+        return listed(titles) if titles else ""
+
+    seeds = seeds_in_words(seed_sets(cells))
+    rules = [RULES[rule] for rule in dict.fromkeys(sheet.rule for sheet in sheets)]
+    shipped = {run.record.key for run in runs if run.shipped}
+    facts = {
+        "The results of {} are those shipped with tmur-bench.": lambda r: r.key in shipped,
+        "Some runs of {} were shortened: they had fewer epochs than the default.": lambda r: r.shortened,
+        "{}: reconstructed, and not checked against the authors' code.": (
+            lambda r: r.method.fidelity == "reconstruction"
+        ),
+        "Calibrated rows of {} were calibrated on held-out training rows.": lambda r: r.protocol.calibrated,
+        "For {}, absent views were filled with the training mean.": lambda r: r.mean_fill,
+        "Under some scenarios, {} had other defaults.": lambda r: r.scenario_defaults,
+    }
+    sentences = [
+        f"Each result is a mean over {seeds}.",
+        f"Training and test rows are split as follows: {'; '.join(sorted({split_of(r) for r in records}))}.",
+        _scaling(scope, records),
+        _lengths(scope, records),
+        f"The selection rule is {' or '.join(rules)}" + (", as each caption says." if rules[1:] else "."),
+        _tuning(records, methods_where(lambda r: r.protocol.trials)),
+        *(words.format(names) for words, test in facts.items() if (names := methods_where(test))),
+        *_damages("condition", "Test rows", [name for sheet in sheets for name in sheet.conditions]),
+        *_damages("scenario", "Training rows", [record.scenario for record in records]),
+    ]
+    lines = [_introduction(scope, records), *(escaped(sentence) for sentence in sentences if sentence)]
+    return "\n".join(["% Written by bench report, from the records of the runs.", *lines, ""])
+
+
+def _introduction(scope: Scope, records: Sequence[Result]) -> str:
+    results = scope.results
+    methods = [
+        escaped(scope.method_title(name)) + bibliography.cite(bibliography.method_keys(results, name))
+        for name in dict.fromkeys(record.method.name for record in records)
+    ]
+    datasets = [
+        f"{escaped(scope.dataset_title(name))}{bibliography.cite(bibliography.dataset_keys(results, name))} "
+        f"({info.n_samples} samples, {counted(len(info.view_dims), 'view')}, {len(info.class_names)} classes)"
+        for name, info in {record.dataset.name: record.dataset for record in records}.items()
+    ]
+    return f"We ran {listed(methods)} with tmur-bench on {listed(datasets)}."
+
+
+def _by_value(scope: Scope, records: Sequence[Result], setting: str) -> dict[tuple[object, ...], list[str]]:
+    """The titles of the methods that have the setting, by the values that it had."""
+    values = defaultdict(set)
+    for record in records:
+        if setting in record.config:
+            values[record.method.name].add(record.config[setting])
+    titles = defaultdict(list)
+    for method, found in values.items():
+        titles[tuple(sorted(found))].append(scope.method_title(method))
+    return titles
+
+
+def _clauses(clauses: dict[str, list[str]], everyone: int) -> str:
+    if [len(titles) for titles in clauses.values()] == [everyone]:
+        return next(iter(clauses))
+    return "; ".join(f"{words} for {listed(titles)}" for words, titles in clauses.items())
+
+
+def _scaling(scope: Scope, records: Sequence[Result]) -> str:
+    clauses = {
+        " or ".join(_SCALINGS.get(str(value), str(value)) for value in values): titles
+        for values, titles in _by_value(scope, records, "scaling").items()
+    }
+    words = _clauses(clauses, len({record.method.name for record in records}))
+    return f"Features are {words}, with statistics from the training rows alone." if clauses else ""
+
+
+def _lengths(scope: Scope, records: Sequence[Result]) -> str:
+    clauses = {
+        f"{values[0]}{f' to {values[-1]}' * (len(values) > 1)} epochs": titles
+        for values, titles in _by_value(scope, records, "epochs").items()
+    }
+    words = _clauses(clauses, len({record.method.name for record in records}))
+    return f"Training takes {words}." if clauses else ""
+
+
+def _tuning(records: Sequence[Result], tuned: str) -> str:
+    trials = " or ".join(map(str, sorted({record.protocol.trials for record in records} - {0})))
+    if not trials:
+        return "The harness tuned no setting."
+    return f"Tuned rows of {tuned} had {trials} trials for each seed, scored on held-out training rows."
+
+
+def _damages(kind: str, rows: str, names: Sequence[str]) -> list[str]:
+    families = defaultdict(list)
+    for name in by_family(name for name in names if name not in ("", CLEAN)):
+        families[family_and_level(name)[0]].append(name)
+    if not families:
+        return []
+    every = [name for found in families.values() for name in found]
+    about = [
+        explained(kind, family, varying=True) if len(found) > 1 else explained(kind, found[0])
+        for family, found in families.items()
+    ]
+    return [f"{rows} are also changed by the {kind}{'s' * (len(every) > 1)} {listed(every)}.", *about]
