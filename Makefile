@@ -6,7 +6,7 @@ TORCH ?= --constraint constraints.txt
 BIN = $(VENV)/bin
 INSTALLED = $(VENV)/.tmur-bench-installed
 
-.PHONY: install demo test test-oldest lint speed memory gpu-check reference
+.PHONY: install demo example test test-oldest lint speed memory gpu-check reference
 
 install: $(INSTALLED)
 
@@ -18,6 +18,9 @@ $(INSTALLED): pyproject.toml constraints.txt
 demo: install
 	$(BIN)/bench run --methods tmur,tmc --datasets wdbc,digits --seeds 3407,7 --engine traced --results demo-results
 	$(BIN)/bench report --latex --results demo-results
+
+example: install
+	$(MAKE) --no-print-directory -C examples BENCH='"$(abspath $(BIN))/bench"'
 
 test: install
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from benchmark._analysis.catalog import CLEAN
 from benchmark._analysis.naming import family_and_level
 from benchmark._report.document import Entry
 from benchmark._report.figures import style
@@ -42,10 +43,13 @@ class Steps:
         )
 
 
-def level_steps(title: str, names: Sequence[str]) -> Steps:
+def level_steps(title: str, names: Sequence[str], clean: str = CLEAN) -> Steps:
     """For conditions or scenarios of one family. Clean is no level: what it equals differs by family."""
     levels = [family_and_level(name)[1] for name in names]
-    labels = [name if level is None else f"{level:g}" for name, level in zip(names, levels, strict=True)]
+    labels = [
+        clean if name == CLEAN else name if level is None else f"{level:g}"
+        for name, level in zip(names, levels, strict=True)
+    ]
     return Steps(title, labels, levels)
 
 

@@ -64,7 +64,7 @@ def rendered(chart: Chart) -> Image:
     return Image(png.getvalue(), pdf.getvalue(), figure.get_figwidth())
 
 
-def drawn(chart: Chart) -> Figure:
+def as_figure(chart: Chart) -> Figure:
     with _styled():
         figure = chart.draw()
         figure.draw_without_rendering()  # Ticks are made on first use, and take the style of that moment.

@@ -197,7 +197,11 @@ def _entry(entry: Entry, letters: Mapping[str, str]) -> str:
     if text.startswith("("):  # After \midrule, booktabs would take it for an argument.
         text = "{}" + text
     text = {1: rf"\textbf{{{text}}}", 2: rf"\underline{{{text}}}"}.get(entry.place, text)
-    return text + (rf"\textsuperscript{{{escaped(entry.lettered(letters))}}}" if entry.marks else "")
+    if not entry.marks:
+        return text
+    mark = rf"\textsuperscript{{{escaped(entry.lettered(letters))}}}"
+    is_symbol = not any(letters[each].isalpha() for each in entry.marks)
+    return text + (rf"\rlap{{\kern0.5pt{mark}}}" if is_symbol else mark)  # A symbol keeps the digits in line.
 
 
 def _notes(source: Table, columns: Sequence[int], lines: range) -> list[str]:

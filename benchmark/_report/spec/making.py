@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from benchmark._analysis.loading import Loaded
+from benchmark._analysis.rows import Row
 from benchmark._errors import BenchError, unknown
 from benchmark._report import writer
 from benchmark._report.choices import ReportOptions
@@ -47,7 +48,8 @@ def write_spec(source: Source, options: ReportOptions) -> str:
     """Write the spec's items, its bibliography and its protocol, and return the terminal's text."""
     spec = read_spec(source)
     loaded = _results(options)
-    made = [_made(source, spec, item, loaded, options) for item in spec.items]
+    drawn: dict[Row, int] = {}
+    made = [_made(source, spec, item, loaded, options, drawn) for item in spec.items]
     topics, outputs = [topic for topic, _ in made], [output for _, output in made]
     scope = Scope(loaded, options)
     scope.retitle(topics[0].by_name(spec.titles))
@@ -106,13 +108,13 @@ def make_figure(
     plugins: Sequence[File] = (),
 ) -> "Figure":
     """One figure of a spec, at its printed size. The arguments are those of `make_table`."""
-    from benchmark._report.render.images import drawn
+    from benchmark._report.render.images import as_figure
 
     chart = _one(
         "figure", spec, name, ReportOptions(Path(results), reference=reference, plugins=_paths(plugins))
     )
     assert isinstance(chart, Chart)
-    return drawn(chart)
+    return as_figure(chart)
 
 
 def _paths(files: File | Sequence[File]) -> list[Path]:
@@ -130,7 +132,7 @@ def _one(kind: str, source: Source, name: str | None, options: ReportOptions) ->
         raise BenchError(f"the spec has several {kind}s: name one of {', '.join(items)}")
     if name is not None and name not in items:
         raise unknown(kind, name, items)
-    _, output = _made(source, spec, items[name or next(iter(items))], _results(options), options)
+    _, output = _made(source, spec, items[name or next(iter(items))], _results(options), options, {})
     _log_hints([output])
     return output
 
@@ -141,10 +143,15 @@ def _results(options: ReportOptions) -> Loaded:
 
 
 def _made(
-    source: Source, spec: Spec, item: TableSpec | FigureSpec, loaded: Loaded, options: ReportOptions
+    source: Source,
+    spec: Spec,
+    item: TableSpec | FigureSpec,
+    loaded: Loaded,
+    options: ReportOptions,
+    drawn: dict[Row, int],
 ) -> tuple[Topic, Output]:
     with _blaming(("" if isinstance(source, Mapping) else f"{source}: ") + f"{kind_of(item)} {item.name!r}"):
-        topic = Topic(item, spec, loaded, options)
+        topic = Topic(item, spec, loaded, options, drawn)
         if isinstance(item, TableSpec):
             return topic, tabulate(topic, item)
         from benchmark._report.spec.plotting import plot  # Matplotlib is slow to import.

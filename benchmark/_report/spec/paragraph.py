@@ -44,7 +44,7 @@ def paragraph(scope: Scope, sheets: Sequence[Sheet]) -> str:
     }
     sentences = [
         f"Each result is a mean over {seeds}.",
-        f"Training and test rows are split as follows: {'; '.join(sorted({split_of(r) for r in records}))}.",
+        f"The split into training and test rows is {'; or '.join(sorted({split_of(r) for r in records}))}.",
         _scaling(scope, records),
         _lengths(scope, records),
         f"The selection rule is {' or '.join(rules)}" + (", as each caption says." if rules[1:] else "."),

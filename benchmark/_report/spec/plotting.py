@@ -57,9 +57,8 @@ def _site_title(topic: Topic, site: _Site) -> str:
 
 
 def _legend(topic: Topic) -> tuple[list[str], list[dict[str, Any]]]:
-    return [topic.scope.title(row) for row in topic.rows], [
-        style.line_style(i) for i in range(len(topic.rows))
-    ]
+    looks = [style.line_style(topic.drawn.setdefault(row, len(topic.drawn))) for row in topic.rows]
+    return [topic.scope.title(row) for row in topic.rows], looks
 
 
 # A metric against a level or a setting
@@ -92,7 +91,7 @@ def _against_level(topic: Topic, spec: FigureSpec) -> Chart:
         return row, site._replace(scenario="" if name == CLEAN else name)
 
     sites = list(dict.fromkeys(at(topic.rows[0], site, CLEAN)[1] for site in _sites(topic)))
-    steps = level_steps(topic.title(family, f"Level of {family}"), names)
+    steps = level_steps(topic.title(family, f"Level of {family}"), names, topic.title(CLEAN))
     about = explained(kind, family, varying=True)
     return _lines(topic, spec, sites, steps, names, at, f"the level of {family}", about)
 
@@ -141,7 +140,7 @@ def _against_setting(topic: Topic, spec: FigureSpec) -> Chart:
     numbers = [None if isinstance(value, str | bool) else value for value in values]
     steps = Steps(topic.title(setting), [value_text(value) for value in values], numbers)
     fixed = [scope.title(row) for row in topic.rows if row not in swept]
-    about = f"It does not vary for {listed(fixed)}." if fixed else ""
+    about = f"The setting is not varied for {listed(fixed)}." if fixed else ""
     return _lines(topic, spec, _sites(topic), steps, values, at, setting, about)
 
 

@@ -25,8 +25,11 @@ MEAN, METHOD = "mean", "method"  # Headings that `titles` can change.
 
 
 class Topic:
-    def __init__(self, item: ItemSpec, shared: Shared, loaded: Loaded, options: ReportOptions) -> None:
-        self.item, self.results = item, loaded.results
+    def __init__(
+        self, item: ItemSpec, shared: Shared, loaded: Loaded, options: ReportOptions, drawn: dict[Row, int]
+    ) -> None:
+        """`drawn` numbers the rows of the spec's figures so far, so that a row looks the same in each."""
+        self.item, self.results, self.drawn = item, loaded.results, drawn
         rule = item.selection or shared.selection or options.selection
         self.scope = Scope(loaded, replace(options, selection=rule))
         self.titles = self.by_name(shared.titles) | self.by_name(item.titles)

@@ -1,0 +1,20 @@
+# From nothing to build/paper.pdf. Finished runs are reused, so a second `make` trains only what has changed.
+BENCH ?= bench
+OURS = --plugin consensus.py --results build/results
+RUN = $(BENCH) run $(OURS) --datasets wdbc,digits --conditions stuck-0.25,stuck-0.5,stuck-0.75 --engine traced
+LATEX = cd build && pdflatex -interaction=batchmode -halt-on-error ../paper.tex >/dev/null
+
+.PHONY: paper runs clean
+
+paper: runs
+	$(BENCH) report $(OURS) --spec paper.toml --out build
+	$(LATEX) && bibtex -terse paper
+	$(LATEX)
+	$(LATEX)
+	@echo "Wrote $(CURDIR)/build/paper.pdf"
+
+runs:
+	$(RUN) --methods logreg,tmc,consensus --sweep consensus.sharpness=0,4,8
+
+clean:
+	rm -rf build
