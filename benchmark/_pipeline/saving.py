@@ -30,7 +30,7 @@ from benchmark._store.model_file import Description, ModelFile
 
 log = logging.getLogger("benchmark")
 
-KEEP_UP_TO = 32 * 2**20  # Bytes of one run's model, over all its selection rules.
+KEEP_UP_TO = 32 * 2**20  # Bytes of one model. A run has one for each selection rule.
 _COMPARED_ROWS = 256
 
 
@@ -111,11 +111,9 @@ def _with_states(model: TrainedModel, limit: float = np.inf) -> ModelFile | None
                 if not model.entry.identity.versioned:  # Leave out what a step left behind.
                     built = kept_tensors(_build(model.entry, method.config, model.description, model.device))
                     state = {name: array for name, array in state.items() if name in built}
-        if state is None:
+        if state is None or sum(np.asarray(array).nbytes for array in state.values()) > limit:
             return None
         file.groups[_group("state", rule)] = state
-        if file.size > limit:
-            return None
     return file
 
 

@@ -12,7 +12,7 @@ import torch
 from benchmark._api.rows import Rows
 from benchmark._engine import streams
 from benchmark._errors import BenchError
-from benchmark._plugins import loading
+from benchmark._plugins import built_in
 from benchmark._plugins.damage import Damage, named
 from benchmark._plugins.entries import ConditionEntry, ScenarioEntry
 from benchmark._plugins.ownership import describe
@@ -33,7 +33,7 @@ class Faulty(BenchError):
 
 def standard(views: int) -> list[Damage[ConditionEntry]]:
     """The conditions that every run is scored under."""
-    loading.load_built_in("condition")
+    built_in.load("condition")
     return [named("condition", name) for name in standard_conditions(views)]
 
 

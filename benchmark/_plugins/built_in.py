@@ -18,6 +18,11 @@ def modules(kind: str) -> dict[str, str]:
     return {plugin_name(name): f"{package.__name__}.{name}" for name in found if not name.startswith("_")}
 
 
+def load(kind: str) -> None:
+    for module in modules(kind).values():
+        importlib.import_module(module)
+
+
 def plugin_name(module: str) -> str:
     return module.lower().replace("_", "-")
 

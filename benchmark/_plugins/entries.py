@@ -62,7 +62,9 @@ class PluginEntry:
 
     def changed_input(self, recorded: Mapping[str, str]) -> str | None:
         """What it would read differently now than it did for a stored result, if anything."""
-        unrecorded = self.inputs().keys() - recorded.keys() if not recorded else ()
+        identity = self.identity
+        on_import = inputs.read_by(identity.files.values(), inputs.IMPORT, self.folder, identity.neighbours)
+        unrecorded = on_import.keys() - recorded.keys()
         return inputs.changed(recorded, self.folder) or min(unrecorded, default=None)
 
 

@@ -66,11 +66,6 @@ def load(
     return attempts.broken
 
 
-def load_built_in(kind: str) -> None:
-    for module in built_in.modules(kind).values():
-        importlib.import_module(module)
-
-
 def select(names: Sequence[str], files: Iterable[Path | str] = ()) -> tuple[list[MethodEntry], list[str]]:
     """The methods that `names` mean, and those of the names that a broken plugin would have defined."""
     known, lowered = registry.methods, [name.lower() for name in names]

@@ -11,7 +11,14 @@ from typing import Any, Literal, TypeVar, get_args
 from benchmark._api import config as configs
 from benchmark._errors import BenchError
 from benchmark._plugins import built_in, ownership, scopes
-from benchmark._plugins.entries import ConditionEntry, MethodEntry, MetricEntry, PluginEntry, ScenarioEntry
+from benchmark._plugins.entries import (
+    ConditionEntry,
+    DamageEntry,
+    MethodEntry,
+    MetricEntry,
+    PluginEntry,
+    ScenarioEntry,
+)
 from benchmark._plugins.identity import released_methods
 
 Group = Literal["trusted", "non-trusted", "ours", "reference"]
@@ -152,6 +159,10 @@ def _check_name(entry: PluginEntry) -> None:
         raise TypeError(
             f"a name is a letter followed by letters, digits, - or _, and is none of {', '.join(reserved)}"
         )
+    if isinstance(entry, DamageEntry) and entry.name.rpartition("-")[2].isdecimal():
+        raise TypeError("a number at the end of a name is its level: leave it out here")
+    if entry.kind != "method" and not entry.module.startswith("benchmark."):
+        built_in.load(entry.kind)
     holder = BY_KIND[entry.kind].get(entry.name)
     if entry.kind == "method":
         module = f"benchmark.methods.{entry.name.replace('-', '_')}"

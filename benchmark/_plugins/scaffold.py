@@ -5,7 +5,7 @@ from pathlib import Path
 from string import Template
 
 from benchmark._errors import BenchError
-from benchmark._plugins import built_in, loading, registry
+from benchmark._plugins import built_in, registry
 
 
 def write_plugin(name: str, folder: Path, kind: str = "method") -> Path:
@@ -13,7 +13,7 @@ def write_plugin(name: str, folder: Path, kind: str = "method") -> Path:
     if not registry.NAME.fullmatch(lowered):
         raise BenchError(f"{name!r} cannot name a {kind}: use a letter, then letters, digits, - or _")
     if kind != "method":
-        loading.load_built_in(kind)
+        built_in.load(kind)
     taken = built_in.modules(kind) if kind == "method" else registry.BY_KIND[kind]
     if lowered in registry.RESERVED or built_in.plugin_name(lowered) in map(built_in.plugin_name, taken):
         raise BenchError(f"the name {lowered!r} is taken: choose another")

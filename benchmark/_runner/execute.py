@@ -218,8 +218,9 @@ class _Work:
 
 def _fail(job: Job, run: Request, error: BaseException) -> None:
     place = "" if isinstance(error, spoiling.Faulty) else place_of(error)
+    cause = "breakpoint() needs --debug" if type(error).__name__ == "BdbQuit" else cause_of(error)
     with _storing(job):
-        job.fail(run, cause_of(error) + place, "".join(traceback.format_exception(error)))
+        job.fail(run, cause + place, "".join(traceback.format_exception(error)))
 
 
 @contextmanager

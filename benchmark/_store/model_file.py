@@ -46,10 +46,6 @@ class ModelFile:
     inputs: dict[str, str] = field(default_factory=dict)  # What its plugin had read.
     rules: list[str] = field(default_factory=lambda: ["last"])  # The selection rules that it can serve.
 
-    @property
-    def size(self) -> int:
-        return sum(np.asarray(x).nbytes for group in self.groups.values() for x in group.values())
-
 
 def check_destination(path: Path) -> None:
     """Fail before training, not after it. An earlier model may be replaced, but no other file."""

@@ -99,3 +99,17 @@ def test_a_method_that_needs_two_views_says_so(tmp_path, bench):
     )
     assert outcome.code == 2
     assert "rcml needs at least 2 views, but one has 1" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("definition", "cause"),
+    [
+        ("@bench.condition('noise')\ndef f(test, train, level, rng): ...", "the name is taken"),
+        ("@bench.condition('noise-1')\ndef f(test, train, level, rng): ...", "is its level"),
+        ("@bench.scenario('mine')\ndef f(train, level): ...", "a function of (train, test, level, rng)"),
+        ("@bench.metric\ndef f(outcome): ...", "give the metric a name"),
+    ],
+)
+def test_a_function_that_cannot_be_registered_says_why(tmp_path, bench, definition, cause):
+    (tmp_path / "mine.py").write_text(f"import benchmark as bench\n{definition}\n")
+    assert cause in bench("plugins", "--plugin", tmp_path / "mine.py").err
