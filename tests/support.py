@@ -64,7 +64,7 @@ def write_plugin(folder, name, body="pass", base="TMC", imports="from benchmark.
 
 def follow(guide, bench):
     """Run a guide's blocks in order. Return what its Python left behind, and its last command's output."""
-    text, names, output = (ROOT / "docs" / guide).read_text(encoding="utf-8"), {}, None
+    text, names, output = (ROOT / "docs" / guide).read_text(encoding="utf-8"), {"__name__": "cell"}, None
     for file, language, code in re.findall(r"(?:`(\w+\.py)`:\n\n)?^```(\w*)\n(.*?)^```$", text, re.S | re.M):
         if file:
             Path(file).write_text(code, encoding="utf-8")

@@ -23,7 +23,7 @@ def spread(values: Collection[float]) -> float | None:
 
 
 def settled(value: float) -> float:
-    """Without the last bits, which differ between two routes to one value and would decide a tie."""
+    """For ranking: without the last bits, which can differ between two means that are equal."""
     return round(float(value), _SETTLED_DIGITS)
 
 

@@ -1,5 +1,8 @@
 """What may share a cell, and what a cell says when something is amiss."""
 
+import re
+import statistics
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,6 +15,7 @@ from benchmark._analysis.cells import seed_sets
 from benchmark._analysis.chance import is_at_chance
 from benchmark._analysis.loading import load
 from benchmark._analysis.rows import Row
+from benchmark._analysis.summary import closing_table
 from benchmark._protocol.protocol import Protocol
 
 ACCURACY = ("--metric", "accuracy", "--selection", "last")
@@ -156,13 +160,20 @@ def test_seeds_are_counted_for_each_cell_and_never_as_their_union(runs):
     assert seed_sets(cell_of(runs, name) for name in "cab") == [(3407, 7, 601), (7, 1, 2)]
 
 
-@given(st.lists(st.integers(0, 400), min_size=20, max_size=20))
-def test_a_mean_prints_alike_by_every_route(counts):
-    table = 100 * (np.reshape(counts, (4, 5)) / 400 * 0.7)
-    routes = [table.mean(), table.mean(0).mean(), table.mean(1).mean(), numbers.mean(table.ravel())]
-    assert len({numbers.printed(value) for value in routes}) == 1
+@given(st.permutations([100 * right / 400 for right in (3, 171, 172, 173, 340)]))
+def test_a_mean_does_not_depend_on_the_order_of_its_seeds(scores):
+    assert numbers.mean([0.7 * score for score in scores]) == statistics.fmean(
+        sorted(0.7 * s for s in scores)
+    )
+    assert numbers.spread(scores) == pytest.approx(np.std(scores))
 
 
-def test_the_last_bit_decides_no_tie():
-    assert numbers.printed(np.nextafter(42.915, 0)) == numbers.printed(np.nextafter(42.915, 100))
+def test_a_mean_on_a_rounding_edge_prints_alike_everywhere(runs, report):
+    asked = runs.add(accuracy=[57] * 7 + [58], seeds=range(8))  # 57.125, give or take the last bit.
+    shown = re.findall(r"57\.1\d\b", closing_table(runs.root, asked, False) + "\n" + report("accuracy").out)
+    shown += re.findall(r"57\.1\d\b", runs.text("report.md"))
+    assert (len(shown), len(set(shown))) == (3, 1)
+
+
+def test_zero_has_no_sign():
     assert (numbers.printed(-0.001), numbers.printed(0.5, 1, signed=True)) == ("0.00", "+0.5")

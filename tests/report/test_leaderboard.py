@@ -9,7 +9,7 @@ from made_up import CONDITIONS, Runs, ship
 from support import require
 
 from benchmark import load_results
-from benchmark._analysis.numbers import printed
+from benchmark._analysis.numbers import mean, printed
 from benchmark._cli.main import main
 from benchmark._protocol.protocol import Protocol
 
@@ -100,8 +100,8 @@ def test_cells_means_and_ranks_equal_the_exports(page, folder, metric, title, di
     ranks = cells.round(9).rank(ascending=metric == "log_loss").mean(axis=1)
     shown = table(page)
     for method, values in cells.iterrows():
-        _, mean, rank, _, *each = shown[method]
-        assert (mean, rank) == (printed(values.mean(), digits), printed(ranks[method]))
+        _, overall, rank, _, *each = shown[method]
+        assert (overall, rank) == (printed(values.mean(), digits), printed(ranks[method]))
         assert each == [printed(value, digits) for value in values]
     assert (
         page.is_visible("#board-warning")
@@ -117,6 +117,11 @@ def test_the_page_rounds_as_the_tables_do(page):
             "([all, digits]) => all.map((x) => printed(x, digits))", [[*map(float, numbers)], digits]
         )
         assert found == [printed(number, digits) for number in numbers]
+
+
+def test_the_page_averages_to_the_same_bits_as_the_tables(page):
+    lists = (100 * (np.random.default_rng(0).integers(200, 400, (500, 10)) / 400)).tolist()
+    assert page.evaluate("(all) => all.map(mean)", lists) == [mean(each) for each in lists]
 
 
 def test_means_and_ranks_follow_the_datasets_and_the_scenario(page, folder):
@@ -182,5 +187,5 @@ def test_it_opens_first_and_fits_a_phone(page):
     page.reload()
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert page.locator("#board-table tbody tr").first.bounding_box()["y"] < 740
-    mean = page.locator("#board-sort-mean").bounding_box()
-    assert mean["x"] + mean["width"] <= 360
+    box = page.locator("#board-sort-mean").bounding_box()
+    assert box["x"] + box["width"] <= 360

@@ -13,11 +13,9 @@ from typing import Any, Generic, TypeVar
 from benchmark._analysis import marks
 from benchmark._analysis.catalog import CLEAN, Metric
 from benchmark._analysis.cells import Cell, in_protocol_order
-from benchmark._analysis.numbers import mean, settled, spread
+from benchmark._analysis.numbers import mean, spread
 from benchmark._analysis.results import Results
 from benchmark._analysis.rows import STANDARD, Row, splitting
-
-_MEAN_DIGITS = 10  # One more than printing looks at.
 
 T = TypeVar("T", bound=Hashable)
 
@@ -132,11 +130,12 @@ class _Entries:
 
 
 def _summary(values: Mapping[int, float], metric: Metric) -> list[float]:
+    """The mean keeps every bit, since the page averages it further. The spread is only printed."""
     if not values:
         return []
     deviation = None if metric.name == "parameters" else spread(values.values())
-    shown = [] if deviation is None else [round(settled(deviation), metric.digits)]
-    return [round(mean(values.values()), _MEAN_DIGITS), *shown]
+    shown = [] if deviation is None else [round(deviation, metric.digits)]
+    return [mean(values.values()), *shown]
 
 
 def _has(cell: Cell, rule: str) -> bool:

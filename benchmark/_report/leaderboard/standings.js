@@ -4,7 +4,7 @@ const data = JSON.parse(part("data").textContent);
 
 const NOT_RUN = { value: null, word: "not run", marks: [], seeds: [] };
 
-// These two follow `_analysis/numbers.py`, so that the page prints what the tables print.
+// These three follow `_analysis/numbers.py`, so that the page prints what the tables print.
 function settled(value) {
   return Number(value.toFixed(9));
 }
