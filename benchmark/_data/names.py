@@ -112,6 +112,11 @@ def is_metadata(name: str) -> bool:
     return bool(_METADATA.fullmatch(key(name).rstrip("0123456789")))
 
 
+def is_description(name: str) -> bool:
+    """For a file or a sheet that is about the data."""
+    return is_metadata(name) or key(name) in ("classes", "metadata", "notes", "description")
+
+
 def part_named(word: str) -> str | None:
     """`train`, `test` or `validation`, for any of their usual spellings."""
     return _PART_OF.get(fold(word))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -126,14 +127,18 @@ def _small_classes(dataset: Dataset) -> list[str]:
 
 
 def _unlabelled(dataset: Dataset) -> list[str]:
-    others = [name for name in dataset.class_names if name != "-1"]
-    if "-1" not in dataset.class_names or len(others) < 2 or any(name.startswith("-") for name in others):
+    marks = [name for name in dataset.class_names if re.fullmatch(r"-(1|9+)|unlabell?ed", name.lower())]
+    others = [name for name in dataset.class_names if name not in marks]
+    if len(marks) != 1 or len(others) < 2 or any(name.startswith("-") for name in others):
         return []
-    count = np.count_nonzero(dataset.labels == dataset.class_names.index("-1"))
-    kept = json.dumps([int(name) if name.isdecimal() else name for name in others], ensure_ascii=False)
+    count = np.count_nonzero(dataset.labels == dataset.class_names.index(marks[0]))
+    kept = ", ".join(
+        name if re.fullmatch("0|[1-9][0-9]*", name) else json.dumps(name, ensure_ascii=False)
+        for name in others
+    )
     return [
-        f"the label -1 often marks unlabelled rows, but its {count} samples count as a class here; "
-        f"to leave them out, say in a card: keep_labels = {kept}"
+        f"the label {marks[0]} often marks unlabelled rows, but its {count} samples count as a class here; "
+        f"to leave them out, say in a card: keep_labels = [{kept}]"
     ]
 
 

@@ -136,6 +136,19 @@ def test_a_card_makes_a_mask_a_view_or_leaves_it_out(tmp_path):
     )
 
 
+def test_each_part_of_a_stored_split_has_its_mask(tmp_path):
+    arrays = {"audio": AUDIO, "image": IMAGE, "mask": PRESENT, "y": Y}
+    parts = {
+        f"{name}_{side}": values[rows]
+        for name, values in arrays.items()
+        for side, rows in (("train", slice(5)), ("test", slice(5, N)))
+    }
+    for name, values in parts.items():
+        np.save(tmp_path / f"{name}.npy", values)
+    assert_absent(read(tmp_path, impute=True))
+    assert_absent(read(save_v5(tmp_path / "d.mat", parts), impute=True))
+
+
 def test_binary_features_are_no_mask(tmp_path):
     table().assign(has_garden=PRESENT[:, 0], has_pool=PRESENT[:, 1]).to_csv(tmp_path / "d.csv", index=False)
     assert read(tmp_path / "d.csv").view_dims == (3, 5, 2)

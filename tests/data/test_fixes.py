@@ -114,6 +114,19 @@ CASES = {
         'label_column = "dx"',
         None,
     ),
+    "labels in a row of every view": (
+        {
+            f"{name}.csv": view.assign(Kind=WORDS).set_index("id").T.reset_index()
+            for name, view in (("a", A), ("b", B))
+        },
+        'label_column = "Kind"',
+        None,
+    ),
+    "codes in a file": (
+        {"audio.csv": A, "image.csv": B, "dx.csv": KEY[["id"]].assign(dx=Y)},
+        'labels = "dx.csv"',
+        None,
+    ),
     "labels in a file": (
         {"audio.csv": A, "image.csv": B, "kinds.csv": KEY.rename(columns={"label": "kind"})},
         'labels = "kinds.csv"',

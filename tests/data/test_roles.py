@@ -36,6 +36,12 @@ def test_a_measurement_named_like_a_role_is_a_feature(tmp_path, name, turned):
     assert dataset.feature_names[0] == ("BRCA", name, "MYC")
 
 
+def test_a_card_may_list_a_measurement_named_like_a_role(tmp_path):
+    table().rename(columns={"audio_2": "SET", "image_1": "target"}).to_csv(tmp_path / "d.csv", index=False)
+    views = 'views = [{name = "a", columns = "3:5"}, {name = "b", columns = ["target", "image_*"]}]'
+    assert_is_sample(read(write_card(tmp_path, f'path = "d.csv"\n{views}')))
+
+
 def test_counts_are_no_split_and_what_is_left_out_is_told(tmp_path):
     audio = frame(AUDIO, "audio").set_axis(IDS)
     audio.assign(SET=np.arange(N) ** 2).to_csv(write_folder(tmp_path) / "audio.csv")

@@ -57,6 +57,16 @@ class Sheet:
         """Whether the column could hold classes."""
         return 1 < len(set(self.cells(j))) <= len(self.rows) / 2 and not self.is_feature(j)
 
+    def could_be_labels(self) -> list[str]:
+        """The names of columns that could hold classes, and of rows that hold only words."""
+        found = [self.headings[j] for j in self.remarks + self.find(bool) if self.repeats(j)]
+        top = zip(
+            [] if self.rows.names is None else self.rows.names.tolist(),
+            self.table.values[:, 1:4],
+            strict=False,
+        )
+        return [name for name, cells in top if len(cells) > 2 and all(map(is_word, cells.tolist()))] or found
+
     def named(self, name: str | None, by_number: bool = True) -> int | None:
         """The column that a card names, by heading or by number."""
         if not name:

@@ -34,20 +34,18 @@ def parts_from_members(
         for part, members in stored_split.group_by_part(files).items()
     }
     unsplit = grouping.pop(None) if len(grouping) > 1 else {}
-    if not layout.views and (whole := [f.place for base, f in unsplit.items() if not _is_metadata(base)]):
+    if not layout.views and (
+        whole := [f.place for base, f in unsplit.items() if not names.is_description(base)]
+    ):
         raise BenchError(
             f"{names.listing(whole)} has no train and test parts, unlike the other files; split it likewise, "
             "or leave it out with ignore = [...] in a card"
         )
-    if described := [file.place for name, file in files.items() if _is_metadata(name)]:
+    if described := [file.place for name, file in files.items() if names.is_description(name)]:
         account.reading.append(f"descriptions, not views: {names.listing(described)}")
     return [
         reader.part(name, members, unsplit, {} if name else row_lists) for name, members in grouping.items()
     ]
-
-
-def _is_metadata(name: str) -> bool:
-    return names.is_metadata(name) or names.key(name) in ("classes", "metadata", "notes", "description")
 
 
 class _Reader:
@@ -60,7 +58,7 @@ class _Reader:
 
     def part(self, name: str | None, files: Members, unsplit: Members, row_lists: Members) -> Part:
         layout = self.layout
-        lists = {base: file for base, file in {**unsplit, **files}.items() if _is_metadata(base)}
+        lists = {base: file for base, file in {**unsplit, **files}.items() if names.is_description(base)}
         viewed = [view.source or view.name for view in layout.views]
         rest = {b: f for b, f in files.items() if b not in lists or _is_among(b, f, [layout.labels, *viewed])}
         if len(rest) == 1 and (only := next(iter(rest.values()))).is_table and not self.is_one_view(*rest):
@@ -289,14 +287,13 @@ class _Reader:
 
 
 def _where_labels_may_be(part: Part, tables: list[Sheet]) -> str:
-    if narrow := [view.place for view in part.views if len(view.columns) < 2]:
-        return f'if they are in {narrow[0]}, say in a card: labels = "{narrow[0]}"'
-    columns = [
-        sheet.headings[j] for sheet in tables for j in sheet.remarks + sheet.find(bool) if sheet.repeats(j)
-    ]
+    narrow = min(part.views, key=lambda view: len(view.columns))
+    columns = [name for sheet in tables for name in sheet.could_be_labels()]
+    if not len(narrow.columns) or (len(narrow.columns) == 1 and len(columns) == len(set(columns))):
+        return f'if they are in {narrow.place}, say in a card: labels = "{narrow.place}"'
     if columns:
         likely = max(columns, key=columns.count)
-        return f'if they are the column {likely}, say in a card: label_column = "{likely}"'
+        return f'if {likely} holds them, say in a card: label_column = "{likely}"'
     return 'call their file labels.csv, or name it in a card: labels = "..."'
 
 

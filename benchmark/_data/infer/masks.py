@@ -73,7 +73,7 @@ def _may_name(mask: Block, views: list[Block]) -> bool:
 
 def _passed_over(block: Block, views: list[Block], is_named: bool, is_view: bool) -> list[str]:
     of_one_view = names.without_mask_word(block.name) in (names.key(view.name) for view in views)
-    if is_named or of_one_view or (is_view and len(block.columns) == len(views)):
+    if is_named or of_one_view or len(block.columns) == len(views):
         return [
             f"{block.name} holds only 0 and 1, and is {'' if is_view else 'not '}taken for a view; "
             "if it marks the views that are present, give it one column for each and say in a card: "

@@ -53,7 +53,10 @@ def row_lists(stored: Iterable[str]) -> dict[str, str]:
         base, part = names.split_part(name.rsplit(".", 1)[-1])
         if part and re.fullmatch(r"idxs?|ix|inds?|index|indexes|indices|rows?|mask", names.key(base)):
             families.setdefault(names.key(base), {})[part] = name
-    return next((family for family in families.values() if set(family) != {"validation"}), {})
+    found = next((family for family in families.values() if set(family) != {"validation"}), {})
+    listed = {name for family in families.values() for name in family.values()}
+    # Beside `x_train` and `x_test`, a `mask_train` or `idx_train` describes the rows of its own part.
+    return {} if any(map(_is_marked, set(stored) - listed)) else found
 
 
 def from_row_lists(lists: dict[str, Column], rows: Axis, layout: Layout, account: Account) -> Column | None:

@@ -4,7 +4,7 @@ import zipfile
 from pathlib import Path, PureWindowsPath
 
 from benchmark._data.limits import MAX_DEPTH, MAX_MEMBERS, Budget, check_expansion
-from benchmark._data.names import is_metadata
+from benchmark._data.names import is_description
 from benchmark._data.readers import SUFFIXES, suffix_of
 from benchmark._data.readers.values import reading
 from benchmark._errors import BenchError
@@ -52,6 +52,6 @@ def content_of(path: Path) -> Path:
     data = [
         entry
         for entry in inner
-        if (entry.is_dir() or suffix_of(entry) in (*SUFFIXES, ".toml")) and not is_metadata(entry.stem)
+        if (entry.is_dir() or suffix_of(entry) in (*SUFFIXES, ".toml")) and not is_description(entry.stem)
     ]
     return content_of(data[0]) if len(data) == 1 else path
