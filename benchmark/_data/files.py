@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -57,19 +57,20 @@ def unzipping(path: Path, read: Callable[[Path], Loaded]) -> Loaded:
 
 
 def _read(path: Path, layout: Layout, read: Callable[[Path, Layout], Loaded]) -> Loaded:
+    """People keep workbooks of all sorts beside their tables. One that is no view must not stop them."""
     with _naming(path):
         try:
             return read(path, layout)
         except BenchError as error:
-            # People keep workbooks of all sorts beside their tables. One that is no view must not stop them.
-            if not (path.is_dir() and any(suffix in str(error).lower() for suffix in WORKBOOKS)):
-                raise
-            cause = error
-        try:
-            loaded = read(path, replace(layout, ignore=(*layout.ignore, *(f"*{s}" for s in WORKBOOKS))))
-        except BenchError:
-            raise cause from None
-    return replace(loaded, notes=(*loaded.notes, f"left out the folder's workbooks: {cause}"))
+            if path.is_dir() and any(suffix in str(error).lower() for suffix in WORKBOOKS):
+                without = replace(layout, ignore=(*layout.ignore, *(f"*{suffix}" for suffix in WORKBOOKS)))
+                with suppress(BenchError):
+                    return _noted(read(path, without), f"left out the folder's workbooks: {error}")
+            raise
+
+
+def _noted(loaded: Loaded, note: str) -> Loaded:
+    return replace(loaded, notes=(*loaded.notes, note))
 
 
 @contextmanager

@@ -1,11 +1,12 @@
 """The variables of an array file: their kinds, and views and labels made from them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from benchmark._data import names
 from benchmark._data.draft import Axis, Block, Column
 from benchmark._data.infer import labels
 from benchmark._data.limits import Budget
@@ -57,6 +58,32 @@ def array_block(name: str, place: str, value: Any) -> Block:
     if value.ndim < 2:
         value = value.reshape(-1, 1)
     return Block(name, place, value, Axis.plain("row", value.shape[0]), Axis.plain("column", value.shape[-1]))
+
+
+def side_by_side(name: str, variables: list[Variable]) -> Block:
+    """Vectors of one length as the named columns of a matrix."""
+    members = [m for v in sorted(variables, key=lambda v: names.natural(v.name)) for m in v.members]
+    values = np.column_stack([member.value.ravel() for member in members])
+    block = array_block(name, names.listing(v.place for v in variables), values)
+    return replace(block, columns=replace(block.columns, names=np.array([m.short for m in members])))
+
+
+def is_triplets(value: Any, samples: int) -> bool:
+    """Whether it lists a sparse matrix of that many samples as row, column and value."""
+    if not (isinstance(value, np.ndarray) and is_matrix(value) and value.ndim == 2 and 3 in value.shape):
+        return False
+    places = (value if value.shape[1] == 3 else value.T)[:, :2].real.astype(float)
+    is_whole = ((places >= 0) & (places == np.floor(places))).all()
+    reaches = any(samples / 2 <= last <= samples for last in places.max(0))
+    return bool(samples and samples not in value.shape and len(places) > 3 and is_whole and reaches)
+
+
+def check_triplets(variables: list[Variable], samples: int) -> None:
+    if found := [member for v in variables for member in v.members if is_triplets(member.value, samples)]:
+        raise BenchError(
+            f"{names.listing(found)} look like row, column and value triplets; save each as a "
+            "sparse matrix (MATLAB: spconvert; Python: scipy.sparse.coo_array)"
+        )
 
 
 def try_labels(variable: Variable) -> Column | BenchError:

@@ -118,16 +118,11 @@ class _Reader:
             found = found or [base for base in rest if "label" in names.key(base)]
         files = [rest.pop(base) for base in found]
         viewed = [view.source or view.name for view in self.layout.views]
+        reserved = [*viewed, self.layout.group, self.layout.split]
         others = [
             base
             for base, file in rest.items()
-            if (
-                names.is_label_column(base)
-                or names.is_other_labels(base)
-                or "label" in names.key(base)
-                or (names.key(base) in ("y", "gt") and named)
-            )
-            and not _is_among(base, file, [*viewed, self.layout.group, self.layout.split])
+            if _is_like_labels(base, bool(named)) and not _is_among(base, file, reserved)
         ]
         if others and (files or self.expected):
             self.account.notes.append(
@@ -295,6 +290,14 @@ def _where_labels_may_be(part: Part, tables: list[Sheet]) -> str:
         likely = max(columns, key=columns.count)
         return f'if {likely} holds them, say in a card: label_column = "{likely}"'
     return 'call their file labels.csv, or name it in a card: labels = "..."'
+
+
+def _is_like_labels(base: str, beside_carded: bool) -> bool:
+    """`y.csv` may be a view, unless a card had to say that the labels are elsewhere."""
+    is_short = beside_carded and names.key(base) in ("y", "gt")
+    return (
+        is_short or "label" in names.key(base) or names.is_label_column(base) or names.is_other_labels(base)
+    )
 
 
 def _is_among(base: str, file: Member, carded: list[str | None] | list[str]) -> bool:

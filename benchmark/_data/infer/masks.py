@@ -68,7 +68,8 @@ def _may_name(mask: Block, views: list[Block]) -> bool:
     headings = [names.without_mask_word(name) for name in feature_names(mask) or ()]
     if any(names.key(view.name) in heading for view in views for heading in headings):
         return True
-    return "mask" in names.key(mask.name) or all(map(names.is_generic_view, headings))
+    name = names.key(mask.name)
+    return "mask" in name or (all(map(names.is_generic_view, headings)) and bool(headings or name != "has"))
 
 
 def _passed_over(block: Block, views: list[Block], is_named: bool, is_view: bool) -> list[str]:

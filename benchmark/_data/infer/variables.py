@@ -14,13 +14,16 @@ from benchmark._data.infer import labels
 from benchmark._data.infer.arrays import (
     Variable,
     array_block,
+    check_triplets,
     holds_matrices,
     is_binary,
     is_matrix,
     is_numeric,
     is_square,
+    is_triplets,
     is_vector,
     labels_in,
+    side_by_side,
     try_labels,
 )
 from benchmark._data.infer.stored_split import from_row_lists, group_by_part, row_lists
@@ -101,7 +104,7 @@ class _Roles:
         if self.layout.id is not False:
             named = self.layout.id if isinstance(self.layout.id, str) else None
             part.ids = self.find_ids(named, views[0][0])
-        self.check_triplets([variable for variable, _ in views])
+        check_triplets([variable for variable, _ in views], self.n)
         part.masks += self.spare_masks(views[0][0])
         for variable, view in views:
             block = array_block(variable.short, variable.place, variable.value)
@@ -212,21 +215,12 @@ class _Roles:
             if (self.layout.is_mask(v.short, v.place) if isinstance(v.value, Cell) else _is_flag(v))
             and all(is_vector(member.value) and is_binary(member.value) for member in v.members)
         ]
-        members = [m for v in sorted(pieces, key=lambda v: names.natural(v.name)) for m in v.members]
-        if len(members) < 2 or {member.value.size for member in members} != {self.n or members[0].value.size}:
+        sizes = [member.value.size for v in pieces for member in v.members]
+        if len(sizes) < 2 or set(sizes) != {self.n or sizes[0]}:
             return []
         self.rest = [variable for variable in self.rest if variable not in pieces]
-        name = (
-            pieces[0].short
-            if len(pieces) == 1
-            else "missing"
-            if names.marks_absence(pieces[0].short)
-            else "present"
-        )
-        block = array_block(
-            name, names.listing(v.place for v in pieces), np.column_stack([m.value.ravel() for m in members])
-        )
-        return [replace(block, columns=replace(block.columns, names=np.array([m.short for m in members])))]
+        word = "missing" if names.marks_absence(pieces[0].short) else "present"
+        return [side_by_side(word if pieces[1:] else pieces[0].short, pieces)]
 
     def spare_masks(self, view: Variable) -> list[Block]:
         lengths = {self.n} if self.n else set(getattr(view.value, "shape", ()))
@@ -245,23 +239,6 @@ class _Roles:
         ]
         self.rest = [variable for variable in self.rest if variable not in found]
         return [array_block(variable.short, variable.place, variable.value) for variable in found]
-
-    def check_triplets(self, variables: list[Variable]) -> None:
-        if found := [member for v in variables for member in v.members if self.is_triplets(member.value)]:
-            raise BenchError(
-                f"{names.listing(found)} look like row, column and value triplets; save each as a "
-                "sparse matrix (MATLAB: spconvert; Python: scipy.sparse.coo_array)"
-            )
-
-    def is_triplets(self, value: Any) -> bool:
-        if (
-            not (self.n and isinstance(value, np.ndarray) and is_matrix(value) and value.ndim == 2)
-            or self.n in value.shape
-        ):
-            return False
-        places = (value if value.shape[1] == 3 else value.T)[:, :2].real
-        is_whole = 3 in value.shape and bool(((places >= 0) & (places == np.floor(places + 0.0))).all())
-        return is_whole and len(places) > 3 and any(self.n / 2 <= last <= self.n for last in places.max(0))
 
     def no_labels(self) -> BenchError:
         unreadable = [f"; {v.place} {v.value.reason}" for v in self.all if isinstance(v.value, Unreadable)]
@@ -393,13 +370,13 @@ class _Roles:
             elif self.n not in value.shape and any(
                 self.n / 2 <= length <= self.n * 2 and length not in widths for length in value.shape
             ):
-                self.check_triplets([variable])
+                check_triplets([variable], self.n)
                 raise BenchError(
                     f"{variable} does not match the {self.n} labels; give it one row per sample, or if it is "
                     f'not a view, leave it out in a card: ignore = ["{variable.name}"]'
                 )
         if not views:
-            self.check_triplets(self.rest)
+            check_triplets(self.rest, self.n)
             wanted = f"of widths {list(self.expected.dims)}" if self.expected else f"for the {self.n} labels"
             raise BenchError(f"found no views {wanted} among {self.contents()}; {_NAME_THE_VIEWS}")
         if len(views) == 1 and views[0].value.ndim > 2:
@@ -459,7 +436,7 @@ class _Roles:
             self.account.notes.append(
                 f"not taken for views: {names.listing(doubtful)}; views = [...] in a card chooses them"
             )
-        if triplets := [v for v in self.rest if self.is_triplets(v.value)]:
+        if triplets := [v for v in self.rest if is_triplets(v.value, self.n)]:
             self.account.notes.append(
                 f"left out {names.listing(triplets)}: to use such triplets, save a sparse matrix"
             )
