@@ -1,5 +1,6 @@
 """The metrics by name: how each is printed and ranked. Importing this module loads no metric."""
 
+import importlib
 import logging
 import os
 import re
@@ -103,9 +104,10 @@ def metric_named(text: str) -> Metric:
 @cache
 def _entries() -> "dict[str, MetricEntry]":
     """The registry's own dict, which later plugins add to."""
-    from benchmark._plugins import loading, registry
+    from benchmark._plugins import built_in, registry
 
-    loading.load_built_in("metric")
+    for module in built_in.modules("metric").values():
+        importlib.import_module(module)
     return registry.metrics
 
 

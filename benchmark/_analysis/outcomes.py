@@ -53,7 +53,7 @@ def read_outcomes(
                 **shared,
             )
         )
-    spoilt = {draws[i] for i in np.flatnonzero(~finite)}
+    spoilt = {draws[i] for i in np.flatnonzero(~finite).tolist()}
     return {condition: [] if condition in spoilt else outcomes for condition, outcomes in found.items()}
 
 
