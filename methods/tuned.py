@@ -4,7 +4,6 @@ The official code builds its graphs over each test batch, so test rows affect ea
 is scored in a batch of its own, which stored training rows fill up to the size seen in training.
 """
 
-import hashlib
 import math
 from dataclasses import dataclass
 from typing import Literal
@@ -12,7 +11,7 @@ from typing import Literal
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize, softplus
+from torch.nn.functional import normalize, pad, softplus
 
 from benchmark import (
     Adam,
@@ -31,10 +30,8 @@ from benchmark import (
 from benchmark.evidential import dirichlet_fit, dirichlet_kl
 from benchmark.layers import ViewHeads
 
-QUERY_ROWS = 64  # Test rows scored at once. Each has a graph per view, so this bounds memory.
-CACHE_BYTES = 384 * 2**20
-
-Graphs = tuple[Tensor, Tensor]  # Â² [..., rows, rows] and Â1 [..., rows, 1]
+# Each test row has a graph per view. This many edges are built at once, which on a CPU stay in its cache.
+CPU_EDGES, GPU_EDGES = 2**19, 2**25
 
 
 def squared_distances(x: Tensor, y: Tensor) -> Tensor:
@@ -42,29 +39,49 @@ def squared_distances(x: Tensor, y: Tensor) -> Tensor:
     return (x.square().sum(-1, keepdim=True) + y.square().sum(-1) - 2 * x @ y.T).clamp(min=0)
 
 
-def adjacency(distances: Tensor, neighbours: int) -> Tensor:
-    """The adaptive-neighbour graph A of squared `distances` [..., rows, rows]. A row is its own neighbour."""
-    rows = distances.shape[-1]
-    distances = distances * (1 - torch.eye(rows, dtype=distances.dtype, device=distances.device))
-    nearest = distances.topk(min(neighbours + 1, rows), largest=False).values
-    radius = nearest[..., -1:] + 1e-10  # δ
-    weights = (radius - distances).relu() / (radius - nearest[..., :-1]).sum(-1, keepdim=True)
-    return (weights + weights.mT) / 2
+def distances_among(views: Views) -> Tensor:
+    """[views, rows, rows], with an exact 0 from each row to itself."""
+    distances = torch.stack([squared_distances(x, x) for x in views])
+    return distances * (1 - torch.eye(len(views[0]), dtype=distances.dtype, device=distances.device))
 
 
-def graphs_of(distances: Tensor, neighbours: int) -> Graphs:
-    """What two graph convolutions need of Â, the symmetrically normalised A + I."""
-    loops = torch.eye(distances.shape[-1], dtype=distances.dtype, device=distances.device)
-    graph = adjacency(distances, neighbours) + loops
-    scale = graph.sum(-1, keepdim=True).rsqrt()
-    graph = scale * graph * scale.mT
-    return graph @ graph, graph.sum(-1, keepdim=True)
+def smallest(distances: Tensor, neighbours: int) -> Tensor:
+    """Each row's k + 1 smallest `distances`, or all if it has fewer: [..., k + 1, rows], rising."""
+    return distances.topk(min(neighbours + 1, distances.shape[-1]), largest=False).values.mT
+
+
+def adjacency(distances: Tensor, nearest: Tensor) -> Tensor:
+    """The adaptive-neighbour graph A = (R + Rᵀ)/2. A row is its own neighbour.
+
+    `distances` [..., rows, rows] are squared and symmetric, and `nearest` is their `smallest`.
+    """
+    radius = nearest[..., -1:, :] + 1e-10  # δ: [..., 1, rows]
+    half = 0.5 / (radius - nearest[..., :-1, :]).sum(-2, keepdim=True)
+    outgoing, incoming = (radius.mT - distances).relu_(), (radius - distances).relu_()
+    return torch.addcmul(incoming.mul_(half), outgoing, half.mT)
+
+
+def query_graphs(among: Tensor, nearest: Tensor, to_companions: Tensor, neighbours: int) -> Tensor:
+    """A [queries, views, stored + 1, stored + 1] of each query's batch: the companions, then the query.
+
+    `among` [views, stored, stored] and its `nearest` serve every query, whose own distances are
+    `to_companions` [queries, views, stored]. A query is inserted into each sorted list: none is sorted again.
+    """
+    own = pad(to_companions, (0, 1))
+    distances = pad(among, (0, 1, 0, 1)).repeat(len(own), 1, 1, 1)
+    distances[..., -1, :] = distances[..., -1] = own
+    own_nearest = smallest(own.unsqueeze(-2), neighbours)
+    count = own_nearest.shape[-2]
+    below = pad(nearest, (0, 0, 1, 0))[:, :count].contiguous()
+    above = pad(nearest, (0, 0, 0, 1), value=math.inf)[:, :count].contiguous()
+    inserted = to_companions.unsqueeze(-2).clamp(below, above)
+    return adjacency(distances, torch.cat([inserted, own_nearest], -1))
 
 
 class GraphBranch(nn.Module):
     """A view's two graph convolutions, with nothing between them: Â (Â X W₁ᵀ + b₁) W₂ᵀ + b₂.
 
-    They are evaluated as Â² X (W₂W₁)ᵀ + Â1 (W₂b₁)ᵀ + b₂, which never forms the wide hidden layer.
+    They are evaluated as Â (Â X (W₂W₁)ᵀ + W₂b₁) + b₂, which never forms the wide hidden layer.
     """
 
     def __init__(self, inputs: int, classes: int) -> None:
@@ -78,15 +95,22 @@ class GraphBranch(nn.Module):
         return x @ (second.weight @ first.weight).T, first.bias[None] @ second.weight.T, second.bias[None]
 
 
-def convolve(graphs: Graphs, projected: Tensor, inner_bias: Tensor, outer_bias: Tensor) -> Tensor:
-    """The graph branches' evidence [..., views, rows, classes]."""
-    two_hops, row_sums = graphs
-    return softplus(torch.addcmul(two_hops @ projected + outer_bias, row_sums, inner_bias))
+def convolve(graph: Tensor, projected: Tensor, inner_bias: Tensor, outer_bias: Tensor) -> Tensor:
+    """The graph branches' evidence [..., views, rows, classes], from A and their other parts."""
+    scale = (graph.sum(-2, keepdim=True) + 1).rsqrt()
+
+    def spread(x: Tensor) -> Tensor:
+        """Multiply by Â, the normalised A + I. Products are far faster with the rows on the last axis."""
+        x = scale * x
+        return scale * (x @ graph + x)
+
+    return softplus(spread(spread(projected.mT.contiguous()) + inner_bias.mT) + outer_bias.mT).mT
 
 
 def similarities(evidence: Tensor) -> Tensor:
     """s, the mean cosine between views, without gradient: [..., V, rows, classes] -> [..., V, V]."""
-    unit = normalize(evidence.detach(), dim=-1, eps=1e-8).flatten(-2)
+    columns = evidence.detach().mT
+    unit = (columns / columns.square().sum(-2, keepdim=True).sqrt().clamp(min=1e-8)).flatten(-2)
     return unit @ unit.mT / evidence.shape[-2]
 
 
@@ -124,6 +148,7 @@ class TUNED(NeuralMethod):
         gamma: float = setting(1.0, at_least=0)
         hidden: int = setting(0, at_least=0)  # Of the feature branch.
         depth: int = setting(1, at_least=1)
+        kl_weight: float = setting(1.0, at_least=0, added=True)
 
     per_dataset = {
         "pie": {"consensus": "dirichlet"},
@@ -160,8 +185,9 @@ class TUNED(NeuralMethod):
 
     def raw_evidence(self, views: Views) -> Tensor:
         """r [views, rows, classes] of one batch, whose rows are each other's neighbours."""
-        graphs = graphs_of(torch.stack([squared_distances(x, x) for x in views]), self.config.neighbours)
-        return softplus(self.heads(views)) + convolve(graphs, *self.graph_parts(views))
+        distances = distances_among(views)
+        graph = adjacency(distances, smallest(distances, self.config.neighbours))
+        return softplus(self.heads(views)) + convolve(graph, *self.graph_parts(views))
 
     def with_consensus(self, raw: Tensor, strength: Tensor | None = None) -> Tensor:
         """Mix the random consensus into `raw` [..., views, rows, classes]. Test time has no `strength`."""
@@ -181,10 +207,8 @@ class TUNED(NeuralMethod):
         evidence = self.with_consensus(self.raw_evidence(batch.views), progress.epoch / progress.epochs)
         similarity = similarities(evidence)
         fused = (view_weights(similarity, config.edge_threshold)[:, None, None] * evidence).sum(0)
-        alpha = (torch.cat([evidence, fused[None]]) + 1).clamp(
-            min=1e-3
-        )  # Gaussian noise can make α negative.
-        anneal = progress.ramp(config.anneal_epochs)
+        alpha = (torch.cat([evidence, fused[None]]) + 1).clamp(min=1e-3)  # Noise can make it negative.
+        anneal = config.kl_weight * progress.ramp(config.anneal_epochs)
         consistency = (
             -similarity.triu(1).sum() / math.comb(len(evidence), 2)
             + 0.01 * evidence.var(1).mean()
@@ -201,59 +225,31 @@ class TUNED(NeuralMethod):
         return [Stage(self.config.epochs, Adam(self.config.lr, self.config.weight_decay), min_batch=2)]
 
     def forward(self, views: Views) -> Prediction:
-        stored = len(self.companions)
+        config, stored = self.config, len(self.companions)
         companions = self.companions.split(self.shape.dims, -1)
-        rows = [
-            torch.cat(both) for both in zip(companions, views, strict=True)
-        ]  # Companions, then test rows.
-        distances = torch.stack([squared_distances(x, y) for x, y in zip(rows, companions, strict=True)])
-        from_features = softplus(self.heads(rows))
+        among = distances_among(companions)
+        nearest = smallest(among, config.neighbours)
+        pairs = list(zip(companions, views, strict=True))
+        to_companions = torch.stack([squared_distances(x, y) for y, x in pairs], 1)
+        rows = [torch.cat(pair) for pair in pairs]  # The companions, then the test rows.
         projected, *biases = self.graph_parts(rows)
+        columns = torch.stack([projected.mT, softplus(self.heads(rows)).mT])
 
-        per_view, fused = [], []
-        for start in range(stored, len(rows[0]), QUERY_ROWS):
-            queries = slice(start, start + QUERY_ROWS)
-            graphs = query_graphs(distances[:, :stored], distances[:, queries], self.config.neighbours)
-            from_graph = convolve(graphs, batch_per_query(projected, stored, queries), *biases)
-            evidence = self.with_consensus(batch_per_query(from_features, stored, queries) + from_graph)
-            weights = view_weights(similarities(evidence), self.config.edge_threshold)  # [queries, views]
-            own = evidence[:, :, -1].clone()  # [queries, views, classes]; a view would keep `evidence` alive.
-            per_view.append(own)
-            fused.append((weights.unsqueeze(-1) * own).sum(1))
-        return Prediction.from_evidence(torch.cat(fused), per_view=torch.cat(per_view).transpose(0, 1))
-
-
-def batch_per_query(x: Tensor, stored: int, queries: slice) -> Tensor:
-    """[views, rows, width] -> [queries, views, stored + 1, width]: the companions, then the query itself."""
-    own = x[:, queries].transpose(0, 1).unsqueeze(2)
-    return torch.cat([x[:, :stored].expand(len(own), -1, -1, -1), own], 2)
+        size = max(1, (CPU_EDGES if among.is_cpu else GPU_EDGES) // among.numel())
+        own, similarity = [], []
+        for start in range(0, len(to_companions), size):
+            queries = slice(start, start + size)
+            graphs = query_graphs(among, nearest, to_companions[queries], config.neighbours)
+            projected, from_features = batch_per_query(columns, stored, queries).unbind(1)
+            evidence = self.with_consensus(from_features + convolve(graphs, projected, *biases))
+            own.append(evidence[:, :, -1].clone())  # A view would keep all of `evidence` alive.
+            similarity.append(similarities(evidence))
+        per_view = torch.cat(own).transpose(0, 1)
+        weights = view_weights(torch.cat(similarity), config.edge_threshold)  # [queries, views]
+        return Prediction.from_evidence((weights.T.unsqueeze(-1) * per_view).sum(0), per_view=per_view)
 
 
-_recent_graphs: dict[tuple[object, ...], Graphs] = {}  # The least recently used first.
-
-
-def query_graphs(among: Tensor, to_companions: Tensor, neighbours: int) -> Graphs:
-    """Each query's graphs, from distances `among` companions [views, stored, stored] and from the queries
-    `to_companions` [views, queries, stored].
-
-    The same rows are scored after every epoch, so on a CPU recent graphs are kept, keyed by all that they
-    depend on.
-    """
-    stored = among.shape[-1]
-    distances = torch.cat([among, to_companions], 1)
-
-    def build() -> Graphs:
-        columns = batch_per_query(
-            distances, stored, slice(stored, None)
-        )  # [queries, views, stored + 1, stored]
-        last = torch.cat([columns[..., -1, :], torch.zeros_like(columns[..., -1, :1])], -1)
-        return graphs_of(torch.cat([columns, last.unsqueeze(-1)], -1), neighbours)
-
-    if distances.device.type != "cpu" or distances.requires_grad:
-        return build()
-    key = (hashlib.sha256(distances.numpy().tobytes()).digest(), distances.shape, distances.dtype, neighbours)
-    graphs = _recent_graphs.pop(key) if key in _recent_graphs else build()
-    _recent_graphs[key] = graphs
-    while sum(two_hops.nbytes for two_hops, _ in _recent_graphs.values()) > CACHE_BYTES:
-        del _recent_graphs[next(iter(_recent_graphs))]
-    return graphs
+def batch_per_query(columns: Tensor, stored: int, queries: slice) -> Tensor:
+    """[..., classes, rows] -> [queries, ..., stored + 1, classes]: the companions, then the query itself."""
+    own = columns[..., stored:][..., queries].movedim(-1, 0).unsqueeze(-1)
+    return torch.cat([columns[..., :stored].expand(*own.shape[:-1], -1), own], -1).mT

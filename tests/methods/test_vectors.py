@@ -211,8 +211,10 @@ def test_tuned_network(kit, monkeypatch):
     for parameter, name in ((model.mixing, "theta"), (model.noise_mean, "mu"), (model.noise_scale, "sigma")):
         parameter.data = kit.tensor(given[name])
     views = [kit.tensor(x) for x in given["features"]]
-    distances = torch.stack([tuned.squared_distances(x, x) for x in views])
-    kit.same(tuned.adjacency(distances, given["neighbours"]), expected["adjacency"])
+    distances = tuned.distances_among(views)
+    kit.same(
+        tuned.adjacency(distances, tuned.smallest(distances, given["neighbours"])), expected["adjacency"]
+    )
     raw = model.raw_evidence(views)
     kit.same(raw, expected["raw_evidence"])
 
