@@ -9,7 +9,6 @@ from typing import Literal
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import softplus
 
 from benchmark import (
     Adam,
@@ -26,6 +25,8 @@ from benchmark import (
 )
 from benchmark.evidential import dirichlet_fit
 from benchmark.layers import mlp
+from benchmark.methods import _factored
+from benchmark.methods._factored import Features
 
 TABLE_6 = {  # beta, gamma
     "handwritten": (0.1, 0.0),
@@ -48,13 +49,14 @@ TABLE_6 = {  # beta, gamma
 class Expert(nn.Module):
     def __init__(self, inputs: int, width: int, classes: int, dropout: float) -> None:
         super().__init__()
-        self.body = nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Dropout(dropout))
+        self.body = nn.Sequential(_factored.Linear(inputs, width), nn.ReLU(), nn.Dropout(dropout))
         self.head = nn.Linear(width, classes)
+        self.activation: nn.Module = nn.Softplus()
 
-    def forward(self, aligned: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, aligned: Features) -> tuple[Tensor, Tensor]:
         """The hidden feature z (7, 8) and the evidence (11)."""
         hidden = self.body(aligned)
-        return hidden, softplus(self.head(hidden))
+        return hidden, self.activation(self.head(hidden))
 
 
 class CrossViewAttention(nn.Module):
@@ -62,9 +64,9 @@ class CrossViewAttention(nn.Module):
 
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
-        self.project = nn.Linear(inputs, 3 * width)
+        self.project = _factored.Linear(inputs, 3 * width)
 
-    def forward(self, aligned: Tensor) -> Tensor:
+    def forward(self, aligned: Tensor | list[Features]) -> Tensor:
         query, key, value = self.project(aligned).chunk(3, -1)
         scores = query @ key.mT / math.sqrt(key.shape[-1])
         return scores.softmax(-1) @ value
@@ -138,15 +140,22 @@ class TMUR(NeuralMethod):
                 mlp([views * context, config.router_width, len(inputs)]),
             )
 
+    def align(self, views: Views) -> list[Features]:
+        """Equation 5. Only the layers built above read factored features, so any others get tensors."""
+        pairs = zip(self.projections, views, strict=True)
+        if type(self).__init__ is TMUR.__init__ and self.config.attention:
+            return [_factored.project(projection, x) for projection, x in pairs]
+        return [projection(x) for projection, x in pairs]
+
     def consult(self, views: Views) -> tuple[Tensor, Tensor, Tensor]:
         """Evidence [experts, rows, classes], router logits [rows, experts], and the private experts'
         hidden features [rows, views, width]."""
-        private = [project(x) for project, x in zip(self.projections, views, strict=True)]  # (5)
-        aligned = torch.stack(private, 1)
-        inputs = private + [aligned.flatten(1)] * self.config.collaborative  # (6)
+        private = self.align(views)
+        aligned, joined = _factored.gather(private)
+        inputs = private + [joined] * self.config.collaborative  # (6)
         hidden, evidence = zip(*(f(x) for f, x in zip(self.experts, inputs, strict=True)), strict=True)
         learned = self.config.routing == "learned"
-        logits = self.router(aligned) if learned else aligned.new_zeros(len(aligned), len(inputs))
+        logits = self.router(aligned) if learned else hidden[0].new_zeros(len(hidden[0]), len(inputs))
         return torch.stack(evidence), logits, torch.stack(hidden[: len(views)], 1)
 
     def routing_weights(self, logits: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, cast
+from typing import Literal
 
 import numpy as np
 import torch
@@ -31,7 +31,8 @@ from benchmark import (
 from benchmark.methods._classical import stratified_folds
 from benchmark.methods._plus_encoding import Encoder
 from benchmark.methods._plus_kernels import KernelExperts, Memory, Whitener, view_weights
-from benchmark.methods.tmur import TMUR, Expert, balance_loss
+from benchmark.methods._weights import load_weights, weights_of
+from benchmark.methods.tmur import TMUR, balance_loss, fuse
 
 SPARSE_LENGTH = 8.0  # Of a sparse view's rows as a network sees them. Dense features have variance 1.
 LEAST_LOG_PROBABILITY = -12.0  # One confident mistake of the networks must not decide their weight.
@@ -63,19 +64,17 @@ class Member(TMUR):
             nn.Sequential(nn.Linear(dim, width), nn.ReLU(), nn.LayerNorm(width), nn.Dropout(config.dropout))
             for dim in shape.dims
         )
+        for expert in self.experts:
+            expert.activation = nn.Identity()
 
     def opinions(self, views: Views, noise: float = 0.0) -> tuple[Tensor, Tensor]:
         """Log-probabilities [experts + 1, rows, classes], fused ones last, and weights [rows, experts]."""
         inputs = [gain * x for gain, x in zip(self.gains, views, strict=True)]
         if noise:
             inputs = [x + noise * torch.randn_like(x) for x in inputs]
-        private = [project(x) for project, x in zip(self.projections, inputs, strict=True)]
-        aligned = torch.stack(private, 1)
-        pairs = zip(cast(Sequence[Expert], self.experts), [*private, aligned.flatten(1)], strict=True)
-        logits = torch.stack([expert.head(expert.body(x)) for expert, x in pairs])
-        weights = self.routing_weights(self.router(aligned))
-        fused = (weights.T[..., None] * logits).sum(0, keepdim=True)
-        return torch.cat([logits, fused]).log_softmax(-1), weights
+        logits, router_logits, _ = self.consult(inputs)
+        weights = self.routing_weights(router_logits)
+        return torch.cat([logits, fuse(logits, weights)[None]]).log_softmax(-1), weights
 
     def forward(self, views: Views) -> Prediction:
         log_probabilities, weights = self.opinions(views)
@@ -115,11 +114,6 @@ def pool_weights(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return minimize(objective, even, jac=True, bounds=[(0, None)] * len(scores)).x
 
 
-def subset(rows: TrainingRows, positions: np.ndarray, seed: int) -> TrainingRows:
-    views = tuple(view[positions] for view in rows.views)
-    return TrainingRows(views, rows.labels[positions], seed, rows.device)
-
-
 @register(
     "tmur-plus",
     title="TMUR+",
@@ -157,7 +151,7 @@ class TMURPlus(Method):
         self.members, scores, labels = [], [], []
         folds = stratified_folds(rows, self.config.folds)
         for number, (fitted, scored) in enumerate(folds):
-            part = subset(rows, fitted, (rows.seed + number) % 2**32)
+            part = dataclasses.replace(rows.take(fitted), seed=(rows.seed + number) % 2**32, groups=None)
             self.members.append(self.trained_member(part, dtype))
             unseen = [view[scored] for view in rows.views]
             scores.append(ballots(self.members[-1:], KernelExperts.fit(part, classes, worth), unseen)[0])
@@ -200,7 +194,7 @@ class TMURPlus(Method):
         for view, parts in enumerate(zip(self.encoders, kernels.whiteners, kernels.memories, strict=True)):
             for part in parts:
                 arrays |= {f"view{view}.{name}": array for name, array in part._asdict().items()}
-        arrays |= {name: x.cpu().numpy() for name, x in nn.ModuleList(self.members).state_dict().items()}
+        arrays |= weights_of(nn.ModuleList(self.members))
         return {name: np.array(array, order="C") for name, array in arrays.items()}
 
     def load_state(self, state: Mapping[str, np.ndarray]) -> None:
@@ -213,10 +207,7 @@ class TMURPlus(Method):
         memories = [Memory(*arrays) for arrays in stored(Memory._fields)]
         self.kernels = KernelExperts(whiteners, memories, state["duals"], state["prior"])
         self.members = [self.new_member() for name in state if name.endswith(".gains")]
-        networks = nn.ModuleList(self.members)
-        networks.load_state_dict(
-            {name: torch.tensor(state[name]) for name in networks.state_dict()}, assign=True
-        )
+        load_weights(nn.ModuleList(self.members), state)
 
     def parameter_count(self) -> int:
         linear = sum(memory.slopes.size for memory in self.kernels.memories)
