@@ -24,6 +24,7 @@ from benchmark import (
 )
 from benchmark.evidential import dempster, digamma, dirichlet_loss, opinion
 from benchmark.layers import ViewHeads
+from benchmark.methods.etmc import with_pseudo_view
 
 RATES = {  # Of the evidence heads and the trust heads. The first dataset of each row is the official one.
     (3e-3, 3e-4): ("handwritten", "uci", "nus"),
@@ -45,10 +46,6 @@ class TrustHead(nn.Module):
     def forward(self, x: Tensor, belief: Tensor) -> Tensor:
         per_class = self.matrix(x).unflatten(-1, (2, -1))  # [rows, 2, classes]
         return softplus((per_class * belief[:, None]).sum(-1) + self.bias)
-
-
-def with_pseudo_view(views: Views) -> Views:
-    return [*views, torch.cat(list(views), -1)]
 
 
 def discount(evidence: Tensor, trust_evidence: Tensor) -> Tensor:
@@ -81,6 +78,7 @@ class ETF(NeuralMethod):
         anneal_epochs: int = setting(10, at_least=1)
         hidden: int = setting(0, at_least=0)
         depth: int = setting(1, at_least=1)
+        kl_weight: float = setting(1.0, at_least=0, added=True)
 
     per_dataset = {
         name: {"lr": lr, "trust_lr": trust_lr} for (lr, trust_lr), names in RATES.items() for name in names
@@ -120,12 +118,12 @@ class ETF(NeuralMethod):
 
     def branch_loss(self, batch: Batch, progress: Progress) -> dict[str, Tensor]:
         evidence = self.evidence(with_pseudo_view(batch.views))
-        anneal = progress.ramp(self.config.anneal_epochs)
+        anneal = self.config.kl_weight * progress.ramp(self.config.anneal_epochs)
         return {"branches": dirichlet_loss(evidence, batch.one_hot, anneal).sum()}
 
     def loss(self, batch: Batch, progress: Progress) -> dict[str, Tensor]:
         fused = dempster(discount(*self.assess(batch.views)))
-        anneal = progress.ramp(self.config.anneal_epochs)
+        anneal = self.config.kl_weight * progress.ramp(self.config.anneal_epochs)
         return {"fused": dirichlet_loss(fused, batch.one_hot, anneal).sum()}
 
     def stages(self) -> list[Stage]:

@@ -8,13 +8,17 @@ from benchmark.evidential import dempster
 from benchmark.methods.tmc import TMC
 
 
+def with_pseudo_view(views: Views) -> Views:
+    return [*views, torch.cat(list(views), -1)]
+
+
 @register(
     "etmc",
     title="ETMC",
     group="trusted",
     fidelity="official",
     citation="Han, Zhang, Fu, Zhou. Trusted Multi-View Classification with Dynamic Evidential Fusion. "
-    "TPAMI 2023.",
+    "IEEE TPAMI 2023.",
 )
 class ETMC(TMC):
     version = 1
@@ -25,7 +29,7 @@ class ETMC(TMC):
 
     def evidence(self, views: Views) -> Tensor:
         """[views + 1, rows, classes], the pseudo-view last."""
-        return super().evidence([*views, torch.cat(list(views), -1)])
+        return super().evidence(with_pseudo_view(views))
 
     def forward(self, views: Views) -> Prediction:
         evidence = self.evidence(views)

@@ -126,6 +126,9 @@ class NLC(NeuralMethod):
         **{name: {"lr": 0.05} for name in ("scene", "landuse", "leaves")},
         "caltech-6v": {"beta": 0.01},
     }
+    per_scenario = {
+        family: {"calibrate_labels": True} for family in ("label-noise", "pair-noise", "instance-noise")
+    }
     search_space = {"lr": (1e-3, 3e-3, 1e-2, 5e-2), "beta": (0.01, 0.1)}
     min_views = 2
 

@@ -76,7 +76,7 @@ def pair_contrast(evidence: Tensor, dissonances: Tensor) -> Tensor:
     group="trusted",
     fidelity="official",
     citation="Hu, Huang, Zhang et al. Robust Trusted Conflictive Multiview Collaborative Contrastive "
-    "Learning. TPAMI 2026.",
+    "Learning. IEEE TPAMI 2026.",
 )
 class RCMCL(TMC):
     version = 1
@@ -100,7 +100,7 @@ class RCMCL(TMC):
         evidence = self.evidence(batch.views)
         dissonances = dissonance(evidence)
         consistent, complementary = decompose(evidence)
-        anneal = progress.ramp(config.anneal_epochs)
+        anneal = config.kl_weight * progress.ramp(config.anneal_epochs)
         return {
             "views": dirichlet_loss(evidence, one_hot, anneal).sum(0).mean(),
             "gradient_penalty": gradient_penalty(evidence, dissonances, one_hot).sum(),

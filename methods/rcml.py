@@ -39,7 +39,7 @@ class RCML(TMC):
     def loss(self, batch: Batch, progress: Progress) -> dict[str, Tensor]:
         evidence = self.evidence(batch.views)
         branches = torch.cat([evidence, fuse(evidence)[None]])  # [views + 1, rows, classes]
-        anneal = progress.ramp(self.config.anneal_epochs)
+        anneal = self.config.kl_weight * progress.ramp(self.config.anneal_epochs)
         return {
             "accuracy": dirichlet_loss(branches, batch.one_hot, anneal).mean(),
             "conflict": self.config.gamma * conflict(*opinion(evidence)).mean(),

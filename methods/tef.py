@@ -35,6 +35,7 @@ from benchmark import (
 )
 from benchmark.evidential import dirichlet_loss
 from benchmark.layers import PerView
+from benchmark.methods._weights import load_weights, weights_of
 
 SUM, PRODUCT, CONCATENATION, MAXIMUM, MEAN = OPERATORS = range(5)
 CROSSOVER_RATE, MUTATION_RATE = 0.9, 0.2
@@ -211,7 +212,7 @@ class Fusion(NeuralMethod):
         chunks = zip(*(x.split(self.config.chunk_size) for x in batch.views), strict=True)
         parts = [self.evidence(chunk) for chunk in chunks if len(chunk[0]) > 1]
         sizes, evidence = [part.shape[1] for part in parts], torch.cat(parts, 1)
-        anneal = ((progress.epoch - 1) / self.config.anneal_epochs).clamp(max=1)
+        anneal = self.config.kl_weight * ((progress.epoch - 1) / self.config.anneal_epochs).clamp(max=1)
         branches = torch.cat([evidence, self.fuse(evidence)[None]])
         per_row = dirichlet_loss(branches, batch.one_hot[: sum(sizes)], anneal)  # [views + 2, rows]
         losses = torch.stack([chunk.mean(1) for chunk in per_row.split(sizes, 1)]).mean(0)
@@ -271,6 +272,7 @@ class TEF(Method):
         anneal_epochs: int = setting(20, at_least=1)
         lr_patience: int = setting(20, at_least=1)
         patience: int = setting(100, at_least=1)
+        kl_weight: float = setting(1.0, at_least=0, added=True)
 
         def caveat(self) -> str:
             return "reduced search budget" if self.budget == "reduced" else ""
@@ -337,14 +339,13 @@ class TEF(Method):
         genome = {
             name: np.array(symbols, np.int64) for name, symbols in self.winner.chain.genome._asdict().items()
         }
-        return genome | {name: x.cpu().numpy().copy() for name, x in self.networks().state_dict().items()}
+        return genome | weights_of(self.networks())
 
     def load_state(self, state: Mapping[str, np.ndarray]) -> None:
         genome = Genome(*(tuple(state[name].tolist()) for name in Genome._fields))
         self.winner = Candidate(self.shape, self.config, genome)
         self.fusion = Fusion(self.shape, self.config, genome)
-        weights = {name: torch.tensor(x) for name, x in state.items() if name not in Genome._fields}
-        self.networks().load_state_dict(weights, assign=True)
+        load_weights(self.networks(), state)
 
     def parameter_count(self) -> int:
         return self.winner.parameter_count() + self.fusion.parameter_count()

@@ -39,6 +39,7 @@ class TMC(NeuralMethod):
         anneal_epochs: int = setting(50, at_least=1)
         hidden: int = setting(0, at_least=0)
         depth: int = setting(1, at_least=1)
+        kl_weight: float = setting(1.0, at_least=0, added=True)
 
     search_space = {"hidden": (0, 256), "lr": (1e-3, 3e-3, 1e-2, 3e-2)}
 
@@ -56,7 +57,7 @@ class TMC(NeuralMethod):
 
     def loss(self, batch: Batch, progress: Progress) -> dict[str, Tensor]:
         evidence = self.evidence(batch.views)
-        anneal = progress.ramp(self.config.anneal_epochs)
+        anneal = self.config.kl_weight * progress.ramp(self.config.anneal_epochs)
         return {
             "views": dirichlet_loss(evidence, batch.one_hot, anneal).sum(0).mean(),
             "fused": dirichlet_loss(dempster(evidence), batch.one_hot, anneal).mean(),

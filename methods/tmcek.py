@@ -63,7 +63,7 @@ class TMCEK(TMC):
         evidence = self.evidence(batch.views)
         branches = torch.cat([evidence, fuse(evidence)[None]])  # [views + 1, rows, classes]
         alpha = branches + prior_weight(branches)
-        anneal = progress.ramp(self.config.anneal_epochs)
+        anneal = self.config.kl_weight * progress.ramp(self.config.anneal_epochs)
         # As in the official code, the similarity has no gradient: it only shifts the reported loss.
         similarity = cosine_similarity(*view_pairs(evidence.detach()), dim=-1)
         return {
