@@ -1,5 +1,6 @@
 """Tools that put known tensors through a method's own `loss` and `forward`."""
 
+import dataclasses
 import importlib
 import json
 from types import SimpleNamespace
@@ -38,13 +39,17 @@ def vectors(name):
     return json.loads((ROOT / "tests" / "vectors" / f"{name}.json").read_text())
 
 
+def entry(name):
+    importlib.import_module(f"benchmark.methods.{name.replace('-', '_')}")
+    return entries[name]
+
+
 def build(name, dims=(1, 1, 1), classes=5, rows=4, **settings):
     """A registered method with seeded weights, in float64."""
-    importlib.import_module(f"benchmark.methods.{name.replace('-', '_')}")
-    entry = entries[name]
+    method = entry(name)
     torch.manual_seed(0)
-    model = entry.cls(DataShape(tuple(dims), classes, rows), entry.config(None, settings))
-    return model.double() if entry.neural else model
+    model = method.cls(DataShape(tuple(dims), classes, rows), method.config(None, settings))
+    return model.double() if method.neural else model
 
 
 def with_evidence(name, evidence, **settings):
@@ -57,6 +62,7 @@ def with_evidence(name, evidence, **settings):
 
 def batch(labels, views=(), classes=5):
     labels = torch.as_tensor(labels)
+    views = views if len(views) else [torch.zeros(len(labels), 1)]
     return Batch(views, labels, torch.eye(classes, dtype=torch.float64)[labels], torch.arange(len(labels)))
 
 
@@ -104,8 +110,16 @@ def blobs(rows=60, dims=(4, 3), classes=3, noise=0.3, seed=0):
     return TrainingRows(tuple(views), labels, seed)
 
 
+def with_gaps(rows, hidden=0.0):
+    """Every second row lacks one view."""
+    position = np.arange(len(rows.labels))[:, None]
+    present = (position % 2 == 0) | (position // 2 % len(rows.views) != np.arange(len(rows.views)))
+    views = tuple(np.where(has[:, None], x, hidden) for x, has in zip(rows.views, present.T, strict=True))
+    return dataclasses.replace(rows, views=views, present=present)
+
+
 @pytest.fixture(scope="session")
 def kit():
     tools = [Constant, tensor, leaf, vectors, build, with_evidence, batch, progress]
-    tools += [same, same_total, same_opinion, load, blobs]
+    tools += [same, same_total, same_opinion, load, blobs, with_gaps, entry]
     return SimpleNamespace(**{tool.__name__: tool for tool in tools})

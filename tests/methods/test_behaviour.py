@@ -10,11 +10,12 @@ import torch
 from scipy import linalg, stats
 from support import ROOT
 
-from benchmark import Trainer
-from benchmark.methods import bcm, mamc, nlc, saeml, tuned
+from benchmark import DataShape, Trainer
+from benchmark.methods import _factored, bcm, mamc, nlc, saeml, tef, tmur, tuned, uimc
 
 METHODS = ["tmur", "tmc", "etmc", "rcml", "tmdlo", "etf", "fuml", "tmcek", "tuned", "tef", "saeml", "rtmc"]
 METHODS += ["rcmcl", "nlc", "mamc", "bcm", "logreg", "svm", "mlp", "mean-mlp", "tmur-plus"]
+METHODS += ["bml", "qmf", "tmnr", "uimc"]
 
 
 def random_batch(kit, labels=(0, 0, 0, 1, 1, 3), dims=(4, 3, 2)):
@@ -52,13 +53,32 @@ def test_extreme_evidence_leaves_float32_finite(kit, name, row):
     model = kit.build(name, (1, 1), 4)
     model.evidence = lambda views: evidence
     batch = kit.batch([0, 1], classes=4)
-    batch = type(batch)((), batch.labels, batch.one_hot.float(), batch.rows)
+    batch = type(batch)(batch.views, batch.labels, batch.one_hot.float(), batch.rows)
     total = sum(model.loss(batch, kit.progress(50)).values())
     assert total.isfinite()
     assert torch.autograd.grad(total, evidence)[0].isfinite().all()
     prediction = model(None)
     kit.same(prediction.probabilities.sum(-1), [1, 1], 1e-6)
     assert 0 <= prediction.uncertainty.min() <= prediction.uncertainty.max() <= 1
+
+
+@pytest.mark.parametrize(
+    "name", ["tmc", "etmc", "rcml", "etf", "tmcek", "tuned", "tef", "saeml", "rtmc", "rcmcl", "tmnr", "uimc"]
+)
+def test_kl_weight_scales_the_term_that_annealing_scales(kit, name):
+    def total(epoch=1000, **settings):
+        model = kit.build(name, (4, 3, 2), rows=6, **settings)
+        if name == "tef":
+            model = tef.Fusion(DataShape((4, 3), 5, 6), model.config, tef.Genome((0, 1), (0,))).double()
+        elif name == "uimc":
+            model = uimc.Network(model.shape, model.config).double()
+        batch = random_batch(kit, dims=model.shape.dims)
+        return sum(model.loss(batch, kit.progress(epoch, 1000)).values()).item()
+
+    none, half, whole = (total(kl_weight=weight) for weight in (0, 0.5, 1))
+    assert none < half == pytest.approx((none + whole) / 2)
+    if name != "rtmc":  # It anneals over all its epochs.
+        assert none == pytest.approx(total(anneal_epochs=10**15))
 
 
 def test_saeml_evidence_can_fall_below_minus_one(kit):
@@ -108,6 +128,34 @@ class TestTMUR:
         )
         assert {name for name, value in terms.items() if value} == {"fused", "experts"}
 
+    @pytest.mark.parametrize("dims", [(1,), (2, 5, 3), (2, 40, 3)])
+    @pytest.mark.parametrize("settings", [{}, {"collaborative": False}, {"routing": "uniform"}])
+    def test_factoring_narrow_views_changes_no_loss_or_gradient(self, kit, monkeypatch, dims, settings):
+        model, batch = kit.build("tmur", dims, width=32, **settings), random_batch(kit, [0, 1, 2] * 8, dims)
+        for parameter in model.projections.parameters():
+            parameter.data.normal_()
+
+        def step():
+            torch.manual_seed(0)
+            total = sum(model.loss(batch, kit.progress()).values())
+            return [total, *torch.autograd.grad(total, list(model.parameters()))]
+
+        assert [not torch.is_tensor(x) for x in model.align(batch.views)] == [dim < 10 for dim in dims]
+        factored = step()
+        monkeypatch.setattr(_factored, "WORTHWHILE", 0)
+        assert all(map(torch.is_tensor, model.align(batch.views)))
+        for ours, plain in zip(factored, step(), strict=True):
+            kit.same(ours, plain, 1e-12)
+
+    def test_a_subclass_may_put_in_layers_of_its_own(self, kit):
+        class Mine(tmur.TMUR):
+            def __init__(self, shape, config):
+                super().__init__(shape, config)
+                self.experts[0].body = torch.nn.Linear(256, 256)
+
+        model = Mine(DataShape((4, 3, 2), 5, 60), Mine.Config()).double()
+        assert model(random_batch(kit, [0] * 60).views).probabilities.shape == (60, 5)
+
     def test_the_rate_falls_along_a_cosine(self, kit):
         [stage] = kit.build("tmur", epochs=6).stages()
         assert [stage.lr_factor(epoch) for epoch in (1, 3, 4, 5, 7)] == pytest.approx([1, 0.75, 0.5, 0.25, 0])
@@ -138,41 +186,34 @@ class TestRTMC:
 
 
 class TestTUNED:
-    @pytest.fixture
-    def model(self, kit):
-        model = kit.build("tuned", (4, 3, 2), 3, 60, batch_size=10, neighbours=4)
-        model.prepare(kit.blobs(dims=(4, 3, 2)))
-        return model
-
-    def test_each_row_is_scored_as_the_last_of_a_batch_of_training_rows(self, kit, model, monkeypatch):
-        monkeypatch.setattr(tuned, "QUERY_ROWS", 3)
-        stored = np.hstack(kit.blobs(dims=(4, 3, 2)).views)
-        assert len({np.flatnonzero((stored == row).all(1)).item() for row in model.companions.numpy()}) == 9
-        views = kit.blobs(7, (4, 3, 2), seed=1).views
+    @pytest.mark.parametrize("neighbours", [1, 4, 8, 9, 20])
+    @pytest.mark.parametrize("ties", [False, True])
+    def test_each_row_is_scored_as_the_last_of_a_batch_of_training_rows(
+        self, kit, monkeypatch, neighbours, ties
+    ):
+        monkeypatch.setattr(tuned, "CPU_EDGES", 3 * 3 * 9 * 9)
+        model = kit.build("tuned", (4, 3, 1), 3, 60, batch_size=10, neighbours=neighbours)
+        rows, views = kit.blobs(dims=(4, 3, 1)), kit.blobs(7, (4, 3, 1), seed=1).views
+        for x in (*rows.views, *views) if ties else ():
+            x.round(out=x)
+        model.prepare(rows)
         prediction = model.predict(views)
         for position, row in enumerate(torch.tensor(np.hstack(views))):
-            batch = torch.cat([model.companions, row[None]]).split((4, 3, 2), 1)
-            evidence = model.with_consensus(model.raw_evidence(batch))[:, -1]
-            kit.same(prediction.view_uncertainty[:, position], 3 / (evidence.sum(-1) + 3))
+            batch = torch.cat([model.companions, row[None]]).split((4, 3, 1), 1)
+            evidence = model.with_consensus(model.raw_evidence(batch))
+            fused = tuned.view_weights(tuned.similarities(evidence), 0.7) @ evidence[:, -1]
+            kit.same(prediction.view_uncertainty[:, position], 3 / (evidence[:, -1].sum(-1) + 3))
+            kit.same(prediction.probabilities[position], (fused + 1) / (fused + 1).sum())
 
-    def test_kept_graphs_are_reused_but_never_stale(self, kit, model, monkeypatch):
-        built, graphs_of = [], tuned.graphs_of
-        monkeypatch.setattr(tuned, "graphs_of", lambda *given: built.append(1) or graphs_of(*given))
-        monkeypatch.setattr(tuned, "_recent_graphs", {})
-        views = kit.blobs(7, (4, 3, 2), seed=1).views
-        first = model.predict(views).probabilities
-        assert np.array_equal(model.predict(views).probabilities, first)
-        assert len(built) == 1
-        views[0][3, 1] += 1
-        model.predict(views)
-        model.companions[0, 0] += 1
-        monkeypatch.setattr(tuned, "CACHE_BYTES", 7 * 3 * 10 * 10 * 8)
-        model.predict(views)
-        assert len(built) == 3
-        assert len(tuned._recent_graphs) == 1
+    def test_the_companions_are_distinct_training_rows(self, kit):
+        model, rows = kit.build("tuned", (4, 3), 3, 60, batch_size=10), kit.blobs()
+        model.prepare(rows)
+        stored = np.hstack(rows.views)
+        assert len({np.flatnonzero((stored == row).all(1)).item() for row in model.companions.numpy()}) == 9
 
     def test_identical_rows_give_a_finite_graph(self):
-        assert tuned.adjacency(torch.zeros(30, 30), 20).isfinite().all()
+        distances = torch.zeros(30, 30)
+        assert tuned.adjacency(distances, tuned.smallest(distances, 20)).isfinite().all()
 
     def test_the_dirichlet_consensus_is_uniform_on_the_simplex(self, kit):
         model, raw = kit.build("tuned", consensus="dirichlet"), torch.zeros(1, 4000, 5, dtype=torch.float64)
@@ -208,6 +249,10 @@ class TestNLC:
 
     def test_calibration_is_off_by_default(self, kit):
         assert not any(stage.before_epoch for stage in kit.build("nlc").stages())
+
+    @pytest.mark.parametrize("family", ["label-noise", "pair-noise", "instance-noise"])
+    def test_calibration_is_on_under_label_noise(self, kit, family):
+        assert kit.build("nlc", **nlc.NLC.per_scenario[family]).stages()[1].before_epoch
 
     def test_the_mixup_draw_is_beta_of_one_half(self):
         torch.manual_seed(0)
