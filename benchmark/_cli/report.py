@@ -113,7 +113,7 @@ def spec(file: Path, **options: Any) -> None:
 
     if file.exists():
         raise BenchError(f"{file} exists, and is left as it is: give another name")
-    text = starter(ReportOptions(**options))
+    text = starter(Path("paper.toml") if str(file) == "-" else file, ReportOptions(**options))
     if str(file) == "-":
         click.echo(text, nl=False)
     else:

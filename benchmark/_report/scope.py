@@ -57,7 +57,7 @@ class Scope:
     def dataset_title(self, label: str) -> str:
         dataset, scenario = self.place(label)
         if scenario:
-            return f"{self.dataset_title(dataset)} [{scenario}]"
+            return self._titles.get(label, f"{self.dataset_title(dataset)} [{scenario}]")
         described = self.results.datasets.get(dataset) or cards().get(dataset)
         return self._titles.get(dataset, described.title if described else dataset)
 

@@ -36,5 +36,5 @@ def explained(kind: str, name: str, varying: bool = False) -> str:
     level = entry.default if level is None else level
     about = entry.about.replace("LEVEL", "L" if varying else f"{level:g}").rstrip(".")
     about = about[0].lower() + about[1:] if about[1:2].islower() or about[1:2] == " " else about
-    at = (" at level L" if "LEVEL" in entry.about else "") if varying else f" at level {level:g}"
-    return f"In the {kind} {family}{at}, {about}."
+    at = " at level L" * (varying and "LEVEL" in entry.about)
+    return f"In the {kind} {family if varying else name}{at}, {about}."

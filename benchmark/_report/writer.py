@@ -4,7 +4,9 @@ import logging
 import shutil
 import sys
 import textwrap
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from benchmark._analysis.catalog import load_metrics
@@ -13,7 +15,7 @@ from benchmark._errors import unknown
 from benchmark._plugins import loading
 from benchmark._protocol.protocol import RULES
 from benchmark._report.choices import ReportOptions
-from benchmark._report.document import Chart, Section, Table
+from benchmark._report.document import Chart, Output, Section, Table
 from benchmark._report.leaderboard import Leaderboard, leaderboard
 from benchmark._report.render import latex, page, text
 from benchmark._report.scope import Scope
@@ -38,7 +40,7 @@ def read_results(options: ReportOptions, allow_empty: bool = False) -> Loaded:
 
 def write_sections(scope: Scope, sections: Sequence[Section], remarks: Sequence[str]) -> None:
     """Write each table and figure, and the documents that hold them all."""
-    options = scope.options
+    options, sections = scope.options, _named_apart(sections)
     save(
         options.folder,
         dict(_files(sections, leaderboard(scope), [*scope.loaded.left_out, *remarks], options.latex)),
@@ -64,6 +66,19 @@ def table_files(table: Table, with_latex: bool) -> Iterator[tuple[str, bytes]]:
     yield f"{table.name}.csv", text.csv(table).encode()
     if with_latex:
         yield f"{table.name}.tex", latex.table(table).encode()
+
+
+def _named_apart(sections: Sequence[Section]) -> list[Section]:
+    """A user's metric or condition may have the name of another table, and must not take its files."""
+    taken = Counter(["report"])
+
+    def renamed(output: Output) -> Output:
+        taken[output.name] += 1
+        return (
+            output if taken[output.name] == 1 else replace(output, name=f"{output.name}_{taken[output.name]}")
+        )
+
+    return [replace(section, outputs=list(map(renamed, section.outputs))) for section in sections]
 
 
 def _files(

@@ -73,6 +73,7 @@ def test_other_ways_to_write_a_spec_give_the_same_table(runs, spec, content):
         (START + r'caption = "\alpha"', "single quotes"),
         (START + r'caption_latex = "\textbf{x}"', "single quotes"),
         (START + r"caption_latex = '\textbf{x'", "braces"),
+        (START + "caption_latex = '50%'", "starts a comment"),
         (START + 'label = "a}b"', "tab:main"),
         (START + START, "2 items are named 'main'"),
         ('[[table]]\nname = "../up"', "as in 'up'"),

@@ -53,6 +53,8 @@ def _sites(topic: Topic) -> list[_Site]:
 def _site_title(topic: Topic, site: _Site) -> str:
     dataset = topic.scope.dataset_title(site.dataset) if site.dataset else topic.title(MEAN, "Mean")
     damages = [name for name in (site.scenario, site.condition) if name not in ("", CLEAN)]
+    if site.scenario and (label := dataset_label(site.dataset, site.scenario)) in topic.titles:
+        dataset, damages = topic.titles[label], damages[1:]
     return ", ".join([dataset, *map(topic.title, damages)])
 
 
@@ -100,7 +102,9 @@ def _stored_levels(topic: Topic, kind: str, family: str, stored: Sequence[str]) 
     """Clean, and each level that some row has on the figure's datasets."""
 
     def is_held(name: str) -> bool:
-        labels = [dataset_label(d, name if kind == "scenario" else s) for d, s in topic.places]
+        labels = [
+            dataset_label(d, s if kind == "condition" else name * (name != CLEAN)) for d, s in topic.places
+        ]
         cells = [topic.scope.cell(row, label) for row in topic.rows for label in labels]
         return any(name in cell.conditions if kind == "condition" else cell.runs for cell in cells)
 
@@ -109,7 +113,7 @@ def _stored_levels(topic: Topic, kind: str, family: str, stored: Sequence[str]) 
     ]
     if not levels:
         raise BenchError(f"its rows have no level of {family} yet: list some, as in levels = [0.2, 0.4]")
-    return [CLEAN, *levels]
+    return [CLEAN] * is_held(CLEAN) + levels
 
 
 def _against_setting(topic: Topic, spec: FigureSpec) -> Chart:

@@ -63,6 +63,8 @@ def _raw_latex(text: str) -> str:
         raise ValueError("TOML reads \\b, \\f, \\r and \\t in double quotes, so put LaTeX in 'single quotes'")
     if (unescaped := re.sub(r"\\.", "", text)).count("{") != unescaped.count("}"):
         raise ValueError("its braces do not balance")
+    if "%" in unescaped:
+        raise ValueError("a bare % starts a comment in LaTeX, so write \\%")
     return text
 
 

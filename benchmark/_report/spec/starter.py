@@ -1,7 +1,9 @@
 """A first spec, with an item for each kind of result that a folder holds."""
 
 import json
+import shlex
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from benchmark._analysis.catalog import CLEAN
@@ -10,6 +12,7 @@ from benchmark._analysis.rows import Row
 from benchmark._errors import BenchError
 from benchmark._files import safe_name
 from benchmark._report.choices import ReportOptions
+from benchmark._report.render.text import one_line
 from benchmark._report.scope import Scope
 from benchmark._report.wording import is_standard
 from benchmark._report.writer import read_results
@@ -18,7 +21,7 @@ _MOST_LINES = 6  # In a figure.
 _MOST_PANELS = 4
 
 _HEAD = """\
-# The tables and figures of a paper. Write them with: bench report --spec THIS_FILE
+# The tables and figures of a paper. Write them with: {command}
 # docs/own-paper.md lists every key. The keys above the first item hold for all items.
 """
 _MAIN_OPTIONS = """\
@@ -30,7 +33,7 @@ _MAIN_OPTIONS = """\
 """
 
 
-def starter(options: ReportOptions) -> str:
+def starter(file: Path, options: ReportOptions) -> str:
     scope = Scope(read_results(options), options)
     results = scope.results
     by_scenario = {name: rows for name in ("", *results.scenarios) if (rows := scope.rows_under(name))}
@@ -39,8 +42,11 @@ def starter(options: ReportOptions) -> str:
     rows = scope.unswept_rows or next(iter(by_scenario.values()))
     datasets = scope.present(rows, scope.datasets) or scope.datasets
     titles = "".join(f"{_value(row.name)} = {_value(scope.title(row))}\n" for row in rows)
+    command = ["bench", "report", "--spec", str(file), *["--reference"] * options.reference]
+    command += ["--results", str(options.results)] * (options.results != Path("results"))
     blocks = [
-        _HEAD + _keys(rows=_names(rows), datasets=datasets, selection=scope.rule),
+        _HEAD.format(command=one_line(shlex.join(command)))
+        + _keys(rows=_names(rows), datasets=datasets, selection=scope.rule),
         f"[titles]\n{titles}",
     ]
     if "" in by_scenario:

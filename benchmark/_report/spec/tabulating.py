@@ -123,6 +123,8 @@ def _measurement(topic: Topic, point: _Point, axes: list[str], raw: dict[str, st
         for axis in axes
     ]
     labels = [dataset_label(dataset, point.scenarios) for dataset in _members(topic, point)]
+    if point.datasets and point.scenarios and "datasets" in axes and labels[0] in topic.titles:
+        headings[axes.index("datasets")] = Entry(topic.titles[labels[0]], latex=raw.get(labels[0], ""))
     return Measurement(headings, labels, point.metric, point.conditions)
 
 

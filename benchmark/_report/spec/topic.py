@@ -9,6 +9,7 @@ from benchmark._analysis.catalog import CLEAN, metric_named
 from benchmark._analysis.loading import Loaded
 from benchmark._analysis.naming import dataset_label, family_and_level
 from benchmark._analysis.rows import Row
+from benchmark._analysis.runs import Fault
 from benchmark._errors import BenchError, unknown
 from benchmark._plugins import built_in, registry
 from benchmark._protocol.protocol import SEEDS
@@ -17,11 +18,13 @@ from benchmark._report.choices import ReportOptions
 from benchmark._report.scope import Scope
 from benchmark._report.sheet import Sheet, listed
 from benchmark._report.spec import lookup
-from benchmark._report.spec.schema import ItemSpec, Shared, TableSpec
+from benchmark._report.spec.schema import FigureSpec, ItemSpec, Shared, TableSpec
+from benchmark._report.wording import is_standard
 
 log = logging.getLogger("benchmark")
 
 MEAN, METHOD = "mean", "method"  # Headings that `titles` can change.
+_MENDED_BY_A_RUN = {Fault.NOT_EVALUATED, Fault.OLDER_CONDITION, Fault.NOT_SHIPPED}
 
 
 class Topic:
@@ -45,8 +48,12 @@ class Topic:
         )
         groups = item.groups if isinstance(item, TableSpec) else []
         named = item.rows or [name for group in groups for name in group.rows] or shared.rows
-        self.rows = self.rows_named(named) if named else self._every_row()
-        self.places = self._places(item.datasets or shared.datasets or ["all"])  # (dataset, scenario)
+        datasets = [
+            lookup.dataset_named(name, self.results) for name in item.datasets or shared.datasets or ["all"]
+        ]
+        self._sought = self._sought_scenarios(datasets)
+        self.rows = self._every_row() if named in ([], ["all"]) else self.rows_named(named)
+        self.places = self._places(datasets)  # (dataset, scenario)
         for row in self.rows:
             self._check(row)
 
@@ -66,9 +73,15 @@ class Topic:
         return {self._name_of(text): title for text, title in titles.items()}
 
     def note_gap(self, row: Row, dataset: str, scenario: str, condition: str) -> None:
-        """Remember the cell if a command could give it the condition's values."""
+        """Remember the cell if a command could give it values that it lacks."""
         cell = self.scope.cell(row, dataset_label(dataset, scenario))
-        if not cell.seeds or cell.failed_seeds or condition not in cell.conditions:
+        faults = {
+            fault
+            for name in self.metrics
+            for fault in cell.measured(self.scope.rule, name).faults.get(condition, ())
+        }
+        is_unevaluated = condition not in cell.conditions and not is_standard(condition)
+        if not cell.seeds or cell.failed_seeds or is_unevaluated or faults & _MENDED_BY_A_RUN:
             self.gaps.append(filling.Gap(row, dataset, scenario, condition))
 
     def hints(self) -> list[str]:
@@ -78,19 +91,32 @@ class Topic:
     def _at_length(self, row: Row) -> Row:
         """With --epochs, a row that names no length has that one."""
         epochs, known = self.scope.options.epochs, lookup.settings_of(self.results, row.method)
-        if epochs and "epochs" not in dict(row.settings) and known.get("epochs", epochs) != epochs:
+        if (
+            epochs
+            and "epochs" not in dict(row.settings)
+            and (not known or known.get("epochs", epochs) != epochs)
+        ):
             return row.with_settings({"epochs": epochs})
         return row
 
+    def _sought_scenarios(self, datasets: Sequence[tuple[str, str | None]]) -> list[str]:
+        """Those whose runs give the rows and the datasets, where the item names none."""
+        item = self.item
+        if isinstance(item, FigureSpec) and item.kind == "scenario" and not item.scenarios:
+            family = item.against.strip().lower()
+            if levels := [name for name in self.results.scenarios if family_and_level(name)[0] == family]:
+                return levels
+        return _once(name for _, own in datasets for name in (self.scenarios if own is None else [own]))
+
     def _every_row(self) -> list[Row]:
-        rows = self.scope.ordered(row for name in self.scenarios for row in self.scope.rows_under(name))
+        rows = self.scope.ordered(row for name in self._sought for row in self.scope.rows_under(name))
         if not rows:
             raise BenchError('no stored run fits it, so name its rows, as in rows = ["my-method"]')
         return rows
 
-    def _places(self, names: Sequence[str]) -> list[tuple[str, str]]:
+    def _places(self, datasets: Sequence[tuple[str, str | None]]) -> list[tuple[str, str]]:
         places = []
-        for dataset, scenario in (lookup.dataset_named(name, self.results) for name in names):
+        for dataset, scenario in datasets:
             for each in self._datasets_with_runs() if dataset == "all" else [dataset]:
                 places += [(each, name) for name in (self.scenarios if scenario is None else [scenario])]
         narrowed = self.scope.loaded.filters.datasets
@@ -100,7 +126,7 @@ class Topic:
 
     def _datasets_with_runs(self) -> list[str]:
         def has_runs(dataset: str) -> bool:
-            labels = [dataset_label(dataset, scenario) for scenario in self.scenarios]
+            labels = [dataset_label(dataset, scenario) for scenario in self._sought]
             return bool(self.scope.present(self.rows, labels))
 
         return list(filter(has_runs, self.scope.datasets)) or self.scope.datasets
@@ -114,7 +140,12 @@ class Topic:
             raise BenchError(
                 f"{row.name} holds out no rows for the rule validation: name a row such as {example}"
             )
-        if others and not any(self.scope.cell(row, label).runs for label in self.results.labels):
+        is_base = isinstance(self.item, FigureSpec) and self.item.kind == "setting"
+        if (
+            others
+            and not is_base
+            and not any(self.scope.cell(row, label).runs for label in self.results.labels)
+        ):
             log.warning("warning: %s: %s has no run, unlike %s", self.item.name, row.name, listed(others[:3]))
 
     def _name_of(self, text: str) -> str:
@@ -122,15 +153,13 @@ class Topic:
         results = self.results
         lookups: list[Callable[[str], str]] = [
             self._row_name,
-            lambda name: (
-                lookup.dataset_named(name, results)[0] if "[" not in name else results.datasets[name].name
-            ),
+            self._dataset_label,
             lambda name: lookup.condition_named(name, results),
             lambda name: lookup.scenario_named(name, results),
             lambda name: metric_named(name).name,
         ]
         for look_up in lookups:
-            with suppress(BenchError, KeyError):
+            with suppress(BenchError):
                 return look_up(text)
         levelled = [*results.conditions, *results.scenarios]
         words = {MEAN, METHOD, *registry.conditions, *registry.scenarios}
@@ -147,6 +176,10 @@ class Topic:
             *words,
         }
         raise unknown("name in titles", text, names)
+
+    def _dataset_label(self, text: str) -> str:
+        dataset, scenario = lookup.dataset_named(text, self.results)
+        return dataset_label(dataset, scenario or "")
 
     def _row_name(self, text: str) -> str:
         row = lookup.row_named(text, self.results)

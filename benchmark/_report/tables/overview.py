@@ -1,5 +1,6 @@
 """Tables of every row on every dataset."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from benchmark._analysis.catalog import CLEAN, metric_named
@@ -13,19 +14,18 @@ from benchmark._report.wording import CONFLICT_TEST, MISSING_TEST, NOISE, NOISE_
 
 
 def main_table(scope: Scope, metric: str) -> list[Table]:
-    if metric == "corruption_auroc":  # Clean rows have none.
-        return _under(scope, metric, "conflict", "with conflicting views", CONFLICT_TEST)
-    return metric_table(scope, _stem(metric), metric, scope.rows)
-
-
-def _stem(metric: str) -> str:
-    """A user's metric may have any name, and must not take the files of another table."""
-    return metric.replace("_", "-") if metric_named(metric).builtin else f"metric-{metric}"
+    return _of_metric(scope, metric, scope.rows)
 
 
 def further_metrics(scope: Scope) -> list[Table]:
     names = [name for name in scope.results.metrics if name not in ("accuracy", "u_ece", "corruption_auroc")]
-    return [t for name in names for t in metric_table(scope, _stem(name), name, scope.unswept_rows)]
+    return [table for name in names for table in _of_metric(scope, name, scope.unswept_rows)]
+
+
+def _of_metric(scope: Scope, metric: str, rows: Sequence[Row]) -> list[Table]:
+    """On clean rows. A metric that does not apply to those is shown with conflicting views."""
+    clean = metric_table(scope, metric.replace("_", "-"), metric, rows)
+    return clean or _under(scope, metric, "conflict", "with conflicting views", CONFLICT_TEST)
 
 
 def robustness(scope: Scope) -> list[Table]:

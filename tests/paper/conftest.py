@@ -1,0 +1,1 @@
+from made_up import export, report, runs, shipped_from  # noqa: F401
