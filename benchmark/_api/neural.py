@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from benchmark._api.base import DataShape, Declarations, TrainingRows
 from benchmark._api.config import TrainConfig
 from benchmark._api.prediction import Prediction, joined
+from benchmark._api.torch_internals import BUFFERS
 
 Views = Sequence[Tensor]  # One [rows, features] tensor per view.
 
@@ -28,7 +29,7 @@ class Batch:
     present: Tensor = None  # type: ignore[assignment]  # bool [rows, views]. Default: every view is there.
 
     def __post_init__(self) -> None:
-        if self.present is None:
+        if self.present is None and len(self.views):
             object.__setattr__(self, "present", all_present(self.views))
 
 
@@ -65,14 +66,19 @@ class SGD:
 
 
 Loss = Callable[[Batch, Progress], Mapping[str, Tensor]]
+OptimiserFactory = Callable[[list[Any]], Any]  # Parameters -> an optimiser of `torch.optim`.
 
 
 @dataclass(frozen=True)
 class Stage:
-    """A stretch of training with a fresh optimiser. Rows are reshuffled for every epoch."""
+    """A stretch of training with a fresh optimiser. Rows are reshuffled for every epoch.
+
+    >>> Stage(100, lambda parameters: torch.optim.AdamW(parameters, lr=1e-3), clip_norm=1.0).epochs
+    100
+    """
 
     epochs: int
-    optimiser: Adam | SGD
+    optimiser: Adam | SGD | OptimiserFactory
     losses: Sequence[Loss] | None = None  # One optimiser step each per batch. Default: the method's `loss`.
     parameters: Iterable[nn.Parameter] | None = None  # What the stage updates. Default: everything.
     lr_factor: Callable[[int], float] | None = None  # Epoch, counted from 1 -> multiplier of the rate.
@@ -81,12 +87,16 @@ class Stage:
     after_batch: Callable[[Batch], object] | None = None  # Runs without gradient; may update buffers.
     before_epoch: Callable[[Batch], object] | None = None  # The same, on all training rows, never traced.
     after_step: Callable[[], object] | None = None  # Constrains parameters in place after each update.
+    clip_norm: float | None = None  # A longer gradient, of all parameters together, is scaled to this length.
 
     def __post_init__(self) -> None:
-        if not isinstance(self.optimiser, Adam | SGD):
+        if not (isinstance(self.optimiser, Adam | SGD) or callable(self.optimiser)):
             raise TypeError(
-                "a Stage's optimiser is benchmark.Adam or benchmark.SGD, not one from torch.optim"
+                "a Stage's optimiser is benchmark.Adam, benchmark.SGD or a function that makes one from "
+                "torch.optim, as in lambda parameters: torch.optim.AdamW(parameters, lr=1e-3)"
             )
+        if self.clip_norm is not None and not self.clip_norm > 0:
+            raise ValueError(f"a Stage's clip_norm is {self.clip_norm}: give a value above 0, or None")
         if self.parameters is not None:  # It may be a generator, such as `layer.parameters()`.
             object.__setattr__(self, "parameters", list(self.parameters))
 
@@ -163,22 +173,17 @@ def is_training_only(model: nn.Module, name: str) -> bool:
 
 @contextmanager
 def evaluating(model: nn.Module) -> Iterator[None]:
-    """Evaluation mode, on copies of the buffers, so that the rows being predicted leave no trace."""
-    with attributes_restored(model), torch.no_grad():
-        for module in model.modules():
-            copies = {key: x.clone() for key, x in vars(module).items() if isinstance(x, Tensor)}
-            buffers = {key: x if x is None else x.clone() for key, x in module._buffers.items()}
-            vars(module).update(copies, _buffers=buffers)
-        model.eval()
-        yield
-
-
-@contextmanager
-def attributes_restored(model: nn.Module) -> Iterator[None]:
-    """Undo whatever the block assigns to the attributes of the model's modules."""
+    """Evaluation mode, on copies of the buffers. Whatever the block assigns to an attribute is undone."""
     saved = [(vars(module), dict(vars(module))) for module in model.modules()]
     try:
-        yield
+        with torch.no_grad():
+            for attributes, values in saved:
+                attributes.update({key: x.clone() for key, x in values.items() if isinstance(x, Tensor)})
+                attributes[BUFFERS] = {
+                    key: x if x is None else x.clone() for key, x in values[BUFFERS].items()
+                }
+            model.eval()
+            yield
     finally:
         for attributes, values in saved:
             attributes.clear()

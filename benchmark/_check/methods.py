@@ -14,7 +14,7 @@ from benchmark._check import problems
 from benchmark._check.problems import TEST_ROWS, parts_of
 from benchmark._check.subject import Subject, predict, test_views
 from benchmark._data import Dataset
-from benchmark._engine.fitting import cause_of
+from benchmark._engine.failures import cause_of
 from benchmark._engine.plan import Plan
 from benchmark._engine.tensors import tensors_of
 from benchmark._pipeline.model import TrainedModel, shape_of

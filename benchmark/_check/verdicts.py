@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
-from benchmark._engine.fitting import cause_of
+from benchmark._engine.failures import cause_of
 from benchmark._plugins.ownership import place_of
 
 S = TypeVar("S")

@@ -47,7 +47,7 @@ def fit(
     """Train one method on a whole dataset, and save the model."""
     from benchmark import _data
     from benchmark._engine import devices
-    from benchmark._engine.fitting import cause_of
+    from benchmark._engine.failures import cause_of
     from benchmark._pipeline import saving
     from benchmark._pipeline.parts import unsplit
     from benchmark._pipeline.training import Recipe, train_one
@@ -112,7 +112,7 @@ def predict(
     """
     from benchmark import _data
     from benchmark._engine import devices
-    from benchmark._engine.fitting import cause_of
+    from benchmark._engine.failures import cause_of
     from benchmark._estimator.opening import open_model
     from benchmark._estimator.table import write_predictions
     from benchmark._pipeline.evaluation import evaluate

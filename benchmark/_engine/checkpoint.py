@@ -1,21 +1,21 @@
 """Saves a long training now and then, so that a killed one loses minutes and ends with the same bits."""
 
-import json
 import logging
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import safetensors
-from safetensors.torch import save_file
-from torch import Tensor
 
-from benchmark._engine.python_state import difference, own_state
+from benchmark._engine import tensor_files
 from benchmark._engine.selection import History
+from benchmark._engine.state.isolation import python_state
+from benchmark._engine.state.snapshot import difference
 from benchmark._engine.tensors import restore, tensors_of
 from benchmark._engine.training import Training
-from benchmark._files import atomic, digest
+from benchmark._files import digest
 
 log = logging.getLogger("benchmark")
 
@@ -24,63 +24,68 @@ _MOST_OF_THE_TIME = 0.05  # A wide model is saved less often, so that saving tak
 
 
 class Checkpoint:
-    def __init__(
-        self, folder: Path, training: Training, histories: Sequence[History], seeds: Sequence[int]
-    ) -> None:
-        self._path = folder / f"{digest([training.plan.path, list(seeds)])}.safetensors"
+    def __init__(self, folder: Path, training: Training, histories: Sequence[History]) -> None:
+        self._path = folder / f"{digest([training.plan.path, training.batches.seeds])}.safetensors"
         self._training, self._histories = training, histories
-        self._start = own_state(training.models[0])
+        self._start = self._python_state()
+        self._possible = True
         self._interval = float(os.environ.get("BENCH_CHECKPOINT_SECONDS", _INTERVAL))
         self._due = time.monotonic() + self._interval
 
     def load(self) -> float:
         """Resume if there is a checkpoint, and return the seconds of training that it holds."""
-        try:
-            with safetensors.safe_open(self._path, "pt") as file:
-                facts = json.loads(file.metadata()["facts"])
-                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        except (OSError, KeyError, ValueError, safetensors.SafetensorError):
+        training = self._training
+        if not self._path.exists():
             return 0.0
-        for index, (model, history) in enumerate(zip(self._training.models, self._histories, strict=True)):
-            restore(model, _under(tensors, f"{index}/model/"))
-            vars(history).update(facts["histories"][index])
-            history.states = {rule: _under(tensors, f"{index}/{rule}/") for rule in history.best}
-        self._training.resume(facts["finished"], _under(tensors, "optimiser/"))
-        log.info("resuming after epoch %d", facts["finished"])
-        return facts["seconds"]
+        try:
+            saved = tensor_files.read(self._path, training.batches.device)
+        except tensor_files.Damaged:
+            log.warning("warning: its checkpoint is damaged, so training starts again")
+            return 0.0
+        for model, history, seed in zip(training.models, self._histories, saved["seeds"], strict=True):
+            restore(model, seed["tensors"])
+            for module, mode in zip(model.modules(), seed["modes"], strict=True):
+                module.training = mode
+            vars(history).update(seed["history"])
+            history.keep_python_state(model, list(history.best))
+        training.resume(saved["finished"], saved["optimisers"])
+        log.info("resuming after epoch %d", saved["finished"])
+        return saved["seconds"]
 
     def save_if_due(self, seconds: float) -> None:
-        began, training = time.monotonic(), self._training
-        if began < self._due:
+        began = time.monotonic()
+        if began < self._due or not self._possible:
             return
-        # A traced step is known to keep no state in Python. An eager one may, and that cannot be saved.
-        if training.plan.path == "eager" and (name := difference(self._start, own_state(training.models[0]))):
-            log.warning("it cannot be checkpointed, because it keeps %s in Python and not in a buffer", name)
-        else:
-            try:
-                self._save(seconds)
-            except (OSError, safetensors.SafetensorError) as error:
-                log.warning("cannot write a checkpoint (%s), so training goes on without one", error)
+        try:
+            self._save(seconds)
+        except tensor_files.Unsavable as error:
+            self._possible = False
+            log.warning("it cannot be checkpointed, because %s", error)
+        except (OSError, safetensors.SafetensorError) as error:
+            log.warning("cannot write a checkpoint (%s), so training goes on without one", error)
         self._due = time.monotonic() + max(self._interval, (time.monotonic() - began) / _MOST_OF_THE_TIME)
 
     def _save(self, seconds: float) -> None:
         training = self._training
-        groups = {"optimiser": training.optimiser_state()}
-        for index, (model, history) in enumerate(zip(training.models, self._histories, strict=True)):
-            groups[f"{index}/model"] = tensors_of(model)
-            groups |= {f"{index}/{rule}": state for rule, state in history.states.items()}
-        tensors, storages = {}, set()
-        for prefix, group in groups.items():
-            for name, tensor in group.items():
-                storage = tensor.untyped_storage().data_ptr()  # safetensors refuses shared memory.
-                shared = storage in storages
-                tensors[f"{prefix}/{name}"] = tensor.detach().to("cpu", copy=shared).contiguous()
-                storages.add(storage)
-        histories = [{k: v for k, v in vars(history).items() if k != "states"} for history in self._histories]
-        facts = {"finished": training.finished, "seconds": seconds, "histories": histories}
-        with atomic(self._path) as scratch:
-            save_file(tensors, scratch, {"facts": json.dumps(facts)})
+        if name := next(filter(None, map(difference, self._start, self._python_state())), None):
+            raise tensor_files.Unsavable(f"it keeps {name} in Python and not in a buffer")
+        seeds = [
+            {
+                "tensors": tensors_of(model),
+                "modes": [module.training for module in model.modules()],
+                "history": {name: value for name, value in vars(history).items() if name != "python"},
+            }
+            for model, history in zip(training.models, self._histories, strict=True)
+        ]
+        optimisers = [optimiser.state() for optimiser in training.optimisers]
+        saved = {"finished": training.finished, "seconds": seconds, "seeds": seeds, "optimisers": optimisers}
+        tensor_files.write(self._path, saved)
 
-
-def _under(tensors: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:
-    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
+    def _python_state(self) -> list[dict[str, Any]]:
+        """Building the models again must give this state back: a checkpoint holds only their modes."""
+        training = self._training
+        states = [
+            python_state(m, stages=s).describe()
+            for m, s in zip(training.models, training.stages, strict=True)
+        ]
+        return [{k: v for k, v in state.items() if k.rpartition(".")[2] != "training"} for state in states]

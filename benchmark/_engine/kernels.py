@@ -5,19 +5,21 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
-from torch import Tensor, fx, nn
+from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.overrides import TorchFunctionMode
 
+from benchmark._api.torch_internals import is_dropout, onednn_linear
 from benchmark._engine import processor
-
-aten = torch.ops.aten
 
 _WIDE_PRODUCT = 1_500_000  # Multiply-adds from which oneDNN's speed outweighs its set-up.
 _NARROWEST_SIDE = 32
-_HUGE_RESULT = 2**22  # Elements from which oneDNN is the faster even with a narrower side.
-_TINY_SIDE = 8
+_HUGE = 2**22  # Elements of a weight or a result from which oneDNN is the faster even with a narrower side.
+_BEYOND_CACHE = 2**17  # Weights from which oneDNN beats MKL even with vectors no wider than MKL's.
 _WIDE_LAYER = 2**15  # Weights.
+_ATTENTION = (functional.scaled_dot_product_attention, functional.multi_head_attention_forward)
+_PRODUCTS = (torch.matmul, Tensor.matmul, Tensor.__matmul__)
 
 
 class TrainingKernels(TorchFunctionMode):
@@ -26,82 +28,61 @@ class TrainingKernels(TorchFunctionMode):
     def __init__(self, bfloat16: bool) -> None:
         super().__init__()
         self.bfloat16 = bfloat16
+        self.used = False  # Whether it has changed any operation.
 
     def __torch_function__(self, func: Callable, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func is functional.dropout:
+            self.used |= bool(kwargs and kwargs.get("p") and kwargs.get("training"))
             func = _dropout
         elif func is functional.linear and self.bfloat16:
-            func = _bfloat16_linear
+            self.used, func = True, _bfloat16_linear
+        elif func in _ATTENTION:
+            self.used = True
+            # Fused attention hides its dropout in one kernel, which cannot take a seed's own draws.
+            with sdpa_kernel(SDPBackend.MATH):
+                return func(*args, **(kwargs or {}))
         return func(*args, **(kwargs or {}))
 
 
+def has_dropout(model: nn.Module) -> bool:
+    return any(is_dropout(module) and module.training and module.p for module in model.modules())
+
+
 def prediction_kernels(model: nn.Module) -> AbstractContextManager:
-    """Sends a wide model's linear layers through oneDNN. Only for use without gradient."""
-    wide = any(isinstance(x, nn.Linear) and x.weight.numel() >= _WIDE_LAYER for x in model.modules())
+    """Sends a wide model's products through oneDNN. Only for use without gradient."""
+    wide = any(
+        isinstance(x, nn.Linear) and x.in_features * x.out_features >= _WIDE_LAYER for x in model.modules()
+    )
     return _PredictionKernels() if wide else nullcontext()
 
 
 class _PredictionKernels(TorchFunctionMode):
     def __torch_function__(self, func: Callable, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func is functional.linear and len(args) == 3 and _suits_onednn(args[0], args[1]):
-            return torch.ops.mkldnn._linear_pointwise(*args, "none", [], "")
+        if func is functional.linear and len(args) == 3 and not torch.is_grad_enabled():
+            if suits_onednn(args[0], args[1]):
+                return onednn_linear()(*args, "none", [], "")
+        elif func in _PRODUCTS and len(args) == 2 and not torch.is_grad_enabled():
+            left, right = args
+            if (
+                torch.is_tensor(right)
+                and right.dim() == 2
+                and right.numel() >= _HUGE
+                and suits_onednn(left, right.T)
+            ):
+                return onednn_linear()(left, right.T, None, "none", [], "")
         return func(*args, **(kwargs or {}))
 
 
-def use_onednn(module: fx.GraphModule) -> None:
-    """Send the graph's wide float32 products through oneDNN, which is up to twice as fast as MKL on AMD."""
-    graph = module.graph
-    for node in list(graph.nodes):
-        if node.target not in (aten.mm.default, aten.addmm.default) or node.kwargs:
-            continue
-        *bias, left, right = node.args
-        if not _suits_onednn(left.meta["val"], right.meta["val"].t()):
-            continue
-        if bias and bias[0].meta["val"].shape != right.meta["val"].shape[1:]:
-            continue
-        with graph.inserting_before(node):
-            weight = graph.call_function(aten.t.default, (right,))
-            arguments: tuple[Any, ...] = (left, weight, bias[0] if bias else None, "none", [], "")
-            product = graph.call_function(torch.ops.mkldnn._linear_pointwise.default, arguments)
-        product.meta = node.meta
-        node.replace_all_uses_with(product)
-        graph.erase_node(node)
-    module.recompile()
-
-
-def spell_out_tiny_products(module: fx.GraphModule) -> None:
-    """Write batches of tiny matrix products, as in attention across views, as sums that a compiler fuses."""
-    graph = module.graph
-    tracer = fx.proxy.GraphAppendingTracer(graph)
-    for node in list(graph.nodes):
-        if node.target in (aten.view.default, aten._unsafe_view.default):
-            node.target = aten.reshape.default  # A product's layout may change below.
-        if node.target is not aten.bmm.default:
-            continue
-        left, right = (fx.Proxy(operand, tracer) for operand in node.args)
-        (_, rows, inner), columns = node.args[0].meta["val"].shape, node.meta["val"].shape[2]
-        if sorted((rows, inner, columns))[1] <= _TINY_SIDE:
-            with graph.inserting_before(node):
-                product = _summed(left, right, transposed=rows > columns)
-            node.replace_all_uses_with(product.node)
-            graph.erase_node(node)
-    module.recompile()
-
-
-def _summed(left: Any, right: Any, transposed: bool = False) -> Any:
-    if transposed:  # The longer side goes last, where it vectorises.
-        return _summed(right.transpose(1, 2), left.transpose(1, 2)).transpose(1, 2)
-    return (left.unsqueeze(3) * right.unsqueeze(1)).sum(2)
-
-
-def _suits_onednn(x: Tensor, weight: Tensor) -> bool:
+def suits_onednn(x: Tensor, weight: Tensor) -> bool:
+    """Whether oneDNN beats MKL at `x @ weight.T`. Shapes and the kind of processor decide, not a clock."""
+    if not (x.is_cpu and x.dtype == weight.dtype == torch.float32 and x.dim() >= 2 and weight.dim() == 2):
+        return False
+    huge = max(weight.numel(), x.shape[:-1].numel() * len(weight)) >= _HUGE
+    large = weight.numel() >= _BEYOND_CACHE or not processor.has_narrow_vectors()
     return (
-        x.is_cpu
-        and x.dtype == weight.dtype == torch.float32
-        and x.dim() >= 2
-        and weight.dim() == 2
-        and (min(weight.shape) >= _NARROWEST_SIDE or x.shape[:-1].numel() * len(weight) >= _HUGE_RESULT)
+        (huge or (large and min(weight.shape) >= _NARROWEST_SIDE))
         and x.numel() * len(weight) >= _WIDE_PRODUCT
+        and (weight.is_contiguous() or weight.T.is_contiguous())  # Or it takes a kernel 100 times slower.
         and torch.backends.mkldnn.is_available()
         and not (processor.is_intel() and torch.backends.mkl.is_available())  # There MKL is the faster.
     )

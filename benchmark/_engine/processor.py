@@ -17,6 +17,12 @@ def is_intel() -> bool:
     return "GenuineIntel" in _described("vendor_id") + platform.processor()
 
 
+def has_narrow_vectors() -> bool:
+    """AMD before Zen 5 (family 26) computes 256 bits at a time, which is all that MKL uses on AMD."""
+    family = _described("cpu family").partition(":")[2].strip()
+    return "AuthenticAMD" in _described("vendor_id") and family.isdigit() and int(family) < 26
+
+
 @functools.cache
 def _described(*fields: str) -> str:
     """Linux's first line about one of `fields`, or nothing on other systems."""

@@ -15,10 +15,15 @@ from benchmark._api.neural import PREDICTION_ROWS, NeuralMethod, call_forward, e
 from benchmark._api.outputs import checked
 from benchmark._api.prediction import Prediction, joined
 from benchmark._engine import streams
+from benchmark._engine.batches import Inputs
 from benchmark._engine.kernels import prediction_kernels
+from benchmark._engine.state.authorship import is_built_in
+from benchmark._engine.state.isolation import python_state, untouched
+from benchmark._engine.state.snapshot import Snapshot
 from benchmark._engine.tensors import snapshot
 
 Model = Method | NeuralMethod
+Score = tuple[float, float]  # (accuracy, −log-loss), so that more is better.
 
 _PROBABILITY_FLOOR = 1e-12
 
@@ -31,8 +36,13 @@ def predict_arrays(model: Model, views: Sequence[np.ndarray], present: np.ndarra
     return joined([model.predict(*arguments)])
 
 
-def _forward(model: NeuralMethod, views: Sequence[Tensor], present: Tensor) -> Prediction:
-    return call_forward(model, [view.clone() for view in views], present.clone())
+def totals(prediction: Prediction, labels: Tensor, break_ties: bool) -> Tensor:
+    """The number of correct rows, and their summed log-likelihood, which is 0 unless it breaks ties."""
+    correct = (prediction.classes == labels).sum().float()
+    if not break_ties:
+        return torch.stack([correct, torch.zeros_like(correct)])
+    chances = prediction.probabilities.gather(1, labels[:, None]).clamp(min=_PROBABILITY_FLOOR)
+    return torch.stack([correct, chances.log().sum().float()])
 
 
 class Judge:
@@ -45,41 +55,40 @@ class Judge:
         break_ties: bool,
         present: np.ndarray | None = None,
     ) -> None:
+        self._views, self.labels, self.break_ties = views, labels, break_ties
         self._present = np.ones((len(labels), len(views)), bool) if present is None else present
-        self._views, self._labels, self._break_ties = views, labels, break_ties
-        self._chunks: list[tuple[list[Tensor], Tensor, Tensor]] = []
+        self._chunks: list[Inputs] = []
+        self._checked = False
 
-    def __call__(self, model: Model, device: torch.device) -> tuple[float, float]:
-        """(accuracy, −log-loss), so that more is better. The second is 0 unless it breaks ties."""
+    def __call__(self, model: Model, device: torch.device) -> Score:
         if isinstance(model, Method):
             arrays = predict_arrays(model, self._views, self._present)
             prediction = Prediction(torch.tensor(arrays.probabilities), decision=torch.tensor(arrays.classes))
-            totals = self._totals(prediction, torch.from_numpy(self._labels))
-        else:
-            if not self._chunks:
-                *views, present, labels = (
-                    torch.from_numpy(x).to(device).split(PREDICTION_ROWS)
-                    for x in (*self._views, self._present, self._labels)
-                )
-                self._chunks = [
-                    ([view[i] for view in views], present[i], part) for i, part in enumerate(labels)
-                ]
-                with evaluating(model):  # So that a malformed output is named now, and not after training.
-                    checked(_forward(model, *self._chunks[0][:2]), model.shape, len(labels[0]))
-            with evaluating(model), prediction_kernels(model):
-                parts = [self._totals(_forward(model, views, mask), y) for views, mask, y in self._chunks]
-            totals = torch.stack(parts).sum(0)
-        correct, likelihood = totals.tolist()
-        return correct / len(self._labels), -math.inf if math.isnan(likelihood) else likelihood / len(
-            self._labels
-        )
+            return self.score(*totals(prediction, torch.from_numpy(self.labels), self.break_ties).tolist())
+        parts = []
+        with evaluating(model), prediction_kernels(model):
+            for chunk in self.chunks(device):
+                prediction = _forward(model, chunk)
+                if not self._checked:  # So that a malformed output is named now, and not after training.
+                    checked(prediction, model.shape, len(chunk.labels))
+                    self._checked = True
+                parts.append(totals(prediction, chunk.labels, self.break_ties))
+        return self.score(*torch.stack(parts).sum(0).tolist())
 
-    def _totals(self, prediction: Prediction, labels: Tensor) -> Tensor:
-        correct = (prediction.classes == labels).sum().float()
-        if not self._break_ties:
-            return torch.stack([correct, torch.zeros_like(correct)])
-        chances = prediction.probabilities.gather(1, labels[:, None]).clamp(min=_PROBABILITY_FLOOR)
-        return torch.stack([correct, chances.log().sum().float()])
+    def score(self, correct: float, likelihood: float) -> Score:
+        rows = len(self.labels)
+        return correct / rows, -math.inf if math.isnan(likelihood) else likelihood / rows
+
+    def chunks(self, device: torch.device) -> list[Inputs]:
+        if not self._chunks:
+            columns = (*self._views, self.labels, np.arange(len(self.labels)), self._present)
+            parts = [torch.from_numpy(x).to(device).contiguous().split(PREDICTION_ROWS) for x in columns]
+            self._chunks = [Inputs.of([*chunk, chunk[0].new_zeros(())]) for chunk in zip(*parts, strict=True)]
+        return self._chunks
+
+
+def _forward(model: NeuralMethod, chunk: Inputs) -> Prediction:
+    return call_forward(model, [view.clone() for view in chunk.views], chunk.present.clone())
 
 
 @dataclass
@@ -90,7 +99,8 @@ class History:
     curves: dict[str, list[float]] = field(default_factory=dict)
     best: dict[str, tuple[int, float, float]] = field(default_factory=dict)  # Rule -> epoch and its score.
     fault: tuple[int, str] | None = None  # The epoch and the term of a loss that was not finite.
-    states: dict[str, Any] = field(default_factory=dict)  # Rule -> a snapshot, or a copy of a `Method`.
+    states: dict[str, Any] = field(default_factory=dict)  # Rule -> its tensors, or a copy of a `Method`.
+    python: dict[str, Snapshot] = field(default_factory=dict)  # Rule -> all else that a plugin held then.
 
     def observe(
         self,
@@ -100,19 +110,30 @@ class History:
         seed: int,
         device: torch.device,
     ) -> None:
-        """Call after each epoch. Among equal scores the first epoch wins."""
-        values = {f"loss/{term}": value for term, value in losses.items()}
-        state = None
+        """Score the model after an epoch."""
+        scores = {}
         for rule, judge in judges.items():
-            with streams.predicting(seed, device, protect=isinstance(model, Method)):
-                score = judge(model, device)
-            values["test_accuracy" if rule == "oracle" else f"{rule}_accuracy"] = score[0]
-            if rule not in self.best or score > tuple(self.best[rule][1:]):
-                self.best[rule] = (self.epochs + 1, *score)
-                self.states.pop(rule, None)  # Free it first: a wide model's copy is large.
-                if state is None:
-                    state = copy.deepcopy(model) if isinstance(model, Method) else snapshot(model)
-                self.states[rule] = state
+            with streams.predicting(seed, device, protect=isinstance(model, Method)), untouched(model):
+                scores[rule] = judge(model, device)
+        self.note(model, scores, losses)
+
+    def note(self, model: Model, scores: Mapping[str, Score], losses: Mapping[str, float]) -> None:
+        """Add an epoch. Among equal scores the first epoch wins."""
+        values = {f"loss/{term}": value for term, value in losses.items()}
+        values |= {"test_accuracy" if r == "oracle" else f"{r}_accuracy": s[0] for r, s in scores.items()}
         for name in self.curves | values:
             self.curves.setdefault(name, [math.nan] * self.epochs).append(values.get(name, math.nan))
         self.epochs += 1
+        improved = [r for r, score in scores.items() if r not in self.best or score > tuple(self.best[r][1:])]
+        if not improved:
+            return
+        for rule in improved:
+            self.best[rule] = (self.epochs, *scores[rule])
+            self.states.pop(rule, None)  # Free it first: a wide model's copy is large.
+        state = copy.deepcopy(model) if isinstance(model, Method) else snapshot(model)
+        self.states |= dict.fromkeys(improved, state)
+        self.keep_python_state(model, improved)
+
+    def keep_python_state(self, model: Model, rules: Sequence[str]) -> None:
+        if not is_built_in(type(model)):
+            self.python |= dict.fromkeys(rules, python_state(model))

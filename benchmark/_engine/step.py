@@ -1,77 +1,69 @@
 """One step of one seed, written once. The eager path calls it, and the other paths replay its trace."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from benchmark._api.neural import Batch, NeuralMethod, Progress
+from benchmark._api.neural import NeuralMethod, Progress, Stage
+from benchmark._engine.batches import Inputs
 from benchmark._engine.kernels import TrainingKernels
 from benchmark._engine.tensors import tensors_of
 
 
-class Inputs(NamedTuple):
-    """A batch. In a stack of several seeds, all but `epoch` have a leading seed axis."""
-
-    views: Sequence[Tensor]
-    labels: Tensor
-    rows: Tensor
-    present: Tensor
-    epoch: Tensor
-
-    def flat(self) -> list[Tensor]:
-        return [*self.views, self.labels, self.rows, self.present, self.epoch]
-
-    @classmethod
-    def of(cls, flat: Sequence[Tensor]) -> "Inputs":
-        return cls(flat[:-4], *flat[-4:])
-
-
-class Outcome(NamedTuple):
+class StepResult(NamedTuple):
     names: tuple[str, ...]  # Of the loss terms.
     terms: Tensor | None  # [terms]
     gradients: dict[str, Tensor]  # Only of the parameters that the loss reaches.
 
 
-def make_batch(inputs: Inputs, classes: int) -> Batch:
-    labels = inputs.labels
-    one_hot = labels[:, None] == torch.arange(classes, device=labels.device)
-    return Batch(tuple(inputs.views), labels, one_hot.to(inputs.views[0].dtype), inputs.rows, inputs.present)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step:
-    """A loss and the parameters that it trains, or with `trained` None, a hook that runs without gradient."""
+    """A loss and the parameters that it trains. With none, `function` takes the batch alone."""
 
     model: NeuralMethod
     function: Callable[..., Any]
-    trained: tuple[str, ...] | None
-    epochs: int
-    train_mode: bool
-    bfloat16: bool
+    trained: Mapping[str, Tensor] = field(default_factory=dict)
+    epochs: int = 0
+    clip_norm: float | None = None
+    bfloat16: bool = False
+    scores: bool = False  # The function trains nothing, yet returns terms.
 
-    def __call__(self, inputs: Inputs) -> Outcome:
-        batch = make_batch(inputs, self.model.shape.classes)
-        # Fused attention hides its dropout inside one kernel, where a seed's own draws cannot be supplied.
-        with TrainingKernels(self.bfloat16), sdpa_kernel(SDPBackend.MATH):
-            if self.trained is None:
-                with torch.no_grad():
-                    self.function(batch)
-                return Outcome((), None, {})
-            with torch.enable_grad():
-                named = self.function(batch, Progress(inputs.epoch, self.epochs))
-        tensors = tensors_of(self.model)
-        trained = [name for name in self.trained if tensors[name].requires_grad]
-        with torch.enable_grad():
-            terms = _stack_terms(named, inputs.views[0])
-            if not terms.requires_grad:
+    def __call__(
+        self,
+        inputs: Inputs,
+        kernels: AbstractContextManager | None = None,
+        parameters: Mapping[str, Tensor] | None = None,
+    ) -> StepResult:
+        """The gradients are of `parameters`, where those are not the ones that the step trains."""
+        batch, like = inputs.batch(self.model.shape.classes), inputs.views[0]
+        with torch.set_grad_enabled(bool(self.trained)):
+            with kernels or TrainingKernels(self.bfloat16):
+                progress = [Progress(inputs.epoch, self.epochs)] if self.trained else []
+                named = self.function(batch, *progress)
+            if not (self.trained or self.scores):
+                return StepResult((), None, {})
+            terms = _stack_terms(named, like)
+            if self.trained and not terms.requires_grad:
                 raise ValueError("no loss term depends on a parameter: is everything detached?")
-            slopes = torch.autograd.grad(terms.sum(), [tensors[n] for n in trained], allow_unused=True)
-        gradients = {name: slope for name, slope in zip(trained, slopes, strict=True) if slope is not None}
-        return Outcome(tuple(named), terms.detach(), gradients)
+            gradients = _gradients(terms, self.trained if parameters is None else parameters)
+        if self.clip_norm is not None and gradients:
+            gradients = _clipped(gradients, self.clip_norm)
+        return StepResult(tuple(named), terms.detach(), gradients)
+
+
+def steps_of(model: NeuralMethod, stage: Stage, bfloat16: bool) -> list[Step]:
+    """What the stage does with each batch, in order."""
+    wanted = {id(p) for p in (model.parameters() if stage.parameters is None else stage.parameters)}
+    trained = {name: p for name, p in tensors_of(model).items() if id(p) in wanted}
+    if not trained:
+        raise ValueError("a stage has no parameter to train")
+    losses = stage.losses or [model.loss]
+    steps = [Step(model, loss, trained, stage.epochs, stage.clip_norm, bfloat16) for loss in losses]
+    return steps + ([Step(model, stage.after_batch, bfloat16=bfloat16)] if stage.after_batch else [])
 
 
 def _stack_terms(named: Any, like: Tensor) -> Tensor:
@@ -84,3 +76,16 @@ def _stack_terms(named: Any, like: Tensor) -> Tensor:
             raise ValueError(f"loss term {name!r} has shape {list(term.shape)}: reduce it, as with .mean()")
         terms.append(term.reshape(()))
     return torch.stack(terms)
+
+
+def _gradients(terms: Tensor, parameters: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    free = {name: parameter for name, parameter in parameters.items() if parameter.requires_grad}
+    slopes = torch.autograd.grad(terms.sum(), list(free.values()), allow_unused=True) if free else ()
+    return {name: slope for name, slope in zip(free, slopes, strict=True) if slope is not None}
+
+
+def _clipped(gradients: dict[str, Tensor], limit: float) -> dict[str, Tensor]:
+    """As `torch.nn.utils.clip_grad_norm_`. It is part of one seed's step, so each seed has its own norm."""
+    norms = [torch.linalg.vector_norm(gradient.to_dense()) for gradient in gradients.values()]
+    factor = (limit / (torch.linalg.vector_norm(torch.stack(norms)) + 1e-6)).clamp(max=1)
+    return {name: gradient * factor for name, gradient in gradients.items()}

@@ -40,6 +40,12 @@ def seed_torch(value: int, device: torch.device) -> None:
         torch.mps.manual_seed(value)
 
 
+def torch_state(device: torch.device) -> torch.Tensor:
+    """Where torch's generators stand, for the CPU and for `device`."""
+    others = [] if device.type == "cpu" else [torch.get_device_module(device).get_rng_state(device)]
+    return torch.cat([torch.get_rng_state(), *others])
+
+
 def seed_everything(value: int, device: torch.device) -> None:
     """Also seed the global generators of Python and NumPy, which a plugin may use."""
     seed_torch(value, device)

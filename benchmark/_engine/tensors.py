@@ -1,4 +1,4 @@
-"""A model's tensors by name: reading, swapping and restoring them, and stacking those of several seeds."""
+"""A model's tensors by name: reading, swapping and restoring them, and moving them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,21 +8,22 @@ import torch
 from torch import Tensor, nn
 
 from benchmark._api.neural import is_training_only
+from benchmark._api.torch_internals import BUFFERS, PARAMETERS, SUBMODULES
 
 
-def _slots(model: nn.Module) -> Iterator[tuple[str, dict[str, Any], str]]:
+def slots_of(model: nn.Module) -> Iterator[tuple[str, dict[str, Any], str]]:
     """(name, holder, key) of each parameter, buffer and plain tensor attribute. Tied ones share a name."""
     names: dict[int, str] = {}
     for prefix, module in model.named_modules():
-        holder: dict[str, Any]
-        for holder in (module._parameters, module._buffers, vars(module)):
+        attributes = vars(module)
+        for holder in (attributes[PARAMETERS], attributes[BUFFERS], attributes):
             for key, value in list(holder.items()):
                 if isinstance(value, Tensor):
                     yield names.setdefault(id(value), f"{prefix}.{key}" if prefix else key), holder, key
 
 
 def tensors_of(model: nn.Module) -> dict[str, Tensor]:
-    return {name: holder[key] for name, holder, key in _slots(model)}
+    return {name: holder[key] for name, holder, key in slots_of(model)}
 
 
 def kept_tensors(model: nn.Module) -> dict[str, Tensor]:
@@ -42,7 +43,7 @@ def check_registered(model: nn.Module) -> None:
 
     for module in model.modules():
         for key, value in vars(module).items():
-            if key != "_modules" and hides_parameters(value):
+            if key != SUBMODULES and hides_parameters(value):
                 raise ValueError(
                     f"{type(module).__name__}.{key} holds parameters that would never be trained: "
                     "use nn.ModuleList, nn.ModuleDict or nn.ParameterList"
@@ -55,7 +56,7 @@ def snapshot(model: nn.Module) -> dict[str, Tensor]:
 
 def restore(model: nn.Module, tensors: Mapping[str, Tensor]) -> None:
     """Load a `snapshot`, in place where shapes allow, so that a stack stays linked to its models."""
-    for name, holder, key in list(_slots(model)):
+    for name, holder, key in list(slots_of(model)):
         if name not in tensors:
             continue
         if holder[key].shape == tensors[name].shape:
@@ -67,7 +68,7 @@ def restore(model: nn.Module, tensors: Mapping[str, Tensor]) -> None:
 def move(model: nn.Module, device: torch.device, dtype: torch.dtype) -> None:
     """`Module.to`, for plain tensor attributes too. The fused optimisers need contiguous parameters."""
     model.to(device, dtype)
-    for _, holder, key in list(_slots(model)):
+    for _, holder, key in list(slots_of(model)):
         tensor = holder[key]
         if isinstance(tensor, nn.Parameter):
             tensor.data = tensor.data.contiguous()
@@ -78,7 +79,7 @@ def move(model: nn.Module, device: torch.device, dtype: torch.dtype) -> None:
 @contextmanager
 def swapped(model: nn.Module, tensors: dict[str, Tensor]) -> Iterator[None]:
     """Give the model `tensors` for a while. Afterwards `tensors` holds whatever the model assigned."""
-    slots = [(name, holder, key, holder[key]) for name, holder, key in _slots(model) if name in tensors]
+    slots = [(name, holder, key, holder[key]) for name, holder, key in slots_of(model) if name in tensors]
     try:
         for name, holder, key, _ in slots:
             holder[key] = tensors[name]
@@ -91,24 +92,3 @@ def swapped(model: nn.Module, tensors: dict[str, Tensor]) -> Iterator[None]:
 def stacked(tensors: Sequence[Tensor]) -> Tensor:
     """One tensor per seed as one. A stack of one seed has no seed axis."""
     return tensors[0] if len(tensors) == 1 else torch.stack(list(tensors))
-
-
-class Stack:
-    """The models of several seeds, with each tensor stored once as [seeds, ...] and shared with them."""
-
-    def __init__(self, models: Sequence[nn.Module]) -> None:
-        self.models = models
-        own = [tensors_of(model) for model in models]
-        self.tensors = {name: stacked([each[name].detach() for each in own]) for name in own[0]}
-        self.link()
-
-    def link(self) -> None:
-        """Take in any tensor that a model has assigned anew, and point the models at the stack again."""
-        for index, model in enumerate(self.models):
-            for name, tensor in tensors_of(model).items():
-                part = self.part(self.tensors[name], index)
-                if tensor.data_ptr() != part.data_ptr():
-                    tensor.data = part.copy_(tensor.detach())
-
-    def part(self, tensor: Tensor, index: int) -> Tensor:
-        return tensor if len(self.models) == 1 else tensor[index]

@@ -1,251 +1,234 @@
 """The training loop, for a stack of one seed or several."""
 
+import contextlib
 import dataclasses
 import itertools
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from benchmark._api.base import TrainingRows
-from benchmark._api.neural import NeuralMethod, Stage
+from benchmark._api.neural import SGD, Adam, NeuralMethod, Stage
 from benchmark._engine import streams
-from benchmark._engine.fast.draws import Untraceable
-from benchmark._engine.fast.replay import Replay
-from benchmark._engine.optimiser import Optimiser
-from benchmark._engine.plan import Plan, batch_sizes, worth_compiling
-from benchmark._engine.python_state import difference, own_state, reachable_state
-from benchmark._engine.step import Inputs, Outcome, Step, make_batch
-from benchmark._engine.tensors import Stack, check_registered, move, stacked, tensors_of
+from benchmark._engine.batches import Batches
+from benchmark._engine.failures import Outdated, Untraceable
+from benchmark._engine.fast.path import FastPath, Steps
+from benchmark._engine.fast.stack import check_alike
+from benchmark._engine.kernels import TrainingKernels, has_dropout
+from benchmark._engine.optimiser import FromTorch, Fused
+from benchmark._engine.plan import Plan, batch_sizes
+from benchmark._engine.step import Step, StepResult, steps_of
+from benchmark._engine.tensors import check_registered, move
 
-
-class Diverged(ArithmeticError):
-    """A loss term is not finite."""
-
-    def __init__(self, epoch: int, term: str) -> None:
-        super().__init__(f"loss term {term!r} is not finite in epoch {epoch}")
+log = logging.getLogger("benchmark")
 
 
 @dataclass(frozen=True)
 class Epoch:
     number: int  # Counted from 1 across all stages.
-    losses: dict[str, np.ndarray]  # Term -> [seeds], the mean over the epoch's batches.
-    faults: dict[int, str]  # Position in the stack -> the first loss term that was not finite.
+    stage: int  # Counted from 0.
+    names: np.ndarray  # The term of each column of `terms`.
+    terms: Tensor  # [seeds, the terms of all its steps], still on the device.
+
+    def summary(self, terms: np.ndarray) -> tuple[dict[str, float], str | None]:
+        """Of one seed's `terms`: each term's mean, and the first that was not finite."""
+        bad = ~np.isfinite(terms)
+        with np.errstate(all="ignore"):
+            means = {str(name): float(terms[self.names == name].mean()) for name in dict.fromkeys(self.names)}
+        return means, str(self.names[bad.argmax()]) if bad.any() else None
 
 
 class Training:
     """Trains built models in place, model i on `rows[i]`. All must have the same shape.
 
-    Raises `Untraceable`, here or from `epochs`, if the plan traces and the method's code does not allow it.
+    If the plan traces and the method's code does not allow it, `Untraceable` is raised, here or from
+    `epochs`, for the caller to start again. Without `can_restart`, the one model goes on eagerly instead.
     """
 
     def __init__(
-        self, models: Sequence[NeuralMethod], rows: Sequence[TrainingRows], plan: Plan, bfloat16: bool = False
+        self,
+        models: Iterable[NeuralMethod],
+        rows: Sequence[TrainingRows],
+        plan: Plan,
+        bfloat16: bool = False,
+        can_restart: bool = True,
     ) -> None:
-        assert plan.path != "eager" or len(models) == 1
-        self.models, self.plan = models, plan
+        assert len(rows) == 1 or (plan.path != "eager" and can_restart)
         self.lr_factor = 1.0
         self.finished = 0  # Epochs.
-        self._seeds = [each.seed for each in rows]
-        self._device = torch.device(rows[0].device)
-        self._count = len(rows[0].labels)
-        self._views = [self._joined(parts) for parts in zip(*(each.views for each in rows), strict=True)]
-        self._labels = self._joined([each.labels for each in rows])
-        self._present = self._joined([_present_of(each) for each in rows])
-        for model in models:
+        self.models: list[NeuralMethod] = []
+        self.stages: list[list[Stage]] = []  # [seed][stage]
+        dtype = getattr(torch, rows[0].views[0].dtype.name)
+        for (
+            model
+        ) in models:  # They may be built one by one, so that `stages` draws from its own seed's stream.
             check_registered(model)
-            move(model, self._device, self._views[0].dtype)
-        self._stages = [list(model.stages()) for model in models]
-        self._check_alike()
-        self._stack = Stack(models)
-        self._steps = [  # [stage][step][seed]
-            list(zip(*(_steps_of(m, s, bfloat16) for m, s in zip(models, stages, strict=True)), strict=True))
-            for stages in zip(*self._stages, strict=True)
+            move(model, torch.device(rows[0].device), dtype)
+            self.models.append(model)
+            self.stages.append(list(model.stages()))
+        check_alike([{"their stages": list(map(_outline, stages))} for stages in self.stages])
+        self.batches = Batches(rows)
+        self.steps: list[list[Steps]] = [  # [stage][step][seed]
+            list(
+                zip(*(steps_of(m, s, bfloat16) for m, s in zip(self.models, each, strict=True)), strict=True)
+            )
+            for each in zip(*self.stages, strict=True)
         ]
-        self._optimiser: Optimiser | None = None
-        self._resumed: Mapping[str, Tensor] = {}
-        self._replays: dict[tuple[Step, int], Replay] = {}
-        if plan.path != "eager":
-            self._prepare_replays()
+        self.optimisers: list[Any] = []  # One `Fused` for the stack, or a `FromTorch` for each seed.
+        self._resumed: Sequence[Any] = ()
+        self._plan, self._can_restart = plan, can_restart
+        self.fast = None if plan.path == "eager" else FastPath(self.models, self.batches, plan)
+
+    @property
+    def plan(self) -> Plan:
+        """The path that it has really taken so far."""
+        return self.fast.plan if self.fast else self._plan
 
     @property
     def total(self) -> int:
-        return sum(stage.epochs for stage in self._stages[0])
+        return sum(stage.epochs for stage in self.stages[0])
 
     def epochs(self) -> Iterator[Epoch]:
         """Train the remaining epochs. Nothing is read back from the device within one."""
         start = 0
-        for index, stage in enumerate(self._stages[0]):
+        for index, stage in enumerate(self.stages[0]):
             if self.finished < start + stage.epochs:
-                self._start_optimiser(index, fresh=self.finished == start)
+                self._begin_stage(index, fresh=self.finished == start)
             while self.finished < start + stage.epochs:
                 epoch = self._train_epoch(index, self.finished - start + 1)
                 self.finished += 1
                 yield epoch
             start += stage.epochs
+        self.optimisers = []
 
-    def optimiser_state(self) -> Mapping[str, Tensor]:
-        return self._optimiser.state if self._optimiser else {}
-
-    def resume(self, finished: int, optimiser_state: Mapping[str, Tensor]) -> None:
+    def resume(self, finished: int, optimiser_states: Sequence[Any]) -> None:
         """Continue after `finished` epochs. The caller restores the models."""
-        self.finished, self._resumed = finished, optimiser_state
+        self.finished, self._resumed = finished, optimiser_states
 
-    def _joined(self, parts: Sequence[np.ndarray]) -> Tensor:
-        """All seeds' rows in one table, so that one gather makes the stack's batch."""
-        return torch.from_numpy(np.concatenate(parts)).to(self._device)
-
-    def _check_alike(self) -> None:
-        def outline(index: int) -> dict[str, object]:
-            model, stages = self.models[index], self._stages[index]
-            return {
-                **own_state(model),
-                **{name: (x.shape, x.requires_grad) for name, x in tensors_of(model).items()},
-                "stages": [(s.epochs, s.optimiser, s.min_batch, s.train_mode) for s in stages],
-            }
-
-        for other in range(1, len(self.models)):
-            if name := difference(outline(0), outline(other)):
-                raise Untraceable(f"its seeds differ in {name}", only_stacking=True)
-
-    def _sizes(self, stage: Stage) -> list[int]:
-        return batch_sizes(self._count, self.models[0].config.batch_size, stage)
-
-    def _set_mode(self, stage: Stage) -> None:
-        for model in self.models:
-            model.train(stage.train_mode)
-
-    def _prepare_replays(self) -> None:
-        uses: Counter[tuple[Step, int]] = Counter()
-        order = self._order(0)
-        for stage, steps in zip(self._stages[0], self._steps, strict=True):
-            self._set_mode(stage)
-            for step, size in itertools.product(steps, self._sizes(stage) if stage.epochs else ()):
-                uses[step[0], size] += stage.epochs
-                if (step[0], size) not in self._replays:
-                    self._replays[step[0], size] = Replay(step, self._stack, self._batch(order, 0, size, 1))
-        worthwhile = [k for k, n in uses.items() if worth_compiling(self.plan, n, self._replays[k].elements)]
-        self.plan = dataclasses.replace(self.plan, path="traced")
-        for step_, size in worthwhile:
-            for model in self.models:
-                model.train(step_.train_mode)
-            try:
-                self._replays[step_, size].compile(self._batch(order, 0, size, 1))
-            except (MemoryError, torch.OutOfMemoryError):
-                raise
-            except Exception as error:
-                reason = str(error).strip().partition("\n")[0][:120]
-                self.plan = dataclasses.replace(
-                    self.plan, notice=f"compiling failed ({reason}), so steps are traced"
-                )
-                return
-            self.plan = dataclasses.replace(self.plan, path="compiled")
-
-    def _start_optimiser(self, index: int, fresh: bool) -> None:
-        trained = self._steps[index][0][0].trained or ()
-        self._optimiser = None  # Free the last stage's state first.
-        # Untraced code may give a parameter new storage, and the optimiser must follow it there.
-        tensors = self._stack.tensors if self._replays else tensors_of(self.models[0])
-        self._optimiser = Optimiser(self._stages[0][index].optimiser, {n: tensors[n] for n in trained})
-        for name, value in () if fresh else self._resumed.items():
-            self._optimiser.state[name].copy_(value)
-        self._resumed = {}
-
-    def _order(self, epoch: int) -> Tensor:
-        orders = [torch.from_numpy(streams.batch_order(seed, epoch, self._count)) for seed in self._seeds]
-        return stacked(orders).to(self._device)
-
-    def _batch(self, order: Tensor, start: int, size: int, epoch: int) -> Inputs:
-        rows = order[..., start : start + size].contiguous()
-        flat = rows
-        if rows.dim() == 2:
-            flat = (rows + self._count * torch.arange(len(rows), device=self._device)[:, None]).view(-1)
-        views = [view.index_select(0, flat).view(*rows.shape, -1) for view in self._views]
-        labels = self._labels.index_select(0, flat).view(rows.shape)
-        present = self._present.index_select(0, flat).view(*rows.shape, -1)
-        return Inputs(views, labels, rows, present, views[0].new_full((), epoch))
+    def _begin_stage(self, index: int, fresh: bool) -> None:
+        stage, trained = self.stages[0][index], [step.trained for step in self.steps[index][0]]
+        self.optimisers = []  # Free the last stage's state first.
+        if self.fast:
+            self.fast.begin_stage([], 0, None)
+        fused = None
+        if isinstance(stage.optimiser, Adam | SGD):
+            # Untraced code may give a parameter new storage, and the optimiser must follow it there.
+            tensors = self.fast.stack.tensors if self.fast and len(trained) > 1 else trained[0]
+            fused = Fused(stage.optimiser, {name: tensors[name] for name in trained[0]})
+            self.optimisers = [fused]
+        else:
+            for seed, stages, parameters in zip(self.batches.seeds, self.stages, trained, strict=True):
+                streams.seed_for_building(seed, self.batches.device)
+                self.optimisers.append(FromTorch(stages[index].optimiser, parameters))  # type: ignore[arg-type]
+        for optimiser, state in zip(self.optimisers, () if fresh else self._resumed, strict=False):
+            optimiser.load_state(state)
+        self._resumed = ()
+        if self.fast:
+            self.fast.begin_stage(self.steps[index], stage.epochs, fused)
+            if fused is None and self.optimisers[0].needs_closure:
+                self._step_aside(Untraceable(f"{self.optimisers[0].name} evaluates the loss by itself"))
 
     def _train_epoch(self, index: int, epoch: int) -> Epoch:
-        stage, number = self._stages[0][index], self.finished + 1
-        steps, sizes = self._steps[index], self._sizes(stage)
-        draws = [streams.step_seeds(seed, number, len(sizes) * len(steps) + 1) for seed in self._seeds]
-        draw_seeds = zip(*draws, strict=True)
-        self._before_epoch(index, next(draw_seeds))
-        self._set_mode(stage)
-        lr_factor = self.lr_factor * self._scheduled(index, epoch)
-        order, history = self._order(number), []
-        assert self._optimiser is not None
-        for start, size in zip(itertools.accumulate(sizes, initial=0), sizes, strict=False):
-            for step in steps:
-                outcome = self._step(step[0], self._batch(order, start, size, epoch), next(draw_seeds))
-                self._optimiser.step(outcome.gradients, lr_factor)
-                if outcome.terms is not None:
-                    self._constrain(index)
-                    history.append((outcome.names, outcome.terms))
-                del outcome  # Or a wide model would hold two sets of gradients.
-        return _summarise(number, history, len(self.models))
+        stage, steps, number = self.stages[0][index], self.steps[index], self.finished + 1
+        sizes = batch_sizes(self.batches.count, self.models[0].config.batch_size, stage)
+        count = len(sizes) * len(steps) + 1
+        first, *draw_seeds = zip(
+            *(streams.step_seeds(s, number, count) for s in self.batches.seeds), strict=True
+        )
+        self._before_epoch(index, epoch, first)
+        batches, scalar = self.batches.shuffled(number, sizes), self.batches.scalar(epoch)
+        if self.fast:
+            self._attempt(self.fast.begin_epoch, epoch, batches, self._can_restart)
+        kernels: dict[Step, contextlib.AbstractContextManager] = {}
+        results = []
+        for (rows, step), seeds in zip(itertools.product(batches, steps), draw_seeds, strict=True):
+            if self.fast:
+                if (
+                    seeds is draw_seeds[-1]
+                ):  # A caller of `Trainer` finds the generators as after an eager step.
+                    streams.seed_everything(seeds[0], self.batches.device)
+                result = self.fast.step(step, rows, seeds)
+            else:
+                result = self._eager_step(step[0], rows, scalar, seeds[0], kernels)
+            if result.terms is not None:
+                self._after_step(index, result, seeds)
+                results.append((result.names, result.terms))
+            del result  # Or a wide model would hold two sets of gradients.
+        names = np.array([name for step_names, _ in results for name in step_names])
+        return Epoch(number, index, names, torch.cat([x for _, x in results], -1).view(len(self.models), -1))
 
-    @torch.no_grad()
-    def _constrain(self, index: int) -> None:
-        for stages in self._stages:
-            if hook := stages[index].after_step:
-                hook()
-        if hook and self._replays:
-            self._stack.link()
-
-    def _scheduled(self, index: int, epoch: int) -> float:
-        schedules = [stages[index].lr_factor for stages in self._stages]
-        factor, *others = (float(schedule(epoch)) if schedule else 1.0 for schedule in schedules)
-        if any(other != factor for other in others):
+    def _before_epoch(self, index: int, epoch: int, draw_seeds: Sequence[int]) -> None:
+        factors = []
+        for position, (model, stages) in enumerate(zip(self.models, self.stages, strict=True)):
+            stage = stages[index]
+            streams.seed_everything(draw_seeds[position], self.batches.device)
+            if stage.before_epoch:
+                with torch.no_grad():
+                    stage.before_epoch(self.batches.everything(position).batch(model.shape.classes))
+            model.train(stage.train_mode)
+            factors.append(float(stage.lr_factor(epoch)) if stage.lr_factor else 1.0)
+        if len(self.optimisers) < len(factors) and len(set(factors)) > 1:
             raise Untraceable("its seeds differ in their learning rate", only_stacking=True)
-        return factor
+        for optimiser, factor in zip(self.optimisers, factors, strict=False):
+            optimiser.scale_rate(self.lr_factor * factor)
 
-    def _step(self, step: Step, inputs: Inputs, draw_seeds: Sequence[int]) -> Outcome:
-        if self._replays:
-            return self._replays[step, inputs.labels.shape[-1]](inputs, draw_seeds)
-        streams.seed_everything(draw_seeds[0], self._device)
-        return step(inputs)
+    def _eager_step(
+        self, step: Step, rows: Tensor, epoch: Tensor, seed: int, kernels: dict[Step, Any]
+    ) -> StepResult:
+        """`kernels` starts each epoch empty. They slow each operation, so a step drops them if it can."""
+        optimiser, own = self.optimisers[0], kernels.get(step) or TrainingKernels(step.bfloat16)
 
-    def _before_epoch(self, index: int, draw_seeds: Sequence[int]) -> None:
-        for position, (model, stages) in enumerate(zip(self.models, self._stages, strict=True)):
-            if (hook := stages[index].before_epoch) is None:
-                continue
-            rows = torch.arange(self._count, device=self._device)
-            own = slice(position * self._count, (position + 1) * self._count)
-            views = [view[own] for view in self._views]
-            inputs = Inputs(views, self._labels[own], rows, self._present[own], rows.new_zeros(()))
-            streams.seed_everything(draw_seeds[position], self._device)
-            before = reachable_state(model, hook) if self._replays else {}
-            with torch.no_grad():
-                hook(make_batch(inputs, model.shape.classes))
-            if self._replays:
-                if name := difference(before, reachable_state(model, hook)):
-                    raise Untraceable(f"before_epoch changes {name}")
-                self._stack.link()
+        def evaluate() -> StepResult:
+            streams.seed_everything(seed, self.batches.device)
+            return step(self.batches.take(rows, epoch), own)
+
+        searches = step.trained and isinstance(optimiser, FromTorch) and optimiser.needs_closure
+        result = optimiser.search(evaluate) if searches else evaluate()
+        if isinstance(optimiser, Fused):
+            optimiser.step(result.gradients)
+        if step not in kernels:
+            kernels[step] = own if own.used or has_dropout(step.model) else contextlib.nullcontext()
+        return result
+
+    def _after_step(self, index: int, result: StepResult, draw_seeds: Sequence[int]) -> None:
+        """The parts of an update that are never traced: the method's own optimiser, and its constraint."""
+        own = isinstance(first := self.optimisers[0], FromTorch) and not first.needs_closure
+        if not (own or self.stages[0][index].after_step):
+            return
+        for position, stages in enumerate(self.stages):
+            streams.seed_everything(draw_seeds[position] ^ 1, self.batches.device)
+            if own:
+                gradients = result.gradients
+                if len(self.models) > 1:
+                    gradients = {name: gradient[position] for name, gradient in gradients.items()}
+                self.optimisers[position].step(gradients)
+            if constrain := stages[index].after_step:
+                with torch.no_grad():
+                    constrain()
+        if self.fast:
+            self._attempt(self.fast.settle)
+
+    def _attempt(self, action: Callable[..., None], *arguments: Any) -> None:
+        try:
+            action(*arguments)
+        except Untraceable as error:
+            self._step_aside(error)
+
+    def _step_aside(self, error: Untraceable) -> None:
+        if self._can_restart or isinstance(error, Outdated):
+            raise error
+        notice = f"{type(self.models[0]).__name__} is trained untraced, because {error}"
+        log.info("%s", notice)
+        self._plan, self.fast = dataclasses.replace(self._plan, path="eager", notice=notice), None
 
 
-def _present_of(rows: TrainingRows) -> np.ndarray:
-    present = getattr(rows, "present", None)
-    return np.ones((len(rows.labels), len(rows.views)), bool) if present is None else present
-
-
-def _steps_of(model: NeuralMethod, stage: Stage, bfloat16: bool) -> list[Step]:
-    wanted = {id(p) for p in (model.parameters() if stage.parameters is None else stage.parameters)}
-    trained = tuple(name for name, p in tensors_of(model).items() if id(p) in wanted)
-    if not trained:
-        raise ValueError("a stage has no parameter to train")
-    common = (stage.epochs, stage.train_mode, bfloat16)
-    steps = [Step(model, loss, trained, *common) for loss in stage.losses or [model.loss]]
-    return steps + ([Step(model, stage.after_batch, None, *common)] if stage.after_batch else [])
-
-
-def _summarise(number: int, history: Sequence[tuple[tuple[str, ...], Tensor]], seeds: int) -> Epoch:
-    names = np.array([name for step_names, _ in history for name in step_names])
-    values = torch.cat([terms for _, terms in history], -1).cpu().numpy().reshape(seeds, -1)
-    bad = ~np.isfinite(values)
-    faults = {int(seed): str(names[bad[seed].argmax()]) for seed in np.flatnonzero(bad.any(1))}
-    with np.errstate(all="ignore"):
-        return Epoch(number, {str(n): values[:, names == n].mean(1) for n in dict.fromkeys(names)}, faults)
+def _outline(stage: Stage) -> tuple[Any, ...]:
+    """What the seeds of a stack must have in common. Each may have an optimiser of its own."""
+    shared = stage.optimiser if isinstance(stage.optimiser, Adam | SGD) else None
+    hooks = len(stage.losses or [None]), bool(stage.after_batch), bool(stage.after_step)
+    return stage.epochs, shared, stage.min_batch, stage.train_mode, stage.clip_norm, hooks

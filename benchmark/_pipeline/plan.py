@@ -15,9 +15,23 @@ from torch.overrides import TorchFunctionMode
 from benchmark._api.base import DataShape
 from benchmark._api.neural import NeuralMethod
 from benchmark._engine import streams
-from benchmark._engine.plan import TRACE_FROM_STEPS, Plan, choose_plan, count_steps
+from benchmark._engine.fast.compiling import has_compiler
+from benchmark._engine.plan import COMPILE_FROM_STEPS, Plan, count_steps, seed_bytes
+from benchmark._engine.state.isolation import Apart
 
-_STEP_SECONDS = {"eager": 4e-3, "traced": 1.5e-3, "compiled": 0.7e-3}  # Per seed, besides matrix products.
+TRACE_FROM_STEPS = 1500  # Over all seeds. Below this, tracing takes longer than it saves.
+_TRACE_FROM_PRODUCTS = 10**12  # Parameters × rows, over all steps. Only a trace gets the faster products.
+_COMPILE_UP_TO_PARAMETERS = 8_000_000  # Above this, time goes to matrix products and the optimiser.
+_STACK_UP_TO_PRODUCTS = 40_000_000  # Parameters × batch rows. Above this, a stack spills the CPU's cache.
+_STACK_BYTES = {"cpu": 2**30, "cuda": 2**33, "mps": 2**31}
+_NO_COMPILER = "no C++ compiler was found, so steps are traced but not compiled"
+
+_STEP_SECONDS = {
+    "eager": 4e-3,
+    "traced": 1.5e-3,
+    "compiled": 0.7e-3,
+    "graph": 0.7e-3,
+}  # Per seed, besides matrix products.
 _PRODUCT_SECONDS = 6e-11  # Per parameter and row, forward and backward.
 _UPDATE_ROWS = 30  # An optimiser step costs as much as this many rows.
 _EXPECTED_SHARE = 0.25  # Of the steps planned for a `Trainer`, since its callers tend to stop early.
@@ -44,7 +58,7 @@ def plan_for(
     neural, cpu = issubclass(cls, NeuralMethod), torch.device("cpu")
     for building in (_Unfilled(), nullcontext()) if neural else ():
         try:
-            with streams.borrowed_generators(cpu), building:
+            with Apart(cls), streams.borrowed_generators(cpu), building:
                 streams.seed_for_building(0, cpu)
                 model = cls(shape, config)
                 steps, plan = (
@@ -60,13 +74,34 @@ def plan_for(
     return Estimate(Plan("eager" if neural else "own"), seconds, 0)
 
 
+def choose_plan(
+    model: NeuralMethod, seeds: int, device: str, path: str = "auto", stack: int | None = None
+) -> Plan:
+    """The plan for `seeds` models like `model`. `path` and `stack` are the user's flags."""
+    kind = device.partition(":")[0]
+    parameters, steps = sum(p.numel() for p in model.parameters()), count_steps(model, model.stages())
+    products = parameters * min(model.config.batch_size, model.shape.rows)
+    brief = steps * seeds < TRACE_FROM_STEPS and steps * seeds * products < _TRACE_FROM_PRODUCTS
+    if path == "eager" or (path == "auto" and stack is None and brief):
+        return Plan("eager", seeds=seeds)
+    if stack is None:
+        fitting = _STACK_BYTES[kind] // seed_bytes(model.shape, parameters)
+        stack = 1 if products > _STACK_UP_TO_PRODUCTS and kind == "cpu" else max(1, fitting)
+    stack = min(stack, seeds)
+    if path == "graph":
+        return Plan("graph", stack, seeds)
+    suits = path == "auto" and kind == "cpu" and parameters <= _COMPILE_UP_TO_PARAMETERS
+    expected = path == "compiled" or (suits and steps * seeds >= COMPILE_FROM_STEPS)
+    if not has_compiler():
+        return Plan("traced", stack, seeds, notice=_NO_COMPILER if expected else "")
+    compile_ = "all" if path == "compiled" else "worthwhile" if suits else "none"
+    return Plan("compiled" if expected else "traced", stack, seeds, compile_)
+
+
 def plan_in_place(model: NeuralMethod) -> Plan:
     """How a `Trainer` trains a model that is already built."""
-    stages = model.stages()
-    # A hook could outdate a trace midway, and a model that trains in place cannot start again.
-    hooked = any(stage.before_epoch for stage in stages)
-    pays = _EXPECTED_SHARE * count_steps(model, stages) >= TRACE_FROM_STEPS
-    return Plan("traced" if pays and not hooked else "eager")
+    pays = _EXPECTED_SHARE * count_steps(model, model.stages()) >= TRACE_FROM_STEPS
+    return Plan("traced" if pays else "eager")
 
 
 class _Unfilled(TorchFunctionMode):

@@ -12,8 +12,7 @@ import torch
 
 from benchmark._api.base import Method, TrainingRows
 from benchmark._api.prediction import arrays_of
-from benchmark._engine import streams
-from benchmark._engine.fitting import Fitted
+from benchmark._engine.fitting import Fitted, rebuilt
 from benchmark._engine.plan import Plan
 from benchmark._engine.selection import History
 from benchmark._engine.tensors import kept_tensors, move, restore
@@ -73,8 +72,7 @@ def load(file: ModelFile, entry: MethodEntry, device: str) -> TrainedModel:
         fitted["last"] = refit(Recipe(entry, config, device), about, training)
     else:
         for rule, state in (_by_rule(groups, "state") or {"last": {}}).items():
-            with entry.running():
-                method = _build(entry, config, about, device)
+            with entry.running(), rebuilt(entry.cls, shape_of(about), config, about.seed, device) as method:
                 _load_state(method, state, about, device)
             fitted[rule] = Fitted(method, History(), Plan("own"), 0.0)
     scalers = [ViewScaler(**groups[f"scaler{v}"]) for v in views]
@@ -101,16 +99,19 @@ def _without_states(model: TrainedModel) -> ModelFile:
 
 
 def _with_states(model: TrainedModel, limit: float = np.inf) -> ModelFile | None:
-    file = _without_states(model)
+    file, entry, about = _without_states(model), model.entry, model.description
+    wanted = None
+    if entry.neural and not entry.identity.versioned:  # Leave out what a step left behind.
+        config = entry.config(None, about.config)
+        with entry.running(), rebuilt(entry.cls, shape_of(about), config, about.seed, model.device) as twin:
+            wanted = set(kept_tensors(twin))
     for rule, fitted in model.fitted.items():
-        with model.entry.running(), fitted.at(rule) as method:
+        with entry.running(), fitted.at(rule) as method:
             if isinstance(method, Method):
                 state = method.state()
             else:
                 state = {name: x.detach().cpu().numpy() for name, x in kept_tensors(method).items()}
-                if not model.entry.identity.versioned:  # Leave out what a step left behind.
-                    built = kept_tensors(_build(model.entry, method.config, model.description, model.device))
-                    state = {name: array for name, array in state.items() if name in built}
+                state = {name: array for name, array in state.items() if wanted is None or name in wanted}
         if state is None or sum(np.asarray(array).nbytes for array in state.values()) > limit:
             return None
         file.groups[_group("state", rule)] = state
@@ -131,12 +132,6 @@ def _is_faithful(file: ModelFile, model: TrainedModel, parts: Parts) -> bool:
             for name, array in arrays_of(expected[rule]).items()
         )
     return False
-
-
-def _build(entry: MethodEntry, config: Any, about: Description, device: str) -> Any:
-    with streams.borrowed_generators(torch.device(device)):
-        streams.seed_for_building(about.seed, torch.device(device))  # For any random choice kept in Python.
-        return entry.cls(shape_of(about), config)
 
 
 def _load_state(method: Any, state: Mapping[str, np.ndarray], about: Description, device: str) -> None:

@@ -1,17 +1,13 @@
 """The engine for methods that train networks of their own inside `fit`."""
 
 import dataclasses
-import logging
 from collections.abc import Iterator
 
 from benchmark._api.base import TrainingRows
 from benchmark._api.neural import NeuralMethod
-from benchmark._engine.fast.draws import Untraceable
-from benchmark._engine.plan import Plan
-from benchmark._engine.training import Diverged, Training
+from benchmark._engine.failures import Diverged
+from benchmark._engine.training import Training
 from benchmark._pipeline.plan import plan_in_place
-
-log = logging.getLogger("benchmark")
 
 
 class Trainer:
@@ -23,18 +19,15 @@ class Trainer:
     def __init__(self, model: NeuralMethod, rows: TrainingRows) -> None:
         self.lr_factor = 1.0
         model.shape = dataclasses.replace(model.shape, rows=len(rows.labels))
-        try:
-            self._training = Training([model], [rows], plan_in_place(model))
-        except Untraceable as error:
-            log.info("%s is trained untraced, because %s", type(model).__name__, error)
-            self._training = Training([model], [rows], Plan("eager"))
+        self._training = Training([model], [rows], plan_in_place(model), can_restart=False)
 
     def epochs(self) -> Iterator[int]:
         """Train, and yield each epoch's number, counted from 1, once it is done."""
         self._training.lr_factor = self.lr_factor
         for epoch in self._training.epochs():
-            if epoch.faults:
-                raise Diverged(epoch.number, epoch.faults[0])
+            _, fault = epoch.summary(epoch.terms[0].cpu().numpy())
+            if fault is not None:
+                raise Diverged(epoch.number, fault)
             yield epoch.number
             self._training.lr_factor = self.lr_factor
 

@@ -16,7 +16,7 @@ import torch
 
 from benchmark._data import DataOptions, Dataset, load
 from benchmark._engine import devices
-from benchmark._engine.fitting import cause_of
+from benchmark._engine.failures import cause_of
 from benchmark._engine.plan import Plan
 from benchmark._errors import BenchError
 from benchmark._files import digest, write_json

@@ -43,13 +43,13 @@ def test_every_step_and_prediction_stays_on_the_device(entry):
     with torch.no_grad():
         model.prepare(rows)
     training = Training([model], [rows], Plan("eager"))
-    inputs = training._batch(training._order(1), 0, 16, 1)
+    inputs = training.batches.take(training.batches.shuffled(1, [16])[0], training.batches.scalar(1))
     with OneDevice():
-        for stage, steps in zip(model.stages(), training._steps, strict=True):
+        for stage, steps in zip(model.stages(), training.steps, strict=True):
             model.train(stage.train_mode)
             for (step,) in steps:
                 outcome = step(inputs)
-                assert step.trained is None or outcome.gradients
+                assert not step.trained or outcome.gradients
                 assert all(gradient.is_meta for gradient in outcome.gradients.values())
         with torch.no_grad():
             assert all(array.is_meta for array in arrays_of(model.eval()(inputs.views)).values())

@@ -1,132 +1,31 @@
-"""Every fast path gives what the plain one gives, and the plain one what ordinary PyTorch gives."""
+"""Every fast path gives what the plain one gives."""
 
+import contextlib
 import copy
+import io
+import os
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from engine_support import CLASSES, assert_same_models, fit, make_rows
+from engine_support import BRIEF, CLASSES, EAGER, STACKED, Busy, Plain, assert_same_models, fit, make_rows
 from support import require
 from torch import nn
-from torch.nn.functional import cross_entropy, one_hot
 
 import benchmark as bench
-from benchmark._engine import kernels, processor, streams
-from benchmark._engine.fast import compiling, tracing
+from benchmark._api import torch_internals
+from benchmark._api.torch_internals import record_graph
+from benchmark._engine import processor
+from benchmark._engine.fast import compiling, rewriting, tracing
 from benchmark._engine.fitting import Fitter, Task
 from benchmark._engine.plan import Plan
 from benchmark.methods.rcml import RCML
 from benchmark.methods.tmur import TMUR
 
-EAGER, STACKED = Plan("eager"), Plan("traced", stack=3)
-BRIEF = bench.TrainConfig(epochs=4, batch_size=16, lr=0.02, weight_decay=0.01)
 
-
-class Plain(bench.NeuralMethod):
-    def __init__(self, shape, config):
-        super().__init__(shape, config)
-        self.net = nn.Linear(sum(shape.dims), shape.classes)
-
-    def logits(self, views):
-        return self.net(torch.cat(list(views), 1))
-
-    def forward(self, views):
-        return bench.Prediction(self.logits(views).softmax(1))
-
-    def weight(self, batch, progress):
-        return 1.0
-
-    def loss(self, batch, progress):
-        weight = self.weight(batch, progress)
-        return {
-            "fit": (weight * cross_entropy(self.logits(batch.views), batch.labels, reduction="none")).mean()
-        }
-
-
-class Busy(Plain):
-    """BatchNorm, attention, every usual draw, a moving average, two stages and two steps per batch."""
-
-    def __init__(self, shape, config):
-        super().__init__(shape, config)
-        width = sum(shape.dims)
-        self.body = nn.Sequential(nn.Linear(width, width, bias=False), nn.BatchNorm1d(width), nn.Dropout(0.3))
-        self.attention = nn.MultiheadAttention(width, 2, dropout=0.2, batch_first=True, bias=False)
-        self.unused = nn.Parameter(torch.ones(2))
-        self.register_buffer("average", torch.zeros(shape.classes))
-        self.register_buffer("weights", torch.ones(shape.rows))
-        self.projection = torch.randn(width, width)
-
-    def logits(self, views):
-        x = self.body(torch.cat(list(views), 1) @ self.projection.to(views[0].dtype))
-        pair = torch.stack([x, x.tanh()], 1)
-        return self.net(self.attention(pair, pair, pair)[0].mean(1))
-
-    def loss(self, batch, progress):
-        mix = (
-            torch.distributions.Beta(0.5, 0.5).sample()
-            * torch.distributions.Dirichlet(torch.ones(2)).sample()[0]
-        )
-        order = torch.randperm(len(batch.labels))
-        logits = self.logits([x + mix * x[order] + 0.1 * torch.randn_like(x) for x in batch.views])
-        self.average = 0.9 * self.average + 0.1 * logits.detach().mean(0)
-        picked = (one_hot(batch.labels, CLASSES) * (logits - self.average).log_softmax(1)).sum(1)
-        return {
-            "fit": -(self.weights[batch.rows] * picked).mean(),
-            "early": (progress.epoch <= 2) * logits.var(),
-        }
-
-    def shrink(self, batch, progress):
-        return {"shrink": self.logits(batch.views).square().mean()}
-
-    def reweigh(self, batch):
-        self.weights = 1 + self.net.weight.sum().sin() * batch.one_hot[:, 0]
-
-    def stages(self):
-        return [
-            bench.Stage(3, bench.Adam(0.01, 0.1), after_batch=lambda batch: self.logits(batch.views)),
-            bench.Stage(
-                2,
-                bench.SGD(0.01, 0.9),
-                losses=[self.loss, self.shrink],
-                parameters=list(self.net.parameters()),
-                train_mode=False,
-                before_epoch=self.reweigh,
-            ),
-        ]
-
-
-@pytest.mark.parametrize(
-    ("rule", "reference"),
-    [
-        (bench.Adam(0.02, 0.1), lambda p: torch.optim.Adam(p, 0.02, weight_decay=0.1)),
-        (bench.Adam(0.02, 0.1, decoupled=True), lambda p: torch.optim.AdamW(p, 0.02, weight_decay=0.1)),
-        (bench.SGD(0.02, 0.9, 0.1), lambda p: torch.optim.SGD(p, 0.02, 0.9, weight_decay=0.1)),
-        (bench.SGD(0.02), lambda p: torch.optim.SGD(p, 0.02)),
-    ],
-)
-def test_the_engine_equals_an_ordinary_pytorch_loop(rule, reference):
-    class Scheduled(Plain):
-        def stages(self):
-            return [bench.Stage(4, rule, lr_factor=lambda epoch: 0.5 ** (epoch - 1))]
-
-    rows = make_rows(5)
-    model = Scheduled(bench.DataShape((5, 3, 4), CLASSES, 37), BRIEF).double()
-    twin = copy.deepcopy(model)
-    bench.Trainer(model, rows).run()
-
-    optimiser = reference(twin.parameters())
-    schedule = torch.optim.lr_scheduler.ExponentialLR(optimiser, 0.5)
-    for epoch in range(1, 5):
-        for batch in np.split(streams.batch_order(5, epoch, 37), [16, 32]):
-            optimiser.zero_grad()
-            logits = twin.logits([torch.tensor(view[batch]) for view in rows.views])
-            cross_entropy(logits, torch.tensor(rows.labels[batch])).backward()
-            optimiser.step()
-        schedule.step()
-    torch.testing.assert_close(model.state_dict(), twin.state_dict(), rtol=1e-9, atol=1e-9)
-
-
+@pytest.mark.oldest
 @pytest.mark.parametrize(
     ("cls", "config"),
     [
@@ -141,6 +40,7 @@ def test_stacked_equals_one_at_a_time_with_dropout(cls, config):
     assert_same_models(stacked, fit(cls, config, EAGER))
 
 
+@pytest.mark.oldest
 @pytest.mark.parametrize(
     ("cls", "config", "stack"),
     [
@@ -150,7 +50,7 @@ def test_stacked_equals_one_at_a_time_with_dropout(cls, config):
 )
 def test_compiled_equals_eager(monkeypatch, cls, config, stack):
     require(compiling.has_compiler(), "there is no C++ compiler")
-    monkeypatch.setattr(processor, "is_intel", lambda: False)  # So that oneDNN is tested on any machine.
+    monkeypatch.setattr(processor, "_described", lambda *_: "")  # So that oneDNN is tested on any machine.
     if cls is Busy:
         cls = type("OneStage", (Busy,), {"stages": lambda self: [bench.Stage(4, bench.SGD(0.01, 0.9))]})
     rows = {"seeds": (1, 2), "count": 256, "dtype": np.float32}
@@ -185,8 +85,9 @@ def test_loss_weights_share_one_library_and_keep_their_values(monkeypatch, tmp_p
 def test_wide_products_leave_mkl_except_on_intel(monkeypatch, vendor, rerouted):
     monkeypatch.setattr(processor, "_described", lambda *_: f"vendor_id\t: {vendor}")
     monkeypatch.setattr("platform.processor", lambda: "")
-    graph = tracing._record(torch.mm, [torch.ones(128, 256), torch.ones(256, 256)])
-    kernels.use_onednn(graph)
+    graph = record_graph(torch.mm, [torch.ones(128, 256), torch.ones(256, 256)])
+    rewriting.use_onednn(graph)
+    graph.recompile()
     assert ("mkldnn" in graph.code) == rerouted
     (product,) = graph(torch.ones(128, 256), torch.ones(256, 256))
     assert product.unique().tolist() == [256]
@@ -198,14 +99,15 @@ def test_a_thin_product_leaves_mkl_only_if_its_result_is_huge(monkeypatch, side,
     monkeypatch.setattr(processor, "is_intel", lambda: False)
     left, right = np.random.default_rng(0).integers(-9, 9, (2, 5, side))
     operands = [torch.tensor(left).float().T, torch.tensor(right).float()]  # As in a weight's gradient.
-    graph = tracing._record(torch.mm, operands)
-    kernels.use_onednn(graph)
+    graph = record_graph(torch.mm, operands)
+    rewriting.use_onednn(graph)
+    graph.recompile()
     assert ("mkldnn" in graph.code) == rerouted
     np.testing.assert_array_equal(graph(*operands)[0], left.T @ right)
 
 
-@pytest.mark.parametrize(("cls", "path"), [(Plain, "traced"), (Busy, "eager")])
-def test_a_long_training_through_the_trainer_is_traced_unless_it_has_a_hook(monkeypatch, cls, path):
+@pytest.mark.parametrize("cls", [Plain, Busy])
+def test_a_long_training_through_the_trainer_is_traced(monkeypatch, cls):
     def train():
         torch.manual_seed(0)
         model = cls(bench.DataShape((5, 3, 4), CLASSES, 37), BRIEF)
@@ -216,7 +118,7 @@ def test_a_long_training_through_the_trainer_is_traced_unless_it_has_a_hook(monk
     short, _ = train()
     monkeypatch.setattr("benchmark._pipeline.plan.TRACE_FROM_STEPS", 0)
     weights, taken = train()
-    assert taken == path
+    assert taken == "traced"
     torch.testing.assert_close(weights, short)
 
 
@@ -363,6 +265,72 @@ class Unfreezes(Plain):
         return [bench.Stage(4, bench.SGD(0.1), before_epoch=lambda _: self.net.weight.requires_grad_(True))]
 
 
+class UnfreezesLate(Unfreezes):
+    def stages(self):
+        def factor(epoch):
+            self.net.weight.requires_grad_(epoch > 2)
+            return 1.0
+
+        return [bench.Stage(4, bench.SGD(0.1), lr_factor=factor)]
+
+
+class Reseeds(Plain):
+    def weight(self, batch, progress):
+        torch.manual_seed(0)
+        return 1 + 1e-5 * torch.rand(())
+
+
+class ReseedsInPrivate(Plain):
+    def weight(self, batch, progress):
+        with torch.random.fork_rng():
+            return Reseeds.weight(self, batch, progress)
+
+
+class TiesInAHook(Plain):
+    def prepare(self, rows):
+        self.teacher = copy.deepcopy(self.net).requires_grad_(False)
+
+    def tie(self, batch):
+        self.teacher.weight.data = self.net.weight.data
+
+    def weight(self, batch, progress):
+        return 1 + 1e-3 * self.teacher.weight.sum()
+
+    def stages(self):
+        return [bench.Stage(4, bench.SGD(0.1), before_epoch=self.tie)]
+
+
+class TiesFromTheStart(TiesInAHook):
+    def prepare(self, rows):
+        super().prepare(rows)
+        self.tie(None)
+
+    stages = Plain.stages
+
+
+class TiesInTheLoss(Plain):
+    def prepare(self, rows):
+        self.register_buffer("previous", self.net.bias.detach().clone())
+
+    def weight(self, batch, progress):
+        gap = (self.previous - self.net.bias).abs().sum().detach()
+        self.previous = self.net.bias.detach()
+        return 1 + gap
+
+
+class KeepsANumpyView(Plain):
+    def prepare(self, rows):
+        self.bias = self.net.bias.detach().numpy()
+
+    def weight(self, batch, progress):
+        return 1 + 1e-3 * float(self.bias.sum())
+
+
+class WritesToItsRows(CountsSteps):
+    def prepare(self, rows):
+        rows.views[0][:] -= 1
+
+
 class SchedulesByItsWeights(Plain):
     def stages(self):
         return [bench.Stage(4, bench.SGD(0.1), lr_factor=lambda _: self.net.bias.abs().sum().item())]
@@ -382,7 +350,8 @@ class DiffersBySeed(Plain):
         *(BranchesOnEpoch, ReadsAValue, CountsSteps, DrawsWithNumpy, DrawsWithPython, HasItsOwnGenerator),
         *(DrawsFromTheData, SelectsRows, HidesAParameter, HooksAGradient, RemembersATensor),
         *(ChangesPythonBetweenEpochs, DiffersBySeed, AveragesThroughData, ClipsWithAHook, CountsInAClosure),
-        *(Unfreezes, SchedulesByItsWeights),
+        *(UnfreezesLate, SchedulesByItsWeights, Reseeds, ReseedsInPrivate, TiesInAHook, TiesFromTheStart),
+        *(TiesInTheLoss, KeepsANumpyView, WritesToItsRows),
     ],
 )
 def test_code_that_a_trace_would_freeze_trains_one_seed_at_a_time(cls):
@@ -405,6 +374,93 @@ def test_a_parameter_that_is_unfrozen_or_given_new_storage_still_trains(plan):
         assert_same_models(fit(cls, BRIEF, plan), expected)
 
 
+def test_a_loss_that_reads_the_environment_is_caught_when_it_changes_late(monkeypatch):
+    class Outside(Plain):
+        def weight(self, batch, progress):
+            return float(os.environ["LOSS_WEIGHT"])
+
+        def stages(self):
+            def factor(epoch):
+                os.environ["LOSS_WEIGHT"] = "2" if epoch >= 30 else "1"
+                return 1.0
+
+            return [bench.Stage(40, bench.SGD(0.01), lr_factor=factor)]
+
+    monkeypatch.setenv("LOSS_WEIGHT", "1")
+    results = fit(Outside, BRIEF, STACKED)
+    assert "came to differ from its trace" in results[0].plan.notice
+    assert_same_models(results, fit(Outside, BRIEF, EAGER))
+
+
+def test_a_trainer_goes_on_eagerly_once_its_caller_changes_the_model(monkeypatch):
+    class Weighted(Plain):
+        factor = 1.0
+
+        def weight(self, batch, progress):
+            return self.factor
+
+    def train():
+        torch.manual_seed(0)
+        model = Weighted(bench.DataShape((5, 3, 4), CLASSES, 37), BRIEF)
+        trainer, paths = bench.Trainer(model, make_rows(1)), []
+        for epoch in trainer.epochs():
+            paths.append(trainer._training.plan.path)
+            if epoch == 2:
+                model.factor = -1.0
+        return model.state_dict(), torch.rand(3), paths
+
+    *expected, _ = train()
+    monkeypatch.setattr("benchmark._pipeline.plan.TRACE_FROM_STEPS", 0)
+    *found, paths = train()
+    assert paths == ["traced", "traced", "eager", "eager"]
+    torch.testing.assert_close(found, expected)
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[: len(data) // 2], lambda data: data[:-1] + b"?"])
+def test_a_damaged_library_is_built_again_and_never_loaded(monkeypatch, tmp_path, damage):
+    def build(graph, example, options):
+        built.append(Path(options["aot_inductor.output_path"]).write_bytes(b"machine code"))
+
+    built, loaded, example = [], [], [torch.ones(2, 2), torch.ones(2, 2)]
+    monkeypatch.setattr(compiling, "cache_dir", lambda: tmp_path)
+    monkeypatch.setattr(torch_internals, "build_library", build)
+    monkeypatch.setattr(torch_internals, "load_library", lambda path, _: loaded.append(path.read_bytes()))
+    graph = record_graph(torch.mm, example)
+    for _ in range(2):
+        compiling.compiled(graph, example)
+    assert len(built) == 1
+    (library,) = tmp_path.glob("compiled/*.so")
+    library.write_bytes(damage(library.read_bytes()))
+    compiling.compiled(graph, example)
+    assert (len(built), loaded) == (2, [b"machine code"] * 3)
+
+
+def test_after_a_cuda_error_nothing_more_is_tried():
+    class Crashes(Plain):
+        def prepare(self, rows):
+            print("built")
+            raise RuntimeError("CUDA error: an illegal memory access was encountered")
+
+    with contextlib.redirect_stdout(io.StringIO()) as out:
+        tasks = [Task(make_rows(seed)) for seed in range(4)]
+        results = list(Fitter(Crashes, BRIEF, CLASSES).fit(tasks, Plan("traced", 2)))
+    assert [(task, "illegal memory" in str(error)) for task, error in results] == [(t, True) for t in tasks]
+    assert out.getvalue() == "built\n"
+
+
+def test_an_eager_loss_can_print_values_and_stop_at_a_breakpoint(monkeypatch, capsys):
+    class Curious(Plain):
+        def weight(self, batch, progress):
+            print(f"epoch {progress.epoch:.0f}")
+            breakpoint()
+            return 1.0
+
+    stops = []
+    monkeypatch.setattr("sys.breakpointhook", lambda: stops.append(1))
+    fit(Curious, bench.TrainConfig(epochs=2), EAGER, seeds=[1])
+    assert (capsys.readouterr().out, stops) == ("epoch 1\nepoch 2\n", [1, 1])
+
+
 def test_layers_in_a_plain_list_are_refused():
     class Listed(Plain):
         def prepare(self, rows):
@@ -419,10 +475,10 @@ def test_a_gpu_that_runs_out_of_memory_shrinks_the_stack(monkeypatch):
 
     real = fitting.Training
 
-    def cramped(models, *rest):
-        if len(models) > 2:
+    def cramped(models, rows, *rest):
+        if len(rows) > 2:
             raise torch.OutOfMemoryError("CUDA out of memory")
-        return real(models, *rest)
+        return real(models, rows, *rest)
 
     monkeypatch.setattr(fitting, "Training", cramped)
     results = fit(Plain, BRIEF, STACKED)

@@ -1,27 +1,25 @@
+import dataclasses
+
 import numpy as np
 import pytest
 import torch
-from engine_support import CLASSES, assert_same_models, make_rows
+from engine_support import BRIEF, CLASSES, EAGER, STACKED, Plain, assert_same_models, fit, judged, make_rows
 from hypothesis import given
 from hypothesis import strategies as st
 
 import benchmark as bench
-from benchmark._engine import plan as planning
-from benchmark._engine.fitting import Fitter, Task
+from benchmark._engine.fitting import Fitter, Task, predict
 from benchmark._engine.kernels import TrainingKernels
-from benchmark._engine.plan import Plan, batch_sizes, choose_plan, worth_compiling
+from benchmark._engine.plan import Plan, batch_sizes, worth_compiling
 from benchmark._engine.selection import History, Judge
+from benchmark._pipeline import plan as planning
+from benchmark._pipeline.plan import choose_plan
 from benchmark.methods.nlc import NLC
 from benchmark.methods.rcml import RCML
 from benchmark.methods.tmc import TMC
 from benchmark.methods.tmur import TMUR
 
 HANDWRITTEN = bench.DataShape((240, 76, 216, 47, 64, 6), 10, 1600)
-
-
-def judged(seed):
-    test = make_rows(seed, 60)
-    return Task(make_rows(seed), {"oracle": Judge(test.views, test.labels, False)})
 
 
 @pytest.mark.parametrize("p", [0.1, 0.5, 0.9])
@@ -121,31 +119,58 @@ def test_the_oracle_keeps_the_first_best_epoch_and_validation_breaks_ties_by_log
     assert (history.best["validation"][0], history.states["validation"].chances) == (3, [0.9, 0.9])
 
 
-@pytest.mark.parametrize("plan", [Plan("eager"), Plan("traced", 2)])
-@pytest.mark.parametrize("killed_after", [3, 4])
-def test_a_resumed_training_ends_with_the_same_bits(tmp_path, monkeypatch, plan, killed_after):
-    class TwoStages(TMC):
+@pytest.mark.parametrize("plan", [EAGER, STACKED])
+def test_a_method_that_uses_the_mask_gets_each_rows_own(plan):
+    class Masked(Plain):
+        uses_mask = True
+
+        def forward(self, views, present):
+            return bench.Prediction(present.to(views[0].dtype).softmax(1))
+
+        def loss(self, batch, progress):
+            absent = (~batch.present).long().argmax(1)
+            return super().loss(batch, progress) | {"misplaced": (absent != batch.labels).sum()}
+
+    rows = [make_rows(seed) for seed in (1, 2, 3)]
+    rows = [dataclasses.replace(r, present=~np.eye(3, dtype=bool)[r.labels]) for r in rows]
+    test = make_rows(9, 1100)  # More than one chunk.
+    mask = np.eye(3, dtype=bool)[test.labels]
+    tasks = [Task(each, {"oracle": Judge(test.views, test.labels, False, mask)}) for each in rows]
+    for _, fitted in Fitter(Masked, BRIEF, CLASSES).fit(tasks, plan):
+        assert fitted.plan.path == plan.path
+        assert (fitted.history.curves["loss/misplaced"], fitted.history.curves["test_accuracy"]) == (
+            [0] * 4,
+            [1] * 4,
+        )
+        np.testing.assert_array_equal(predict(fitted.model, test.views, 0, "cpu", mask).classes, test.labels)
+        np.testing.assert_allclose(predict(fitted.model, test.views, 0, "cpu").probabilities, 1 / 3)
+
+
+def test_a_batch_without_a_mask_has_every_view():
+    views = [torch.zeros(4, 2)] * 3
+    assert bench.Batch(views, None, None, None).present.tolist() == [[True] * 3] * 4
+
+
+def test_a_constraint_stays_on_the_fast_path_and_its_parameter_is_left_out_of_copies():
+    class Weighted(Plain):
+        training_only = ("shares",)
+
+        def prepare(self, rows):
+            self.shares = torch.nn.Parameter(torch.full([37], 1 / 37, dtype=torch.float64))
+
+        def weight(self, batch, progress):
+            return self.shares[batch.rows]
+
+        def project(self):
+            self.shares.clamp_(min=0).div_(self.shares.sum())
+
         def stages(self):
-            return [bench.Stage(3, bench.Adam(0.01)), bench.Stage(3, bench.Adam(0.02))]
+            return [bench.Stage(4, bench.Adam(0.003), after_step=self.project)]
 
-    def train(folder, stop=None):
-        def on_epoch(tasks, epoch, total):
-            seen.append(epoch)
-            if epoch == stop:
-                raise KeyboardInterrupt
-
-        fitter = Fitter(TwoStages, TMC.Config(batch_size=37, hidden=4), CLASSES, False, folder, on_epoch)
-        return [result for _, result in fitter.fit([judged(s) for s in range(plan.stack)], plan)]
-
-    monkeypatch.setenv("BENCH_CHECKPOINT_SECONDS", "0")
-    monkeypatch.setattr("benchmark._engine.checkpoint._MOST_OF_THE_TIME", 1e9)
-    seen = []
-    with pytest.raises(KeyboardInterrupt):
-        train(tmp_path, stop=killed_after)
-    resumed = train(tmp_path)
-    assert seen == [1, 2, 3, 4, 5, 6]
-    whole = train(None)
-    assert_same_models(resumed, whole, tolerance=0)
-    for ours, theirs in zip(resumed, whole, strict=True):
-        assert ours.history.curves == theirs.history.curves
-        torch.testing.assert_close(ours.history.states, theirs.history.states, rtol=0, atol=0)
+    results = fit(Weighted, BRIEF, STACKED, scored=True)
+    assert_same_models(results, fit(Weighted, BRIEF, EAGER))
+    for fitted in results:
+        shares = fitted.model.shares.detach()
+        assert (fitted.plan.stack, float(shares.sum())) == (3, pytest.approx(1)) and shares.std() > 0
+        assert set(fitted.history.states["oracle"]) == {"net.weight", "net.bias"}
+        assert fitted.model.parameter_count() == 13 * 3

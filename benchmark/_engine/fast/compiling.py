@@ -4,8 +4,8 @@ A library is found by a hash of the graph itself, so it can never be stale, and 
 Inductor nor a compiler's start-up.
 """
 
-import functools
 import hashlib
+import logging
 import os
 import shutil
 import sys
@@ -13,16 +13,18 @@ import tempfile
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import torch
 from filelock import FileLock
 from torch import Tensor, fx
 
+from benchmark._api import torch_internals
 from benchmark._engine import processor
-from benchmark._engine.kernels import spell_out_tiny_products
+from benchmark._engine.fast.rewriting import copy_of, spell_out_tiny_products
 from benchmark._files import atomic
 from benchmark._paths import cache_dir
+
+log = logging.getLogger("benchmark")
 
 _OPTIONS = {
     "compile_threads": 1,
@@ -42,28 +44,20 @@ def has_compiler() -> bool:
 
 def compiled(graph: fx.GraphModule, example: Sequence[Tensor]) -> Callable[..., Sequence[Tensor]]:
     """`graph` as native code for contiguous inputs like `example`."""
-    graph = fx.GraphModule(graph, _copy(graph.graph))
+    graph = copy_of(graph)
     spell_out_tiny_products(graph)
     factors = _lift_factors(graph)
     example = [*example, *factors]
     library = cache_dir() / "compiled" / f"{_key(graph, example)}.so"
-    if not library.exists():
+    if not _is_whole(library):
         library.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(library.with_suffix(".lock")):
-            if not library.exists():
+            if not _is_whole(library):
+                if library.exists():
+                    log.warning("warning: %s is damaged, so it is compiled again", library)
                 _build(graph, example, library)
-    device = example[0].device
-    if device.type == "cuda":
-        runner = torch._C._aoti.AOTIModelContainerRunnerCuda(str(library), 1, str(device))
-        return lambda *inputs: runner.run([*inputs, *factors])
-    on_cpu = torch._C._aoti.AOTIModelContainerRunnerCpu(str(library), 1)
-    return lambda *inputs: on_cpu.run([*inputs, *factors])
-
-
-def _copy(graph: fx.Graph) -> fx.Graph:
-    duplicate = fx.Graph()
-    duplicate.output(duplicate.graph_copy(graph, {}))
-    return duplicate
+    run = torch_internals.load_library(library, example[0].device)
+    return lambda *inputs: run([*inputs, *factors])
 
 
 def _lift_factors(module: fx.GraphModule) -> list[Tensor]:
@@ -84,33 +78,25 @@ def _lift_factors(module: fx.GraphModule) -> list[Tensor]:
 
 
 def _build(graph: fx.GraphModule, example: Sequence[Tensor], library: Path) -> None:
-    from torch._inductor.compile_fx import compile_fx_aot
-
-    _allow_changing_onednn_weights()
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"), torch.no_grad():
-        options = _OPTIONS | {"aot_inductor.output_path": f"{folder}/step.so"}
-        compile_fx_aot(graph, list(example), config_patches=options)
+        built = Path(folder) / "step.so"
+        torch_internals.build_library(graph, example, _OPTIONS | {"aot_inductor.output_path": str(built)})
         with atomic(library) as scratch:
-            shutil.copy(f"{folder}/step.so", scratch)
+            shutil.copy(built, scratch)
+        with atomic(library.with_suffix(".sha256")) as scratch:
+            scratch.write_bytes(_checksum(built))
 
 
-@functools.cache
-def _allow_changing_onednn_weights() -> None:
-    """Inductor's own rule for oneDNN's linear layer is for inference, and takes only constant weights."""
-    if not torch.backends.mkldnn.is_available():
-        return
-    from torch._inductor import ir, lowering, mkldnn_ir
+def _is_whole(library: Path) -> bool:
+    """Loading a library that is cut short would kill the process."""
+    try:
+        return library.with_suffix(".sha256").read_bytes() == _checksum(library)
+    except FileNotFoundError:
+        return False
 
-    def linear(x: Any, weight: Any, bias: Any, *_: Any) -> Any:
-        # oneDNN reads transposed operands well, while a transposition fused into a kernel makes it crawl.
-        inputs = [ir.ExternKernel.realize_input(each) for each in (x, weight, bias) if each is not None]
-        layout = ir.FixedLayout(x.get_device(), x.get_dtype(), [x.get_size()[0], weight.get_size()[0]])
-        constants = [None] * (bias is None) + ["none", [-1], ""]
-        return ir.TensorBox.create(
-            mkldnn_ir._create_output_node(mkldnn_ir.LinearUnary(layout, inputs, constants))
-        )
 
-    lowering.lowerings[torch.ops.mkldnn._linear_pointwise.default] = linear
+def _checksum(library: Path) -> bytes:
+    return hashlib.sha256(library.read_bytes()).hexdigest().encode()
 
 
 def _key(graph: fx.GraphModule, example: Sequence[Tensor]) -> str:

@@ -5,15 +5,10 @@ from typing import Any
 import torch
 from torch import fx
 
+from benchmark._api.torch_internals import CONVERT
+from benchmark._engine.failures import Untraceable
+
 aten = torch.ops.aten
-
-
-class Untraceable(Exception):
-    """A trace would not do what the method's code does. The message says why."""
-
-    def __init__(self, reason: str, only_stacking: bool = False) -> None:
-        super().__init__(reason)
-        self.only_stacking = only_stacking  # Each seed could still have a trace of its own.
 
 
 # These read only the shape of their first argument.
@@ -57,7 +52,6 @@ def extract_draws(module: fx.GraphModule) -> fx.GraphModule | None:
         last_input.meta = node.meta
         node.replace_all_uses_with(last_input)
     graph.eliminate_dead_code(lambda node: node.op in ("placeholder", "output"))
-    module.recompile()
     return draw
 
 
@@ -74,6 +68,6 @@ def _reads_only_shape(node: fx.Node) -> bool:
 def _with_reinterpretation(node: fx.Node) -> fx.Node:
     """Reading random words as another type belongs to the draw: Inductor cannot vectorise 16-bit integers."""
     users = list(node.users)
-    if len(users) == 1 and users[0].target in (aten.view.dtype, aten.detach.default, aten._to_copy.default):
+    if len(users) == 1 and users[0].target in (aten.view.dtype, aten.detach.default, CONVERT):
         return _with_reinterpretation(users[0])
     return node

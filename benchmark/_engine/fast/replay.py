@@ -1,21 +1,28 @@
 """Runs a traced step on a stack, after checking it against the method's own code."""
 
-import logging
-from collections.abc import Callable, Sequence
+import math
+import weakref
+from collections.abc import Callable, Iterable, Sequence
 
 import torch
 from torch import Tensor
 
+from benchmark._api.torch_internals import copy_all
 from benchmark._engine import streams
+from benchmark._engine.batches import Inputs
+from benchmark._engine.failures import Untraceable
 from benchmark._engine.fast.compiling import compiled
-from benchmark._engine.fast.draws import Untraceable
-from benchmark._engine.fast.tracing import trace
-from benchmark._engine.step import Inputs, Outcome, Step
-from benchmark._engine.tensors import Stack, stacked, swapped, tensors_of
+from benchmark._engine.fast.rewriting import with_narrow_products_turned
+from benchmark._engine.fast.stack import Stack
+from benchmark._engine.fast.tracing import Trace, trace
+from benchmark._engine.step import Step, StepResult
+from benchmark._engine.tensors import stacked, swapped, tensors_of
 
-log = logging.getLogger("benchmark")
+# Relative. Far above rounding, and far below what a wrong trace gives.
+_TERM_TOLERANCE, _TOLERANCE = 0.002, 0.02
+_PROBE_SEED = 0x5EED_F00D  # No loss would choose it.
 
-_TOLERANCE = 0.02  # Relative. Far above rounding, and far below what a wrong trace gives.
+_proven: weakref.WeakSet[Trace] = weakref.WeakSet()  # Their gradients were compared for an earlier seed.
 
 
 class Replay:
@@ -25,75 +32,92 @@ class Replay:
         """`steps` has the step of each of the stack's models, and `inputs` is a batch of the stack."""
         self._steps, self._stack = steps, stack
         self._device = inputs.labels.device
-        self._trace = trace(steps[0], self._of_seed(inputs, 0), len(steps))
-        self._graph: Callable[..., Sequence[Tensor]] = self._trace.graph.forward
-        self._tensors = [stack.tensors[name] for name in self._trace.tensors]
-        self.elements = self._trace.elements
-        self._verify(inputs)
+        self.trace = trace(steps[0], inputs.of_seed(0), len(steps))
+        if tied := next((name for name in self.trace.updated if name in stack.tied), None):
+            raise Untraceable(f"a step changes {tied}, which shares memory with another tensor")
+        self._graph: Callable[..., Sequence[Tensor]] = with_narrow_products_turned(self.trace.graph).forward
+        self._tensors = [stack.tensors[name] for name in self.trace.tensors]
+        self._probe_seeds = range(_PROBE_SEED, _PROBE_SEED + len(steps))
+        self.verify(inputs, gradients=self.trace not in _proven)
+        _proven.add(self.trace)
 
     def compile(self, inputs: Inputs) -> None:
         """Switch to native code. If this raises, the replay stays as it was."""
         plain = self._graph
-        self._graph = compiled(self._trace.graph, self._arguments(inputs, range(len(self._steps))))
+        example = [*self._tensors, *inputs.flat(), *self.draws(self._probe_seeds)]
+        self._graph = compiled(self.trace.graph, example)
         try:
-            self._verify(inputs)
+            self.verify(inputs, gradients=True)
         except Exception:
             self._graph = plain
             raise
 
-    def __call__(self, inputs: Inputs, draw_seeds: Sequence[int]) -> Outcome:
-        outcome, updated = self._run(inputs, draw_seeds)
-        if updated:
-            torch._foreach_copy_([self._stack.tensors[name] for name in updated], list(updated.values()))
-        return outcome
+    def draws(self, seeds: Iterable[int]) -> list[Tensor]:
+        """The step's random numbers. Each seed draws from its own stream, as it would alone."""
+        if self.trace.draw is None:
+            return []
+        drawn = []
+        for value in seeds:
+            streams.seed_torch(value, self._device)
+            drawn.append(self.trace.draw())
+        return list(map(stacked, zip(*drawn, strict=True)))
 
-    def _arguments(self, inputs: Inputs, draw_seeds: Sequence[int]) -> list[Tensor]:
-        draws = []
-        if self._trace.draw:
-            for value in draw_seeds:
-                streams.seed_torch(value, self._device)
-                draws.append(self._trace.draw())
-        return [*self._tensors, *inputs.flat(), *map(stacked, zip(*draws, strict=True))]
+    def __call__(self, inputs: Inputs, draws: Sequence[Tensor]) -> StepResult:
+        result, updated = self._run(inputs, draws)
+        copy_all([self._stack.tensors[name] for name in updated], list(updated.values()))
+        return result
 
-    def _run(self, inputs: Inputs, draw_seeds: Sequence[int]) -> tuple[Outcome, dict[str, Tensor]]:
-        layout = self._trace
-        with torch.inference_mode():
-            results = iter(self._graph(*self._arguments(inputs, draw_seeds)))
-        terms = next(results) if layout.terms else None
-        gradients = dict(zip(layout.gradients, results, strict=False))
-        return Outcome(layout.terms, terms, gradients), dict(zip(layout.updated, results, strict=True))
+    def verify(self, inputs: Inputs, gradients: bool) -> None:
+        """The first seed was traced, so compare the last one with its own code. Nothing is changed."""
+        last, step = len(self._steps) - 1, self._steps[-1]
+        streams.seed_torch(self._probe_seeds[last], self._device)
+        ours, updated = self._run(inputs, self.draws(self._probe_seeds))
+        drawn = streams.torch_state(self._device)
 
-    def _of_seed(self, inputs: Inputs, index: int) -> Inputs:
-        return Inputs.of([*(self._stack.part(x, index) for x in inputs.flat()[:-1]), inputs.epoch])
-
-    def _verify(self, inputs: Inputs) -> None:
-        """The first seed was traced, so compare the last one's loss, gradients and buffers."""
-        if self._device.type == "meta":
-            return
-        last = len(self._steps) - 1
-        ours, updated = self._run(inputs, range(last + 1))
-        step = self._steps[last]
-        own = tensors_of(step.model)
-        buffers = {name: x.clone() for name, x in own.items() if not isinstance(x, torch.nn.Parameter)}
-        streams.seed_torch(last, self._device)
-        mine = self._of_seed(inputs, last)
+        buffers = {
+            n: x.clone() for n, x in tensors_of(step.model).items() if not isinstance(x, torch.nn.Parameter)
+        }
+        streams.seed_torch(self._probe_seeds[last], self._device)
         with swapped(step.model, buffers):
-            theirs = step(Inputs.of([x.clone() for x in mine.flat()]))
+            own = Inputs.of([x.clone() for x in inputs.of_seed(last).flat()])
+            theirs = step(own, parameters=None if gradients else {})
+        if not drawn.equal(streams.torch_state(self._device)):
+            raise Untraceable("a step seeds or rewinds torch's random generator")
 
-        def agree(stack_values: Sequence[Tensor], values: Sequence[Tensor], floor: float = 0.0) -> bool:
-            parts = [self._stack.part(x, last) for x in stack_values]
-            gap = sum(_size(a.float() - b.float()) for a, b in zip(parts, values, strict=True))
-            return not gap > _TOLERANCE * (sum(map(_size, values)) + floor)
+        def parts(stack_values: Iterable[Tensor]) -> list[Tensor]:
+            return [self._stack.part(x, last) for x in stack_values]
 
-        same = (
-            (ours.names, list(ours.gradients)) == (theirs.names, list(theirs.gradients))
-            and (ours.terms is None or theirs.terms is None or agree([ours.terms], [theirs.terms], 1e-3))
-            and agree(list(ours.gradients.values()), list(theirs.gradients.values()), 1e-4)
-            and all(agree([updated.get(n, self._stack.tensors[n])], [x], 1e-3) for n, x in buffers.items())
+        tolerance = _TOLERANCE if step.bfloat16 else _TERM_TOLERANCE
+        same = ours.names == theirs.names and all(
+            agree(parts([updated.get(name, self._stack.tensors[name])]), [x], _TOLERANCE, 1e-3)
+            for name, x in buffers.items()
         )
+        if same and ours.terms is not None and theirs.terms is not None:
+            same = agree(parts([ours.terms]), [theirs.terms], tolerance, 1e-2)
+        if same and gradients:
+            same = list(ours.gradients) == list(theirs.gradients) and agree(
+                parts(ours.gradients.values()), list(theirs.gradients.values()), _TOLERANCE, 1e-4
+            )
         if not same:
             raise Untraceable("its trace gives other values than its code")
 
+    def _run(self, inputs: Inputs, draws: Sequence[Tensor]) -> tuple[StepResult, dict[str, Tensor]]:
+        layout = self.trace
+        with torch.inference_mode():
+            results = iter(self._graph(*self._tensors, *inputs.flat(), *draws))
+        terms = next(results) if layout.terms else None
+        gradients = dict(zip(layout.gradients, results, strict=False))
+        return StepResult(layout.terms, terms, gradients), dict(zip(layout.updated, results, strict=True))
 
-def _size(tensor: Tensor) -> float:
-    return float(torch.linalg.vector_norm(tensor.detach().float()))
+
+def agree(found: Sequence[Tensor], expected: Sequence[Tensor], tolerance: float, floor: float) -> bool:
+    """Whether the gap is within `tolerance` of the expected size plus `floor`. A seed may have diverged."""
+    gap = size = 0.0
+    for ours, theirs in zip(found, expected, strict=True):
+        ours, theirs = ours.detach().float(), theirs.detach().to_dense().float()
+        if not math.isfinite(norm := float(torch.linalg.vector_norm(theirs))):
+            finite = theirs.isfinite() & ours.isfinite()
+            ours, theirs = ours[finite].double(), theirs[finite].double()
+            norm = float(torch.linalg.vector_norm(theirs))
+        gap, size = gap + float(torch.dist(ours, theirs)), size + norm
+    return gap <= tolerance * (size + floor)

@@ -1,0 +1,163 @@
+"""Every use of a name that PyTorch keeps private or calls experimental.
+
+A new release of PyTorch can break this module, and no other. The slow imports wait until they are needed.
+"""
+
+import functools
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, fx, nn
+from torch.distributions import Distribution
+from torch.utils._python_dispatch import TorchDispatchMode
+
+aten = torch.ops.aten
+
+DispatchMode = TorchDispatchMode
+UNSAFE_VIEW = aten._unsafe_view.default
+CONVERT = aten._to_copy.default
+READ_VALUE = aten._local_scalar_dense.default
+PARAMETERS, BUFFERS, SUBMODULES = "_parameters", "_buffers", "_modules"  # Keys of a module's `__dict__`.
+
+
+def storage_id(tensor: Tensor) -> int:
+    """The same for tensors that share memory, also while tracing, when they have no address."""
+    return tensor.untyped_storage()._cdata
+
+
+def times_written(tensor: Tensor) -> int:
+    """Grows with each change in place, except one made through `.data`."""
+    return tensor._version
+
+
+def has_gradient_hook(tensor: Tensor) -> bool:
+    return bool(tensor._backward_hooks or tensor._post_accumulate_grad_hooks)
+
+
+def mutates(operation: Any) -> bool:
+    return isinstance(operation, torch._ops.OpOverload) and operation._schema.is_mutable
+
+
+def is_dropout(module: nn.Module) -> bool:
+    return isinstance(module, nn.modules.dropout._DropoutNd)
+
+
+def copy_all(targets: Sequence[Tensor], sources: Sequence[Tensor]) -> None:
+    if targets:
+        torch._foreach_copy_(list(targets), list(sources))
+
+
+def fused_adam(
+    values: list[Tensor],
+    gradients: list[Tensor],
+    first: list[Tensor],
+    second: list[Tensor],
+    steps: list[Tensor],
+    lr: Any,
+    weight_decay: float,
+    decoupled: bool,
+) -> None:
+    """`steps` must already count this one. `lr` is a number, or a float32 tensor on the values' device."""
+    (torch._fused_adamw_ if decoupled else torch._fused_adam_)(
+        values, gradients, first, second, [], steps, lr=lr, beta1=0.9, beta2=0.999,
+        weight_decay=weight_decay, eps=1e-8, amsgrad=False, maximize=False,
+    )  # fmt: skip
+
+
+def fused_sgd(
+    values: list[Tensor],
+    gradients: list[Tensor],
+    velocities: list[Tensor],
+    lr: Any,
+    weight_decay: float,
+    momentum: float,
+) -> None:
+    torch._fused_sgd_(
+        values, gradients, velocities, lr=lr, momentum=momentum, weight_decay=weight_decay,
+        dampening=0.0, nesterov=False, maximize=False, is_first_step=False,
+    )  # fmt: skip
+
+
+def onednn_linear() -> Any:
+    """The operation (x, weight, bias, "none", [], "") -> x @ weight.T + bias. Not in every build."""
+    return torch.ops.mkldnn._linear_pointwise.default
+
+
+def record_graph(function: Callable[..., Any], example: Sequence[Tensor]) -> fx.GraphModule:
+    """The tensor operations of `function(*example)`, found without computing anything."""
+    from torch._decomp import get_decompositions
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    # BatchNorm's kernel updates its statistics without declaring it, so it is spelt out.
+    table: dict[Any, Any] = dict(
+        get_decompositions([aten.native_batch_norm, aten.native_batch_norm_backward])
+    )
+    table[aten.copy.default] = lambda old, new, *_: new.to(old.dtype).expand(old.shape).clone()
+
+    def flat(tensors: list[Tensor]) -> Any:
+        return function(*tensors)
+
+    graph = make_fx(flat, table, tracing_mode="fake", _allow_non_fake_inputs=True)(list(example))
+    graph.graph.set_codegen(fx.graph.CodeGen())  # Plain positional arguments, with no unpacking per call.
+    return graph
+
+
+@contextmanager
+def unvalidated_distributions() -> Iterator[None]:
+    validating = Distribution._validate_args
+    Distribution.set_default_validate_args(False)
+    try:
+        yield
+    finally:
+        Distribution.set_default_validate_args(validating)
+
+
+@contextmanager
+def synchronising_refused() -> Iterator[None]:
+    """An operation that waits for a CUDA device raises instead."""
+    before = torch.cuda.get_sync_debug_mode()
+    with warnings.catch_warnings(action="ignore"):
+        torch.cuda.set_sync_debug_mode("error")
+    try:
+        yield
+    finally:
+        torch.cuda.set_sync_debug_mode(before)
+
+
+def build_library(graph: fx.GraphModule, example: Sequence[Tensor], options: Mapping[str, Any]) -> None:
+    """Compile with AOTInductor. Options that this release of PyTorch lacks are left out."""
+    from torch._inductor import config
+    from torch._inductor.compile_fx import compile_fx_aot
+
+    _allow_changing_onednn_weights()
+    known = config.get_config_copy()
+    compile_fx_aot(graph, list(example), config_patches={k: v for k, v in options.items() if k in known})
+
+
+def load_library(library: Path, device: torch.device) -> Callable[[list[Tensor]], list[Tensor]]:
+    if device.type == "cuda":
+        return torch._C._aoti.AOTIModelContainerRunnerCuda(str(library), 1, str(device)).run
+    return torch._C._aoti.AOTIModelContainerRunnerCpu(str(library), 1).run
+
+
+@functools.cache
+def _allow_changing_onednn_weights() -> None:
+    """Inductor's own rule for oneDNN's linear layer is for inference, and takes only constant weights."""
+    if not torch.backends.mkldnn.is_available():
+        return
+    from torch._inductor import ir, lowering, mkldnn_ir
+
+    def linear(x: Any, weight: Any, bias: Any, *_: Any) -> Any:
+        # oneDNN reads transposed operands well, while a transposition fused into a kernel makes it crawl.
+        inputs = [ir.ExternKernel.realize_input(each) for each in (x, weight, bias) if each is not None]
+        layout = ir.FixedLayout(x.get_device(), x.get_dtype(), [x.get_size()[0], weight.get_size()[0]])
+        constants = [None] * (bias is None) + ["none", [-1], ""]
+        return ir.TensorBox.create(
+            mkldnn_ir._create_output_node(mkldnn_ir.LinearUnary(layout, inputs, constants))
+        )
+
+    lowering.lowerings[onednn_linear()] = linear

@@ -1,0 +1,1 @@
+"""The Python state that a method's code can reach: finding it, comparing it and putting it back."""
