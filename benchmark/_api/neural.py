@@ -161,7 +161,7 @@ def all_present(views: Views) -> Tensor:
 
 def call_forward(model: NeuralMethod, views: Views, present: Tensor | None) -> Prediction:
     """Only a method that declares `uses_mask` is given the mask."""
-    if not getattr(model, "uses_mask", False):
+    if not model.uses_mask:
         return model(views)
     return model(views, all_present(views) if present is None else present)
 

@@ -47,7 +47,7 @@ class Batches:
         self.seeds = [each.seed for each in rows]
         self.device = torch.device(rows[0].device)
         self.count = len(rows[0].labels)  # For each seed.
-        columns = zip(*((*each.views, each.labels, _present_of(each)) for each in rows), strict=True)
+        columns = zip(*((*each.views, each.labels, each.present) for each in rows), strict=True)
         self._columns = [torch.from_numpy(np.concatenate(parts)).to(self.device) for parts in columns]
         self._starts = self.count * torch.arange(len(rows), device=self.device)[:, None]
         self.dtype = self._columns[0].dtype
@@ -75,8 +75,3 @@ class Batches:
 
     def scalar(self, value: float) -> Tensor:
         return self._columns[0].new_full((), value)
-
-
-def _present_of(rows: TrainingRows) -> np.ndarray:
-    present = getattr(rows, "present", None)
-    return np.ones((len(rows.labels), len(rows.views)), bool) if present is None else present

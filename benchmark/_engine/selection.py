@@ -31,7 +31,7 @@ _PROBABILITY_FLOOR = 1e-12
 def predict_arrays(model: Model, views: Sequence[np.ndarray], present: np.ndarray | None) -> Prediction:
     """`model.predict`, with the mask only for a method that declares `uses_mask`."""
     arguments: list[Any] = [[view.copy() for view in views] if isinstance(model, Method) else views]
-    if getattr(model, "uses_mask", False):
+    if model.uses_mask:
         arguments.append(np.ones((len(views[0]), len(views)), bool) if present is None else present.copy())
     return joined([model.predict(*arguments)])
 
