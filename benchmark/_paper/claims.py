@@ -16,7 +16,7 @@ from benchmark._paper.coverage import PaperScope
 from benchmark._paper.sensitivity import sensitivity_sweep
 from benchmark._paper.tables.reproductions import ablation_rows
 from benchmark._report.document import Entry, Table
-from benchmark._report.sheet import Sheet, counted, listed
+from benchmark._report.ledger import Ledger, counted, listed
 from benchmark._report.wording import NOISE, STRENGTH
 
 HOLDS, FAILS, WITHIN_NOISE, LACKS_DATA = "holds", "fails", "within seed noise", "lacks data"
@@ -38,7 +38,7 @@ class _Witness:
     """Reads per-seed values under one rule, and keeps the marks of the cells that it has read."""
 
     scope: PaperScope
-    sheet: Sheet
+    ledger: Ledger
     rule: str
     marks: list[str] = field(default_factory=list)
 
@@ -46,7 +46,7 @@ class _Witness:
         cell = self.scope.cell(row, dataset)
         values = cell.values(self.rule, metric, condition) if cell.comparable(condition) else {}
         if values:
-            found = marks(row, self.sheet.cell(row, dataset), self.rule, metric, condition)
+            found = marks(row, self.ledger.cell(row, dataset), self.rule, metric, condition)
             self.marks += [mark.sentence for mark in found if mark.sentence != NO_OP]
         return values
 
@@ -161,7 +161,7 @@ def _helps(witness: _Witness, index: int) -> Finding:
     ablated, full = rows[index], rows[-1]
     in_paper = paper.ITEMS["table4"].datasets
     datasets = scope.present([ablated], in_paper) or scope.present([ablated], scope.datasets)
-    changed = [d for d in datasets if NO_OP not in Sheet(scope).marks(ablated, d)]
+    changed = [d for d in datasets if NO_OP not in Ledger(scope).marks(ablated, d)]
     found = paired_difference((witness.values(full, d), witness.values(ablated, d)) for d in changed)
     if found is None:
         return _lacking("table4")
@@ -209,15 +209,15 @@ _CLAIMS: dict[str, Callable[[_Witness], Finding]] = {
 def table(scope: PaperScope) -> list[Table]:
     if paper.METHOD not in scope.results.methods and scope.items == planning.item_names(["all"]):
         return []
-    sheet, lines = Sheet(scope), []
+    ledger, lines = Ledger(scope), []
     for claim, test in _CLAIMS.items():
         for rule in _RULES:
-            witness = _Witness(scope, sheet, rule)
+            witness = _Witness(scope, ledger, rule)
             finding = test(witness)
             notes = [] if finding.verdict == LACKS_DATA else [_PARTIAL] * finding.is_partial + witness.marks
             verdict = Entry(finding.verdict).marked(*notes)
             lines.append([Entry(claim * (rule == _RULES[0])), Entry(rule), verdict, Entry(finding.evidence)])
-    claims = sheet.table(
+    claims = ledger.table(
         "claims",
         f"The paper's claims about {scope.method_title(paper.METHOD)}",
         "Computed from the stored results. A rival is represented by its tuned row where it has one.",

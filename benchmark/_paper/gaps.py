@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmark._paper import paper, planning
 from benchmark._paper.coverage import PaperScope
 from benchmark._report.document import Section
-from benchmark._report.sheet import counted, listed
+from benchmark._report.ledger import counted, listed
 
 
 def remarks(scope: PaperScope, sections: Sequence[Section]) -> list[str]:

@@ -5,7 +5,7 @@ from benchmark._analysis.sweeps import Sweep
 from benchmark._paper import paper, planning
 from benchmark._paper.coverage import PaperScope
 from benchmark._report.document import Output
-from benchmark._report.sheet import listed
+from benchmark._report.ledger import listed
 from benchmark._report.tables.swept import every_sweep, sweep_outputs
 
 _FIGURES = ("figure4", "figure5")

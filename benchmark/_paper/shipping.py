@@ -11,7 +11,7 @@ from benchmark._paper.coverage import PaperScope
 from benchmark._plugins import loading
 from benchmark._report.choices import ReportOptions
 from benchmark._report.document import Chart, Section, Table
-from benchmark._report.render import text
+from benchmark._report.render import plain_text
 from benchmark._report.render.images import rendered
 from benchmark._report.writer import save, table_files
 
@@ -39,7 +39,7 @@ def write(reports: Path, own: Loaded | None) -> None:
         o.name: o for section in (*from_rows, *sections) for o in section.outputs if isinstance(o, Chart)
     }
     images = {f"{name}.png": rendered(chart).png for name, chart in charts.items()}
-    captions = {f"{name}.md": text.markdown_figure(chart).encode() for name, chart in charts.items()}
+    captions = {f"{name}.md": plain_text.markdown_figure(chart).encode() for name, chart in charts.items()}
     if any(name.startswith("figure6-") for name in charts):  # The datasets that stand in can change.
         for path in (reports / "figures").glob("figure6-*"):
             path.unlink()
@@ -75,7 +75,7 @@ def _table_files(sections: Sequence[Section]) -> dict[str, bytes]:
     index = ["# Tables", "", "Generated from `../reference`. Each is also here as CSV and LaTeX."]
     for title, part in found.items():
         index += ["", f"## {title}", ""] * bool(part)
-        index += [f"- [{table.name}]({table.name}.md): {text.escaped(table.title)}" for table in part]
+        index += [f"- [{table.name}]({table.name}.md): {plain_text.escaped(table.title)}" for table in part]
     return files | {"README.md": "\n".join([*index, ""]).encode()}
 
 

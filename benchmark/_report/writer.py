@@ -17,7 +17,7 @@ from benchmark._protocol.protocol import RULES
 from benchmark._report.choices import ReportOptions
 from benchmark._report.document import Chart, Output, Section, Table
 from benchmark._report.leaderboard import Leaderboard, leaderboard
-from benchmark._report.render import latex, page, text
+from benchmark._report.render import latex, page, plain_text
 from benchmark._report.scope import Scope
 
 log = logging.getLogger("benchmark")
@@ -47,7 +47,7 @@ def write_sections(scope: Scope, sections: Sequence[Section], remarks: Sequence[
     )
     _log_files(options.folder, sections, options.latex)
     for remark in remarks:
-        log.warning("%s", text.one_line(remark))
+        log.warning("%s", plain_text.one_line(remark))
 
 
 def save(folder: Path, files: Mapping[str, bytes]) -> None:
@@ -58,12 +58,12 @@ def save(folder: Path, files: Mapping[str, bytes]) -> None:
 
 def for_terminal(tables: Sequence[Table]) -> str:
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
-    return "\n\n".join(text.terminal(table, width) for table in tables)
+    return "\n\n".join(plain_text.terminal(table, width) for table in tables)
 
 
 def table_files(table: Table, with_latex: bool) -> Iterator[tuple[str, bytes]]:
-    yield f"{table.name}.md", text.markdown(table).encode()
-    yield f"{table.name}.csv", text.csv(table).encode()
+    yield f"{table.name}.md", plain_text.markdown(table).encode()
+    yield f"{table.name}.csv", plain_text.csv(table).encode()
     if with_latex:
         yield f"{table.name}.tex", latex.table(table).encode()
 
@@ -98,7 +98,7 @@ def _files(
         if with_latex:
             yield f"{output.name}.tex", latex.figure(output).encode()
     yield "index.html", page.page(board, sections, images, remarks).encode()
-    yield "report.md", text.markdown_document(sections, remarks).encode()
+    yield "report.md", plain_text.markdown_document(sections, remarks).encode()
     if with_latex:
         yield "report.tex", latex.document(sections).encode()
 

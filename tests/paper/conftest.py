@@ -1,1 +1,1 @@
-from made_up import export, report, runs, shipped_from  # noqa: F401
+from made_up import export, report, runs, runs_in, shipped_from  # noqa: F401

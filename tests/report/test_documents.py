@@ -19,7 +19,7 @@ from benchmark._paper import write_report
 from benchmark._report import ReportOptions
 from benchmark._report.document import Entry, Table
 from benchmark._report.figures.pooling import density
-from benchmark._report.render import latex, text
+from benchmark._report.render import latex, plain_text
 
 AWKWARD = r'_[*] $\x{^~#<script>|"é日β--'
 DATASET = "50% R&D"
@@ -112,9 +112,9 @@ def test_the_page_needs_no_other_file_and_keeps_names_as_text(written):
 @given(st.text(max_size=12))
 def test_any_name_stays_in_its_own_cell(name):
     table = Table("t", "Title", "", [Entry("Method"), Entry("Set")], [[Entry(name), Entry(value=1)]])
-    rows = [line for line in text.markdown(table).split("\n") if line.startswith("|")]
+    rows = [line for line in plain_text.markdown(table).split("\n") if line.startswith("|")]
     assert [re.sub(r"\\.", "", line).count("|") for line in rows] == [3, 3, 3]
-    assert "\x1b" not in text.terminal(table)
+    assert "\x1b" not in plain_text.terminal(table)
     escaped = latex.escaped(name)
     assert escaped.isascii()
     assert not re.search("[&%#_]", re.sub(r"\\[&%#_]", "", escaped))
@@ -128,7 +128,7 @@ def test_csv_defuses_formulas_and_leaves_numbers_alone():
 
 def test_a_narrow_terminal_gets_the_table_in_parts():
     header = [Entry("Method"), *(Entry(f"set{i}") for i in range(8))]
-    shown = text.terminal(
+    shown = plain_text.terminal(
         Table("t", "Title", "", header, [[Entry("m"), *[Entry(value=50, spread=1)] * 8]]), 80
     )
     assert max(map(len, shown.splitlines())) <= 80

@@ -67,6 +67,8 @@ def test_other_ways_to_write_a_spec_give_the_same_table(runs, spec, content):
         (START + 'groups = [["tmc"], ["tmc"]]', "twice"),
         (START + 'best = "yes"', "true or false"),
         (START + "rows = [1]", "text in quotes"),
+        (START + "mean =\xa0true", "no-break"),
+        ("```toml\n" + START, "backticks"),
         (START + "mean = True", "lower case"),
         (START + "metric = accuracy", "in quotes"),
         (START + "caption = “x”", "straight quotes"),

@@ -15,7 +15,7 @@ from benchmark._report.document import Chart
 from benchmark._report.figures import style
 from benchmark._report.figures.heatmap import heatmap
 from benchmark._report.figures.pooling import conditions_of, pooled
-from benchmark._report.sheet import Sheet
+from benchmark._report.ledger import Ledger
 
 _ABOUT = (
     "The mean weight of each expert (%) on clean test rows, and with Gaussian noise of "
@@ -27,19 +27,19 @@ _ABOUT = (
 def charts(scope: PaperScope) -> list[Chart]:
     found = []
     for row in scope.item_rows("routing", newcomers=True):
-        sheet, weights = Sheet(scope), {}
+        ledger, weights = Ledger(scope), {}
         for dataset in scope.examples("routing", [row]):
             views = len(scope.results.datasets[dataset].view_dims)
             wanted = [CLEAN, *(f"noisy-view-{view + 1}" for view in range(views))]
-            if arrays := pooled(sheet, row, dataset, {"routing_weights": 1}):
+            if arrays := pooled(ledger, row, dataset, {"routing_weights": 1}):
                 means = 100 * arrays["routing_weights"].mean(1, dtype=np.float64)  # [conditions, experts]
-                by_name = dict(zip(conditions_of(sheet, row, dataset), means, strict=True))
+                by_name = dict(zip(conditions_of(ledger, row, dataset), means, strict=True))
                 if by_name.keys() >= {*wanted} and means.shape[1] >= views:
                     weights[scope.dataset_title(dataset)] = np.array([by_name[name] for name in wanted])
         if weights:
             name = "routing" if row.method == paper.METHOD else f"routing-of-{safe_name(row.method)}"
             title = f"Routing weights of {scope.title(row)} when one view is corrupted"
-            found.append(Chart(name, title, sheet.caption(_ABOUT, "Pooled over"), partial(_draw, weights)))
+            found.append(Chart(name, title, ledger.caption(_ABOUT, "Pooled over"), partial(_draw, weights)))
     return found
 
 

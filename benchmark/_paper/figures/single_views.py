@@ -14,7 +14,7 @@ from benchmark._report.document import Chart
 from benchmark._report.figures import style
 from benchmark._report.figures.distributions import FEWEST_IN_BIN, reliability_line
 from benchmark._report.figures.pooling import density, pooled
-from benchmark._report.sheet import Sheet, listed
+from benchmark._report.ledger import Ledger, listed
 
 _LEAST_EVIDENCE = 0.1
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -27,12 +27,12 @@ def branch_depth(scope: PaperScope) -> list[Chart]:
     """Figure 1b."""
     item = paper.ITEMS["figure1b"]
     for dataset in scope.candidates("figure1b"):
-        sheet = Sheet(scope)
+        ledger = Ledger(scope)
         rows = scope.family(item.methods[0], [variant.settings for variant in item.variants], [dataset])
         found = {
             variant.title: arrays["view_uncertainty"][0].astype(np.float64)
             for variant, row in zip(item.variants, rows, strict=False)
-            if (arrays := pooled(sheet, row, dataset, {"view_uncertainty": 1}))
+            if (arrays := pooled(ledger, row, dataset, {"view_uncertainty": 1}))
         }
         if len(found) > 1:
             info = scope.results.datasets[dataset]
@@ -43,7 +43,7 @@ def branch_depth(scope: PaperScope) -> list[Chart]:
             )
             title = "Branch depth changes evidence and uncertainty, as in the paper's Figure 1b"
             draw = partial(_draw_depths, found, len(info.class_names))
-            return [Chart("figure1b", title, sheet.caption(about, "Pooled over"), draw)]
+            return [Chart("figure1b", title, ledger.caption(about, "Pooled over"), draw)]
     return []
 
 
@@ -78,11 +78,11 @@ def view_calibration(scope: PaperScope, item: str) -> list[Chart]:
     most = 1 if is_small else max(len(paper.ITEMS[item].datasets), len(planning.datasets_of(item, named, ())))
     charts: list[Chart] = []
     for dataset in scope.candidates(item):
-        sheet = Sheet(scope)
+        ledger = Ledger(scope)
         found = {
             scope.title(row): arrays
             for row in scope.item_rows(item)
-            if (arrays := pooled(sheet, row, dataset, _ARRAYS))
+            if (arrays := pooled(ledger, row, dataset, _ARRAYS))
         }
         if not found:
             continue
@@ -97,7 +97,7 @@ def view_calibration(scope: PaperScope, item: str) -> list[Chart]:
         )
         name = item if is_small else f"{item}-{safe_name(dataset)}"
         charts.append(
-            Chart(name, f"Calibration of single views on {place}", sheet.caption(about, "Pooled over"), draw)
+            Chart(name, f"Calibration of single views on {place}", ledger.caption(about, "Pooled over"), draw)
         )
         if len(charts) == most:
             break

@@ -16,7 +16,7 @@ from benchmark._report.document import Chart
 from benchmark._report.figures import style
 from benchmark._report.figures.distributions import SHOWN, upper_limit
 from benchmark._report.figures.pooling import conditions_of, density, pooled
-from benchmark._report.sheet import Sheet, listed
+from benchmark._report.ledger import Ledger, listed
 from benchmark._report.wording import NOISE, NOISE_TEST
 
 _LEVELS = {CLEAN: "clean", **NOISE}
@@ -27,16 +27,16 @@ def densities(scope: PaperScope) -> list[Chart]:
     """Figure 3, for the paper's method and for each new one."""
     charts = []
     for row in scope.item_rows("figure3", newcomers=True):
-        sheet, found = Sheet(scope), {}
+        ledger, found = Ledger(scope), {}
         for dataset in scope.examples("figure3", [row]):
-            if arrays := pooled(sheet, row, dataset, {"uncertainty": 1}):
-                by_name = dict(zip(conditions_of(sheet, row, dataset), arrays["uncertainty"], strict=True))
+            if arrays := pooled(ledger, row, dataset, {"uncertainty": 1}):
+                by_name = dict(zip(conditions_of(ledger, row, dataset), arrays["uncertainty"], strict=True))
                 if by_name.keys() >= _LEVELS.keys():
                     found[scope.dataset_title(dataset)] = [by_name[condition] for condition in _LEVELS]
         if found:
             name = "figure3" if row.method == paper.METHOD else f"figure3-of-{safe_name(row.method)}"
             title = f"Uncertainty of {scope.title(row)} under noise, as in the paper's Figure 3"
-            caption = sheet.caption(
+            caption = ledger.caption(
                 f"{NOISE_TEST} Each density is scaled to a peak of 1. A panel that ends before u = 1 "
                 f"holds at least {SHOWN:.0%} of each.",
                 "Pooled over",
@@ -64,7 +64,7 @@ def _draw_densities(datasets: Mapping[str, Sequence[np.ndarray]]) -> Figure:
 
 def curves(scope: PaperScope) -> list[Chart]:
     """The methods of the paper's robustness table and the new ones, averaged over their shared datasets."""
-    sheet = Sheet(scope)
+    ledger = Ledger(scope)
 
     def is_scored(row: Row, dataset: str) -> bool:
         cell = scope.cell(row, dataset)
@@ -77,7 +77,7 @@ def curves(scope: PaperScope) -> list[Chart]:
         return []
 
     def mean(row: Row, metric: str, condition: str) -> float:
-        found = [sheet.values(row, dataset, metric, condition) for dataset in datasets]
+        found = [ledger.values(row, dataset, metric, condition) for dataset in datasets]
         return fmean(fmean(values.values()) for values in found) if all(found) else np.nan
 
     means = np.array(
@@ -85,7 +85,7 @@ def curves(scope: PaperScope) -> list[Chart]:
     )
     about = f"{NOISE_TEST} Means over {listed(map(scope.dataset_title, datasets))}."
     draw = partial(_draw_curves, [row.method for row in rows], [scope.title(row) for row in rows], means)
-    return [Chart("figure3-curves", "Accuracy and uncertainty under noise", sheet.caption(about), draw)]
+    return [Chart("figure3-curves", "Accuracy and uncertainty under noise", ledger.caption(about), draw)]
 
 
 def _draw_curves(methods: Sequence[str], titles: Sequence[str], means: np.ndarray) -> Figure:

@@ -9,7 +9,7 @@ from benchmark._paper import paper, published
 from benchmark._paper.coverage import PaperScope
 from benchmark._paper.tables.reproductions import CALIBRATION_METRICS, ablation_rows
 from benchmark._report.document import BLANK, Entry, Line, Table
-from benchmark._report.sheet import Sheet, average
+from benchmark._report.ledger import Ledger, average
 from benchmark._report.tables.blueprint import legend
 from benchmark._report.wording import STRENGTH
 
@@ -46,9 +46,9 @@ def tables(scope: PaperScope) -> list[Table]:
     found = []
     for rule in dict.fromkeys([scope.rule, "oracle"]):
         for number in (1, 7, 2, 3, 4, 8):
-            sheet = Sheet(scope, rule)
+            ledger = Ledger(scope, rule)
             found += (
-                _rescaling(scope, sheet) if number == 3 else _beside(scope, sheet, number, subjects[number])
+                _rescaling(scope, ledger) if number == 3 else _beside(scope, ledger, number, subjects[number])
             )
     return found
 
@@ -69,13 +69,13 @@ def _printed(number: int, key: tuple[str, str, str, str]) -> Entry:
     return Entry(value=found.mean, spread=found.std, digits=metric_named(key[-1]).digits)
 
 
-def _beside(scope: PaperScope, sheet: Sheet, number: int, subjects: Sequence[_Subject]) -> list[Table]:
+def _beside(scope: PaperScope, ledger: Ledger, number: int, subjects: Sequence[_Subject]) -> list[Table]:
     datasets = _datasets(scope, number, [subject.row for subject in subjects])
     if not datasets:
         return []
     lines: list[Line] = []
     for subject in subjects:
-        ours = [sheet.measure(subject.row, dataset, subject.metric) for dataset in datasets]
+        ours = [ledger.measure(subject.row, dataset, subject.metric) for dataset in datasets]
         theirs = [_printed(number, (subject.published_as, d, CLEAN, subject.metric)) for d in datasets]
         differences = [_difference(a, b) for a, b in zip(ours, theirs, strict=True)]
         shared = [i for i, entry in enumerate(differences) if entry.value is not None]
@@ -86,9 +86,9 @@ def _beside(scope: PaperScope, sheet: Sheet, number: int, subjects: Sequence[_Su
         4: f"Accuracy (%) of {scope.title(subjects[-1].row)}.",
         8: f"Results of {scope.title(subjects[0].row)}.",
     }.get(number, f"{metric_named(subjects[0].metric).title}.")
-    table = sheet.table(
-        _name(number, sheet.rule),
-        f"Ours beside the published Table {number}, under {sheet.rule}",
+    table = ledger.table(
+        _name(number, ledger.rule),
+        f"Ours beside the published Table {number}, under {ledger.rule}",
         f"{about} The difference is ours less the published value, and the mean is over the datasets that "
         f"have both. {_ADVICE}",
         [
@@ -111,7 +111,7 @@ def _difference(ours: Entry, theirs: Entry) -> Entry:
     return Entry(value=float(ours.number) - float(theirs.number), digits=ours.digits, signed=True)
 
 
-def _rescaling(scope: PaperScope, sheet: Sheet) -> list[Table]:
+def _rescaling(scope: PaperScope, ledger: Ledger) -> list[Table]:
     rows = [subject.row for subject in _methods(scope, 3, "accuracy")]
     datasets = _datasets(scope, 3, rows)
     if not datasets:
@@ -120,7 +120,7 @@ def _rescaling(scope: PaperScope, sheet: Sheet) -> list[Table]:
     lines = []
     for dataset in datasets:
         block = {
-            f"ours, {label}": [sheet.measure(row, dataset, "accuracy", condition) for row in rows]
+            f"ours, {label}": [ledger.measure(row, dataset, "accuracy", condition) for row in rows]
             for condition, label in STRENGTH.items()
         } | {
             f"published, {ratio}": [_printed(3, (row.method, dataset, ratio, "accuracy")) for row in rows]
@@ -129,9 +129,9 @@ def _rescaling(scope: PaperScope, sheet: Sheet) -> list[Table]:
         for i, (source, entries) in enumerate(block.items()):
             lines.append([Entry(scope.dataset_title(dataset) * (i == 0)), Entry(source), *entries])
     size = len(lines) // len(datasets)
-    table = sheet.table(
-        _name(3, sheet.rule),
-        f"Ours beside the published Table 3, under {sheet.rule}",
+    table = ledger.table(
+        _name(3, ledger.rule),
+        f"Ours beside the published Table 3, under {ledger.rule}",
         f"Accuracy (%) with rescaled views. {_ADVICE}",
         ["Dataset", "Source", *map(scope.title, rows)],
         lines,

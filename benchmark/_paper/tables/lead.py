@@ -9,7 +9,7 @@ from benchmark._analysis.statistics import paired_difference
 from benchmark._paper import paper
 from benchmark._paper.coverage import PaperScope
 from benchmark._report.document import BLANK, Entry, Table
-from benchmark._report.sheet import Sheet, listed
+from benchmark._report.ledger import Ledger, listed
 from benchmark._report.tables.grids import metric_table
 
 
@@ -39,7 +39,7 @@ def _parts(
     scope: PaperScope, defaults: Sequence[Row], tuned: Sequence[Row], uniform: Sequence[Row], full: Row
 ) -> list[Table]:
     """The steps from the best default baseline to the full method. They add up to the whole lead."""
-    sheet = Sheet(scope)
+    ledger = Ledger(scope)
 
     def is_usable(row: Row, dataset: str) -> bool:
         cell = scope.cell(row, dataset)
@@ -51,7 +51,7 @@ def _parts(
         return []
 
     def mean(row: Row) -> float:
-        return fmean(fmean(sheet.values(row, dataset, "accuracy").values()) for dataset in datasets)
+        return fmean(fmean(ledger.values(row, dataset, "accuracy").values()) for dataset in datasets)
 
     stages = [
         ("", defaults),
@@ -67,10 +67,10 @@ def _parts(
     lines = []
     for words, lower, upper in [*steps, *totals]:
         found = paired_difference(
-            (sheet.values(upper, d, "accuracy"), sheet.values(lower, d, "accuracy")) for d in datasets
+            (ledger.values(upper, d, "accuracy"), ledger.values(lower, d, "accuracy")) for d in datasets
         )
         ends = [
-            Entry(scope.title(row)).marked(*(m for d in datasets for m in sheet.marks(row, d)))
+            Entry(scope.title(row)).marked(*(m for d in datasets for m in ledger.marks(row, d)))
             for row in (lower, upper)
         ]
         measured = [Entry(BLANK)] * 3
@@ -78,7 +78,7 @@ def _parts(
             verdict = Entry("yes" if found.sign else "no")
             measured = [Entry(value=found.mean, signed=True), Entry(value=found.margin), verdict]
         lines.append([Entry(words), *ends, *measured])
-    table = sheet.table(
+    table = ledger.table(
         "lead-parts",
         "Where the lead comes from",
         f"Mean accuracy gained, in points, over {listed(map(scope.dataset_title, datasets))}. Each stage is "

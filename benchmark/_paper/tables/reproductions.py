@@ -8,7 +8,7 @@ from benchmark._analysis.rows import Row, value_text
 from benchmark._paper import paper, planning
 from benchmark._paper.coverage import PaperScope
 from benchmark._report.document import BLANK, Entry, Line, Table, with_places_by_column
-from benchmark._report.sheet import Sheet, listed
+from benchmark._report.ledger import Ledger, listed
 from benchmark._report.tables.blueprint import Blueprint, Measurement, build, legend
 from benchmark._report.tables.grids import gap_hints, metric_table
 from benchmark._report.tables.variants import variants_table
@@ -64,7 +64,7 @@ def view_strength(scope: PaperScope) -> list[Table]:
         notes=omissions(scope, "table3", rows, datasets),
         hints=gap_hints(scope, rows, datasets, _command("table3")),
     )
-    return [build(Sheet(scope), plan)]
+    return [build(Ledger(scope), plan)]
 
 
 def ablation_rows(scope: PaperScope) -> list[Row]:
@@ -106,16 +106,16 @@ def calibration_summary(scope: PaperScope) -> list[Table]:
     wanted = scope.item_datasets("table8", rows)
     if not scope.present(rows, wanted):
         return []
-    sheet, datasets = Sheet(scope), scope.columns(rows, wanted)
+    ledger, datasets = Ledger(scope), scope.columns(rows, wanted)
     lines = []
     for row in rows:
         for dataset in datasets:
             configs = [run.record.config for run in scope.cell(row, dataset).runs] or [{}]
             settings = [Entry(value_text(configs[0].get(name, BLANK))) for name in paper.SYMBOLS]
-            measured = [sheet.measure(row, dataset, metric) for metric in CALIBRATION_METRICS]
+            measured = [ledger.measure(row, dataset, metric) for metric in CALIBRATION_METRICS]
             method = Entry(scope.title(row) * (dataset == datasets[0]))
             lines.append([method, Entry(scope.dataset_title(dataset)), *settings, *measured])
-    table = sheet.table(
+    table = ledger.table(
         "table8",
         "Accuracy and calibration, as in the paper's Table 8",
         "Prob-ECE takes the largest probability for confidence and U-ECE takes 1 − u, "
@@ -133,14 +133,15 @@ def calibration_summary(scope: PaperScope) -> list[Table]:
 
 def noise_response(scope: PaperScope, datasets: Sequence[str]) -> list[Table]:
     """The numbers behind Figure 3, for every method."""
-    sheet, conditions = Sheet(scope), {CLEAN: "clean", **NOISE}
+    ledger, conditions = Ledger(scope), {CLEAN: "clean", **NOISE}
     columns = [(metric, condition) for metric in ("accuracy", "mean_uncertainty") for condition in conditions]
     lines: list[Line] = []
     breaks = []
     for dataset in datasets:
         rows = [row for row in scope.principal_rows if scope.has(row, dataset)]
         block = [
-            [replace(sheet.measure(row, dataset, *column), spread=None) for column in columns] for row in rows
+            [replace(ledger.measure(row, dataset, *column), spread=None) for column in columns]
+            for row in rows
         ]
         block = with_places_by_column(block, [metric_named(metric).better for metric, _ in columns])
         breaks += [len(lines)] * bool(lines)
@@ -150,7 +151,7 @@ def noise_response(scope: PaperScope, datasets: Sequence[str]) -> list[Table]:
             )
     if not lines:
         return []
-    table = sheet.table(
+    table = ledger.table(
         "figure3-table",
         "Accuracy (%) and mean uncertainty u under Gaussian noise",
         NOISE_TEST,

@@ -10,7 +10,7 @@ from benchmark._errors import BenchError
 from benchmark._paper import paper, planning, published
 from benchmark._paper.coverage import PaperScope
 from benchmark._report.document import BLANK, Entry, Table
-from benchmark._report.sheet import listed
+from benchmark._report.ledger import listed
 
 log = logging.getLogger("benchmark")
 

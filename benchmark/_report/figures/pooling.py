@@ -5,24 +5,24 @@ from collections.abc import Mapping
 import numpy as np
 
 from benchmark._analysis.rows import Row
-from benchmark._report.sheet import Sheet
+from benchmark._report.ledger import Ledger
 
 _GRID = 200
 _NARROWEST = 0.012  # Of the range. A spike at one value would flatten every other curve.
 
 
-def pooled(sheet: Sheet, row: Row, dataset: str, row_axes: Mapping[str, int]) -> dict[str, np.ndarray]:
+def pooled(ledger: Ledger, row: Row, dataset: str, row_axes: Mapping[str, int]) -> dict[str, np.ndarray]:
     """Each named array, joined along its axis of rows. Empty unless some run has them all."""
-    runs = [run for run in sheet.scope.cell(row, dataset).finished if run.scores(sheet.rule, "accuracy")]
-    found = [arrays for run in runs if len(arrays := run.arrays(sheet.rule, row_axes)) == len(row_axes)]
+    runs = [run for run in ledger.scope.cell(row, dataset).finished if run.scores(ledger.rule, "accuracy")]
+    found = [arrays for run in runs if len(arrays := run.arrays(ledger.rule, row_axes)) == len(row_axes)]
     if not found:
         return {}
-    sheet.cell(row, dataset)
+    ledger.cell(row, dataset)
     return {name: np.concatenate([arrays[name] for arrays in found], axis) for name, axis in row_axes.items()}
 
 
-def conditions_of(sheet: Sheet, row: Row, dataset: str) -> list[str]:
-    return sheet.scope.cell(row, dataset).finished[0].result.conditions
+def conditions_of(ledger: Ledger, row: Row, dataset: str) -> list[str]:
+    return ledger.scope.cell(row, dataset).finished[0].result.conditions
 
 
 def density(values: np.ndarray, low: float = 0, high: float = 1) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from benchmark._report.lineup import Lineup
-from benchmark._report.render.text import one_line
+from benchmark._report.render.plain_text import one_line
 
 COLUMN, PAGE = 3.4, 7.0  # Inches.
 GREY = "#777777"
@@ -17,7 +17,7 @@ GREY = "#777777"
 # Okabe and Ito's palette for methods and Paul Tol's for everything else. Both suit colour-blind readers.
 _HIGHLIGHT = "#D55E00"
 _METHOD_COLOURS = ("#CC79A7", "#0072B2", "#009E73", "#000000", "#56B4E9", "#999999", "#E69F00")
-_SERIES_COLOURS = ("#332288", "#44AA99", "#CC6677", "#999933", "#88CCEE", "#AA4499", "#117733", "#882255")
+_SERIES_COLOURS = ("#332288", "#44AA99", "#CC6677", "#999933", "#4477AA", "#AA4499", "#117733", "#882255")
 _MARKERS = "osD^vPX"
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1)), (0, (3, 1, 1, 1, 1, 1)))
 

@@ -13,8 +13,8 @@ from benchmark._analysis.sweeps import Sweep
 from benchmark._report.document import Chart, Entry
 from benchmark._report.figures import style
 from benchmark._report.figures.heatmap import heatmap
+from benchmark._report.ledger import Ledger
 from benchmark._report.scope import Scope
-from benchmark._report.sheet import Sheet
 
 Axis = tuple[str, list[str]]  # A setting and its values, as printed.
 Entries = Mapping[str, Sequence[Entry]]  # Dataset title -> the sweep's points.
@@ -24,14 +24,14 @@ def sweep_chart(
     scope: Scope, sweep: Sweep, name: str, title: str, datasets: Sequence[str], metric: str
 ) -> list[Chart]:
     """Nothing for more than two varying settings, which only a table can show."""
-    sheet, described = Sheet(scope), metric_named(metric)
+    ledger, described = Ledger(scope), metric_named(metric)
     axes = [
         (scope.lineup.symbols.get(setting, setting), [value_text(value) for value in values])
         for setting, values in sweep.axes
         if len(values) > 1
     ]
     entries = {
-        scope.dataset_title(d): [sheet.measure(row, d, metric) for row in sweep.rows] for d in datasets
+        scope.dataset_title(d): [ledger.measure(row, d, metric) for row in sweep.rows] for d in datasets
     }
     entries = {key: line for key, line in entries.items() if any(entry.value is not None for entry in line)}
     if not entries or len(axes) not in (1, 2):
@@ -45,7 +45,7 @@ def sweep_chart(
     else:
         about += " The surface is seen from above, on one colour scale for all datasets."
         draw = partial(_draw_surfaces, entries, axes[0], axes[1], described)
-    return [Chart(name, title, sheet.caption(about, "Mean over"), draw)]
+    return [Chart(name, title, ledger.caption(about, "Mean over"), draw)]
 
 
 def _values(entries: Sequence[Entry]) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from benchmark._report.document import Chart, Entry, Line, Section, Table
-from benchmark._report.render.text import one_line, places_note
+from benchmark._report.render.plain_text import one_line, places_note
 
 _PAGE_CHARACTERS = 130  # What fits across two columns in a small font, after slight shrinking.
 _MOST_CHARACTERS = 175  # Shrunk to two columns, these are still about six points high.

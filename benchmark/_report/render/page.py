@@ -8,7 +8,7 @@ import jinja2
 
 from benchmark._report.document import Section, Table
 from benchmark._report.leaderboard import Leaderboard
-from benchmark._report.render.text import places_note
+from benchmark._report.render.plain_text import places_note
 
 
 def page(

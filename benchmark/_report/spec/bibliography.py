@@ -9,7 +9,7 @@ from benchmark._analysis.results import Results
 from benchmark._data.cards import Citation
 from benchmark._files import safe_name
 from benchmark._report.render.latex import escaped
-from benchmark._report.render.text import one_line
+from benchmark._report.render.plain_text import one_line
 
 # "Surname, Surname et al. The Title. Venue 2025.", or "The Title. arXiv:2501.00001, 2025."
 _CITATION = re.compile(

@@ -14,7 +14,7 @@ from benchmark._errors import BenchError, unknown
 from benchmark._report import writer
 from benchmark._report.choices import ReportOptions
 from benchmark._report.document import Chart, Output, Table
-from benchmark._report.render import latex, text
+from benchmark._report.render import latex, plain_text
 from benchmark._report.scope import Scope
 from benchmark._report.spec.bibliography import bibliography
 from benchmark._report.spec.paragraph import paragraph
@@ -57,7 +57,7 @@ def write_spec(source: Source, options: ReportOptions) -> str:
     datasets = dict.fromkeys(dataset for topic in topics for dataset, _ in topic.places)
     files = {name: content for output in outputs for name, content in _files(output)}
     files[f"{BIBLIOGRAPHY}.bib"] = bibliography(loaded.results, methods, datasets).encode()
-    files[f"{PROTOCOL}.tex"] = paragraph(scope, [topic.sheet for topic in topics]).encode()
+    files[f"{PROTOCOL}.tex"] = paragraph(scope, [topic.ledger for topic in topics]).encode()
     for path in (options.folder / name for name in files if name.endswith(".tex")):
         if path.is_file() and rb"\documentclass" in path.read_bytes():
             raise BenchError(
@@ -88,7 +88,7 @@ def make_table(
         "table", spec, name, ReportOptions(Path(results), reference=reference, plugins=_paths(plugins))
     )
     assert isinstance(table, Table)
-    header, *lines = text.records(table, empty=float("nan"))
+    header, *lines = plain_text.records(table, empty=float("nan"))
     labels = [line[: table.stub] for line in lines]
     index = pandas.MultiIndex.from_tuples(map(tuple, labels), names=header[: table.stub])
     frame = pandas.DataFrame(
@@ -96,7 +96,7 @@ def make_table(
         index if table.stub > 1 else index.get_level_values(0),
         header[table.stub :],
     )
-    return MadeTable(frame, latex.table(table), text.markdown(table))
+    return MadeTable(frame, latex.table(table), plain_text.markdown(table))
 
 
 def make_figure(
@@ -164,7 +164,7 @@ def _blaming(place: str) -> Iterator[None]:
     try:
         yield
     except BenchError as error:
-        raise BenchError(text.one_line(f"{place}: {error}")) from None
+        raise BenchError(plain_text.one_line(f"{place}: {error}")) from None
 
 
 def _files(output: Output) -> Iterator[tuple[str, bytes]]:
@@ -181,4 +181,4 @@ def _files(output: Output) -> Iterator[tuple[str, bytes]]:
 
 def _log_hints(outputs: Sequence[Output]) -> None:
     for hint in dict.fromkeys(hint for output in outputs for hint in output.hints):
-        log.warning("%s", text.one_line(hint))
+        log.warning("%s", plain_text.one_line(hint))

@@ -7,9 +7,9 @@ from benchmark._analysis.catalog import CLEAN
 from benchmark._analysis.cells import seed_sets
 from benchmark._analysis.marks import RULES
 from benchmark._analysis.naming import by_family, family_and_level
+from benchmark._report.ledger import Ledger, counted, listed, seeds_in_words, split_of
 from benchmark._report.render.latex import escaped
 from benchmark._report.scope import Scope
-from benchmark._report.sheet import Sheet, counted, listed, seeds_in_words, split_of
 from benchmark._report.spec import bibliography
 from benchmark._report.wording import explained
 from benchmark._store.record import Result
@@ -17,9 +17,9 @@ from benchmark._store.record import Result
 _SCALINGS = {"minmax": "scaled to [0, 1]", "standard": "standardised", "none": "left unscaled"}
 
 
-def paragraph(scope: Scope, sheets: Sequence[Sheet]) -> str:
+def paragraph(scope: Scope, ledgers: Sequence[Ledger]) -> str:
     """`scope` gives the titles."""
-    cells = [cell for sheet in sheets for cell in sheet.cells.values() if cell.seeds]
+    cells = [cell for ledger in ledgers for cell in ledger.cells.values() if cell.seeds]
     runs = list(dict.fromkeys(run for cell in cells for run in cell.finished))
     records = [run.result for run in runs]
     if not records:
@@ -30,7 +30,7 @@ def paragraph(scope: Scope, sheets: Sequence[Sheet]) -> str:
         return listed(titles) if titles else ""
 
     seeds = seeds_in_words(seed_sets(cells))
-    rules = [RULES[rule] for rule in dict.fromkeys(sheet.rule for sheet in sheets)]
+    rules = [RULES[rule] for rule in dict.fromkeys(ledger.rule for ledger in ledgers)]
     shipped = {run.record.key for run in runs if run.shipped}
     facts = {
         "The results of {} are those shipped with tmur-bench.": lambda r: r.key in shipped,
@@ -50,7 +50,7 @@ def paragraph(scope: Scope, sheets: Sequence[Sheet]) -> str:
         f"The selection rule is {' or '.join(rules)}" + (", as each caption says." if rules[1:] else "."),
         _tuning(records, methods_where(lambda r: r.protocol.trials)),
         *(words.format(names) for words, test in facts.items() if (names := methods_where(test))),
-        *_damages("condition", "Test rows", [name for sheet in sheets for name in sheet.conditions]),
+        *_damages("condition", "Test rows", [name for ledger in ledgers for name in ledger.conditions]),
         *_damages("scenario", "Training rows", [record.scenario for record in records]),
     ]
     lines = [_introduction(scope, records), *(escaped(sentence) for sentence in sentences if sentence)]
@@ -68,7 +68,7 @@ def _introduction(scope: Scope, records: Sequence[Result]) -> str:
         f"({info.n_samples} samples, {counted(len(info.view_dims), 'view')}, {len(info.class_names)} classes)"
         for name, info in {record.dataset.name: record.dataset for record in records}.items()
     ]
-    return f"We ran {listed(methods)} with tmur-bench on {listed(datasets)}."
+    return f"We evaluate {listed(methods)} with tmur-bench on {listed(datasets)}."
 
 
 def _by_value(scope: Scope, records: Sequence[Result], setting: str) -> dict[tuple[object, ...], list[str]]:

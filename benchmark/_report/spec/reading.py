@@ -28,6 +28,8 @@ _EXPECTED = {
 }
 # What is usually wrong with a line that TOML refuses.
 _SLIPS = {
+    r"^\s*```": "delete the lines of backticks",
+    r"[^\S \t\r]": "replace its no-break or wide spaces with plain ones",
     r"[“”‘’]": "use straight quotes",
     r'"[^"]*\\': "put text with a backslash in 'single quotes'",
     r"\b(True|False)\b": "write true and false in lower case",

@@ -12,7 +12,7 @@ from benchmark._analysis.rows import Row
 from benchmark._errors import BenchError
 from benchmark._files import safe_name
 from benchmark._report.choices import ReportOptions
-from benchmark._report.render.text import one_line
+from benchmark._report.render.plain_text import one_line
 from benchmark._report.scope import Scope
 from benchmark._report.wording import is_standard
 from benchmark._report.writer import read_results

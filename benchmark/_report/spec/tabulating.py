@@ -8,8 +8,8 @@ from benchmark._analysis.naming import dataset_label
 from benchmark._analysis.rows import Row
 from benchmark._errors import BenchError, unknown
 from benchmark._report.document import Entry, Table, Typesetting
+from benchmark._report.ledger import listed
 from benchmark._report.render.latex import escaped
-from benchmark._report.sheet import listed
 from benchmark._report.spec import bibliography
 from benchmark._report.spec.schema import TableSpec
 from benchmark._report.spec.topic import MEAN, METHOD, Topic
@@ -39,10 +39,11 @@ def tabulate(topic: Topic, spec: TableSpec) -> Table:
         for dataset, scenario in topic.places:
             for condition in topic.conditions:
                 topic.note_gap(row, dataset, scenario, condition)
+    contents = _contents(topic, spec, points[0], axes)
     plan = Blueprint(
         spec.name,
-        spec.caption or listed(_title(topic, "metric", metric) for metric in topic.metrics),
-        _about(topic, spec, points, axes),
+        spec.caption or contents,
+        " ".join([*[f"{contents}."] * bool(spec.caption or spec.caption_latex), *_metric_notes(topic)]),
         rows,
         [[_row_label(topic, spec, row, raw)] for row in rows],
         [_measurement(topic, point, axes, raw) for point in points],
@@ -56,7 +57,7 @@ def tabulate(topic: Topic, spec: TableSpec) -> Table:
         transposed=spec.transpose,
         notes=spec.notes,
     )
-    table = build(topic.sheet, plan)
+    table = build(topic.ledger, plan)
     typesetting = Typesetting(spec.label, spec.caption_latex, spec.wide, for_paper=True)
     return replace(table, hints=topic.hints(), typesetting=typesetting)
 
@@ -128,23 +129,22 @@ def _measurement(topic: Topic, point: _Point, axes: list[str], raw: dict[str, st
     return Measurement(headings, labels, point.metric, point.conditions)
 
 
-def _about(topic: Topic, spec: TableSpec, points: list[_Point], axes: list[str]) -> str:
-    """What the headings leave unsaid."""
-    first, scope = points[0], topic.scope
-    words = [_title(topic, "metric", first.metric) if "metric" not in axes else "Results"]
+def _contents(topic: Topic, spec: TableSpec, first: _Point, axes: list[str]) -> str:
+    """What the table holds, with all that its headings leave unsaid."""
+    words = [listed(_title(topic, "metric", metric) for metric in topic.metrics)]
     if "datasets" not in axes or spec.mean == "only":
-        titles = listed(dict.fromkeys(scope.dataset_title(dataset) for dataset, _ in topic.places))
+        titles = listed(dict.fromkeys(topic.scope.dataset_title(dataset) for dataset, _ in topic.places))
         words.append(f"on {titles}" if first.datasets else f"averaged over {titles}")
     if "scenarios" not in axes and first.scenarios:
         words.append(f"in the scenario {topic.title(first.scenarios)}")
     if "conditions" not in axes and first.conditions != CLEAN:
         words.append(f"under the condition {topic.title(first.conditions)}")
-    says_more = len(words) > 1 or ("metric" not in axes and bool(spec.caption or spec.caption_latex))
-    sentences = [" ".join(words) + "."] * says_more
-    for metric in topic.metrics:
-        if about := describe(scope, metric):
-            sentences.append(f"{_title(topic, 'metric', metric)}: {about}" if "metric" in axes else about)
-    return " ".join(sentences)
+    return " ".join(words)
+
+
+def _metric_notes(topic: Topic) -> list[str]:
+    notes = {_title(topic, "metric", metric): describe(topic.scope, metric) for metric in topic.metrics}
+    return [f"{title}: {note}" if len(notes) > 1 else note for title, note in notes.items() if note]
 
 
 def _row_label(topic: Topic, spec: TableSpec, row: Row, raw: dict[str, str]) -> Entry:

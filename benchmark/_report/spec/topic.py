@@ -15,8 +15,8 @@ from benchmark._plugins import built_in, registry
 from benchmark._protocol.protocol import SEEDS
 from benchmark._report import filling
 from benchmark._report.choices import ReportOptions
+from benchmark._report.ledger import Ledger, listed
 from benchmark._report.scope import Scope
-from benchmark._report.sheet import Sheet, listed
 from benchmark._report.spec import lookup
 from benchmark._report.spec.schema import FigureSpec, ItemSpec, Shared, TableSpec
 from benchmark._report.wording import is_standard
@@ -37,7 +37,7 @@ class Topic:
         self.scope = Scope(loaded, replace(options, selection=rule))
         self.titles = self.by_name(shared.titles) | self.by_name(item.titles)
         self.scope.retitle(self.titles)
-        self.sheet = Sheet(self.scope, brief=True)
+        self.ledger = Ledger(self.scope, brief=True)
         self.gaps: list[filling.Gap] = []
         self.metrics = _once(metric_named(name).name for name in item.metric or ["accuracy"])
         self.conditions = _once(
@@ -85,7 +85,7 @@ class Topic:
             self.gaps.append(filling.Gap(row, dataset, scenario, condition))
 
     def hints(self) -> list[str]:
-        seeds = self.scope.options.seeds or max(self.sheet.seed_sets(), key=len, default=SEEDS)
+        seeds = self.scope.options.seeds or max(self.ledger.seed_sets(), key=len, default=SEEDS)
         return filling.hints(self.scope, self.gaps, seeds)
 
     def _at_length(self, row: Row) -> Row:

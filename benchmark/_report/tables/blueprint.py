@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from benchmark._analysis.catalog import CLEAN, metric_named
 from benchmark._analysis.rows import Row
 from benchmark._report.document import BLANK, Entry, Line, Table, with_places
-from benchmark._report.sheet import Sheet, average
+from benchmark._report.ledger import Ledger, average
 from benchmark._report.tables.significance import Versus
 
 
@@ -39,10 +39,10 @@ class Blueprint:
     hints: Sequence[str] = ()
 
 
-def build(sheet: Sheet, plan: Blueprint) -> Table:
-    columns = [_column(sheet, plan, measurement) for measurement in plan.measurements]
-    table = (_rows_across if plan.transposed else _rows_down)(sheet, plan, columns)
-    return _with_verdicts(sheet, plan, plan.versus, table) if plan.versus else table
+def build(ledger: Ledger, plan: Blueprint) -> Table:
+    columns = [_column(ledger, plan, measurement) for measurement in plan.measurements]
+    table = (_rows_across if plan.transposed else _rows_down)(ledger, plan, columns)
+    return _with_verdicts(ledger, plan, plan.versus, table) if plan.versus else table
 
 
 def legend(cells: Sequence[Entry], has_mean: bool) -> list[str]:
@@ -55,12 +55,12 @@ def legend(cells: Sequence[Entry], has_mean: bool) -> list[str]:
     return [note for note, applies in notes.items() if applies]
 
 
-def _column(sheet: Sheet, plan: Blueprint, measurement: Measurement) -> Line:
+def _column(ledger: Ledger, plan: Blueprint, measurement: Measurement) -> Line:
     metric, condition = measurement.metric, measurement.condition
     has_parts = any(len(other.datasets) == 1 for other in plan.measurements)
     entries = []
     for row in plan.rows:
-        parts = [sheet.measure(row, dataset, metric, condition) for dataset in measurement.datasets]
+        parts = [ledger.measure(row, dataset, metric, condition) for dataset in measurement.datasets]
         entry = parts[0] if len(parts) == 1 else average(parts) if has_parts else _standing_for(parts)
         digits = entry.digits if plan.digits is None else plan.digits
         entries.append(replace(entry, digits=digits, spread=entry.spread if plan.spread else None))
@@ -83,9 +83,9 @@ def _notes(plan: Blueprint, columns: Sequence[Line]) -> list[str]:
     return [*plan.notes, *legend(cells, has_mean=0 < len(single) < len(columns))]
 
 
-def _rows_down(sheet: Sheet, plan: Blueprint, columns: Sequence[Line]) -> Table:
+def _rows_down(ledger: Ledger, plan: Blueprint, columns: Sequence[Line]) -> Table:
     *above, header = zip(*(measurement.headings for measurement in plan.measurements), strict=True)
-    table = sheet.table(
+    table = ledger.table(
         plan.name,
         plan.title,
         plan.about,
@@ -102,7 +102,7 @@ def _rows_down(sheet: Sheet, plan: Blueprint, columns: Sequence[Line]) -> Table:
     )
 
 
-def _rows_across(sheet: Sheet, plan: Blueprint, columns: Sequence[Line]) -> Table:
+def _rows_across(ledger: Ledger, plan: Blueprint, columns: Sequence[Line]) -> Table:
     lines: list[Line] = []
     breaks, previous = [], list[Entry]()
     for measurement, column in zip(plan.measurements, columns, strict=True):
@@ -111,7 +111,7 @@ def _rows_across(sheet: Sheet, plan: Blueprint, columns: Sequence[Line]) -> Tabl
         breaks += [len(lines)] * (bool(lines) and len(headings) > 1 and not repeated)
         lines.append([*[Entry()] * repeated, *headings[repeated:], *column])
         previous = headings
-    table = sheet.table(
+    table = ledger.table(
         plan.name,
         plan.title,
         plan.about,
@@ -128,12 +128,12 @@ def _rows_across(sheet: Sheet, plan: Blueprint, columns: Sequence[Line]) -> Tabl
     return replace(table, headings=[titles] * bool(plan.groups))
 
 
-def _with_verdicts(sheet: Sheet, plan: Blueprint, versus: Versus, table: Table) -> Table:
+def _with_verdicts(ledger: Ledger, plan: Blueprint, versus: Versus, table: Table) -> Table:
     """These marks come last, so that they stay on their entries when a whole line has one."""
     lines, untested = [list(line) for line in table.lines], False
     for m, measurement in enumerate(plan.measurements):
         verdicts = versus.verdicts(
-            sheet, plan.rows, measurement.datasets, measurement.metric, measurement.condition
+            ledger, plan.rows, measurement.datasets, measurement.metric, measurement.condition
         )
         for r, row in enumerate(plan.rows):
             line, column = (m, table.stub + r) if plan.transposed else (r, table.stub + m)

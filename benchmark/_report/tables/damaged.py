@@ -9,8 +9,8 @@ from benchmark._analysis.naming import by_family, dataset_label, family_and_leve
 from benchmark._analysis.rows import Row
 from benchmark._files import safe_name
 from benchmark._report.document import Chart, Entry, Output, Table
+from benchmark._report.ledger import Ledger
 from benchmark._report.scope import Scope
-from benchmark._report.sheet import Sheet
 from benchmark._report.tables.blueprint import Blueprint, Measurement, build
 from benchmark._report.tables.grids import group_breaks, metric_table
 from benchmark._report.wording import explained, is_standard
@@ -125,7 +125,7 @@ def _scenario_tables(scope: Scope, scenario: str) -> list[Table]:
                 measurements,
                 breaks=group_breaks(scope, rows),
             )
-            tables.append(build(Sheet(scope), plan))
+            tables.append(build(Ledger(scope), plan))
     return tables
 
 
@@ -176,12 +176,12 @@ def _curves(scope: Scope, kind: str, family: str, names: Sequence[str]) -> list[
         return []
     from benchmark._report.figures import lines, style  # Matplotlib is slow to import.
 
-    sheet, title = Sheet(scope), metric_named("accuracy").title
+    ledger, title = Ledger(scope), metric_named("accuracy").title
     panels = [
         lines.LinePanel(
             scope.dataset_title(d),
             title,
-            [[sheet.measure(r, site(d, n)[0], "accuracy", site(d, n)[1]) for n in steps] for r in rows],
+            [[ledger.measure(r, site(d, n)[0], "accuracy", site(d, n)[1]) for n in steps] for r in rows],
         )
         for d in datasets
     ]
@@ -189,5 +189,5 @@ def _curves(scope: Scope, kind: str, family: str, names: Sequence[str]) -> list[
     about = [explained(kind, family, varying=True), *axis.caption(has_bars=True)]
     looks = [style.line_style(i) for i in range(len(rows))]
     draw = partial(lines.draw_lines, panels, axis, list(map(scope.title, rows)), looks, len(panels) > 2)
-    caption = sheet.caption(" ".join(filter(None, about)), "Mean over")
+    caption = ledger.caption(" ".join(filter(None, about)), "Mean over")
     return [Chart(_stem(kind, family, "curves"), f"{title} against the level of {family}", caption, draw)]

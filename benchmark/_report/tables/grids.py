@@ -8,8 +8,8 @@ from benchmark._analysis.marks import NOT_RUN
 from benchmark._analysis.rows import Row
 from benchmark._report import filling
 from benchmark._report.document import BLANK, Entry, Table
+from benchmark._report.ledger import Ledger
 from benchmark._report.scope import Scope
-from benchmark._report.sheet import Sheet
 from benchmark._report.tables.blueprint import Blueprint, Measurement, build
 
 _NOTHING_TO_SHOW = (BLANK, NOT_RUN, "not shipped", "not evaluated")
@@ -38,7 +38,7 @@ def metric_table(
 
     The mean is over the datasets that any row has.
     """
-    datasets, probe = scope.columns(rows, datasets), Sheet(scope)
+    datasets, probe = scope.columns(rows, datasets), Ledger(scope)
     entries = {d: [probe.measure(row, d, metric, condition) for row in rows] for d in datasets}
     if all(entry.text in _NOTHING_TO_SHOW for column in entries.values() for entry in column):
         return []
@@ -58,7 +58,7 @@ def metric_table(
         notes=notes,
         hints=[*hints, *gap_hints(scope, rows, datasets, fill_in, condition)],
     )
-    return [build(Sheet(scope), plan)]
+    return [build(Ledger(scope), plan)]
 
 
 def describe(scope: Scope, metric: str) -> str:

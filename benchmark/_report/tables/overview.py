@@ -6,8 +6,8 @@ from dataclasses import replace
 from benchmark._analysis.catalog import CLEAN, metric_named
 from benchmark._analysis.rows import Row
 from benchmark._report.document import Entry, Table
+from benchmark._report.ledger import Ledger, average
 from benchmark._report.scope import Scope
-from benchmark._report.sheet import Sheet, average
 from benchmark._report.tables.blueprint import legend
 from benchmark._report.tables.grids import group_breaks, metric_table
 from benchmark._report.wording import CONFLICT_TEST, MISSING_TEST, NOISE, NOISE_TEST, STRENGTH, STRENGTH_TEST
@@ -51,14 +51,14 @@ def _under(scope: Scope, metric: str, condition: str, words: str, about: str) ->
 
 
 def oracle_gain(scope: Scope) -> list[Table]:
-    sheet, rows = Sheet(scope, "last"), scope.unswept_rows
+    ledger, rows = Ledger(scope, "last"), scope.unswept_rows
 
     def gain(row: Row, dataset: str) -> Entry:
         last, oracle = (
-            sheet.cell(row, dataset).values(rule, "accuracy", CLEAN) for rule in ("last", "oracle")
+            ledger.cell(row, dataset).values(rule, "accuracy", CLEAN) for rule in ("last", "oracle")
         )
         gains = {seed: oracle[seed] - last[seed] for seed in last if seed in oracle}
-        return replace(sheet.entry(row, dataset, gains, "accuracy"), signed=True)
+        return replace(ledger.entry(row, dataset, gains, "accuracy"), signed=True)
 
     datasets = scope.columns(rows)
     gains = [[gain(row, dataset) for dataset in datasets] for row in rows]
@@ -67,7 +67,7 @@ def oracle_gain(scope: Scope) -> list[Table]:
         return []
     has_mean = len(used) > 1
     lines = [[*line, *[average([line[i] for i in used])] * has_mean] for line in gains]
-    table = sheet.table(
+    table = ledger.table(
         "oracle-gain",
         "What oracle selection adds to accuracy (points)",
         "Accuracy under oracle less accuracy under last, from the same trainings.",

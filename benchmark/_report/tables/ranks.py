@@ -13,8 +13,8 @@ from benchmark._errors import BenchError
 from benchmark._report.document import BLANK, Chart, Entry, Output, with_places_by_column
 from benchmark._report.figures.critical_difference import draw_ranks
 from benchmark._report.figures.style import method_style
+from benchmark._report.ledger import Ledger, counted, listed
 from benchmark._report.scope import Scope
-from benchmark._report.sheet import Sheet, counted, listed
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def outputs(scope: Scope) -> list[Output]:
 
 
 def _of(scope: Scope, comparison: Comparison, candidates: Sequence[str]) -> list[Output]:
-    sheet, metric = Sheet(scope), comparison.metric
+    ledger, metric = Ledger(scope), comparison.metric
     rows, datasets, ranks = comparison.rows, comparison.datasets, comparison.ranks
     chosen = [scope.row_for(name) for name in (scope.baseline, scope.ours, scope.lineup.subject)]
     base = next((rows.index(row) for row in chosen if row in rows), int(ranks.argmin()))
@@ -114,7 +114,7 @@ def _of(scope: Scope, comparison: Comparison, candidates: Sequence[str]) -> list
 
     lines = []
     for i in np.argsort(ranks, kind="stable").tolist():
-        marks = [mark for dataset in datasets for mark in sheet.marks(rows[i], dataset, metric.name)]
+        marks = [mark for dataset in datasets for mark in ledger.marks(rows[i], dataset, metric.name)]
         against = [Entry(BLANK)] * 4
         if i != base:
             record = "/".join(str((np.sign(leads[i]) == sign).sum()) for sign in (1, 0, -1))
@@ -132,7 +132,7 @@ def _of(scope: Scope, comparison: Comparison, candidates: Sequence[str]) -> list
             f"With {counted(len(datasets), 'dataset')} and {counted(len(others), 'comparison')}, not even a "
             "win on every dataset is significant."
         )
-    table = sheet.table(
+    table = ledger.table(
         f"ranks-{name}",
         f"Ranks and tests: {metric.title}",
         f"Over {comparison.extent}: {listed(map(scope.dataset_title, datasets))}. Wins, ties and losses are "
@@ -151,7 +151,7 @@ def _of(scope: Scope, comparison: Comparison, candidates: Sequence[str]) -> list
     chart = Chart(
         f"critical-difference-{name}",
         f"Critical-difference diagram: {metric.title}",
-        sheet.caption(comparison.diagram_caption),
+        ledger.caption(comparison.diagram_caption),
         partial(draw_ranks, ranked, comparison.critical_difference),
     )
     return [table, chart]

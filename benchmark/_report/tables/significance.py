@@ -9,7 +9,7 @@ from scipy import stats
 from benchmark._analysis import numbers, statistics
 from benchmark._analysis.catalog import metric_named
 from benchmark._analysis.rows import Row, splitting
-from benchmark._report.sheet import Sheet
+from benchmark._report.ledger import Ledger
 
 _TESTS = {"t": "a paired t-test", "wilcoxon": "Wilcoxon's signed-rank test"}
 _DIGITS = 9  # Beyond these, two differences differ by rounding alone.
@@ -46,14 +46,14 @@ class Versus:
         return " ".join(sentences)
 
     def verdicts(
-        self, sheet: Sheet, rows: Sequence[Row], datasets: Sequence[str], metric: str, condition: str
+        self, ledger: Ledger, rows: Sequence[Row], datasets: Sequence[str], metric: str, condition: str
     ) -> dict[Row, int]:
         """For each row that can be tested: 1 if it is significantly better, -1 if worse, and else 0."""
         better = metric_named(metric).better
-        base, gains = _by_seed(sheet, self.row, datasets, metric, condition), {}
+        base, gains = _by_seed(ledger, self.row, datasets, metric, condition), {}
         for row in rows:
             if better and row != self.row and splitting(row.protocol) == splitting(self.row.protocol):
-                values = _by_seed(sheet, row, datasets, metric, condition)
+                values = _by_seed(ledger, row, datasets, metric, condition)
                 if len(shared := [better * (values[s] - base[s]) for s in values if s in base]) > 1:
                     gains[row] = np.round(shared, _DIGITS)
         p_values = [self._p_value(gain) for gain in gains.values()]
@@ -72,12 +72,12 @@ class Versus:
 
 
 def _by_seed(
-    sheet: Sheet, row: Row, datasets: Sequence[str], metric: str, condition: str
+    ledger: Ledger, row: Row, datasets: Sequence[str], metric: str, condition: str
 ) -> dict[int, float]:
     """Each seed's mean over the datasets, for the seeds that have them all."""
-    if not all(sheet.cell(row, dataset).comparable(condition) for dataset in datasets):
+    if not all(ledger.cell(row, dataset).comparable(condition) for dataset in datasets):
         return {}
-    found = [sheet.values(row, dataset, metric, condition) for dataset in datasets]
+    found = [ledger.values(row, dataset, metric, condition) for dataset in datasets]
     return {
         seed: numbers.mean([v[seed] for v in found]) for seed in found[0] if all(seed in v for v in found)
     }

@@ -6,8 +6,8 @@ from benchmark._analysis.sweeps import Sweep
 from benchmark._files import digest, safe_name
 from benchmark._report.document import Output
 from benchmark._report.figures.surfaces import sweep_chart
+from benchmark._report.ledger import listed
 from benchmark._report.scope import Scope
-from benchmark._report.sheet import listed
 from benchmark._report.tables.variants import variants_table
 
 

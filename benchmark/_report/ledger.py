@@ -29,7 +29,7 @@ def seeds_in_words(sets: Iterable[Sequence[int]]) -> str:
     return " or ".join(f"{counted(len(seeds), 'seed')} ({', '.join(map(str, seeds))})" for seeds in sets)
 
 
-class Sheet:
+class Ledger:
     """Measures the entries of one table or figure, and remembers what they were made from.
 
     A dataset may be a label with a scenario. `brief` captions leave the usual protocol to a paragraph.
@@ -153,8 +153,9 @@ class Sheet:
         for (row, _), cell in self.cells.items():
             if 0 < len(cell.seeds) < most:
                 self.remark("Fewer seeds on some dataset.", row)
+        methods = len({row.method for row, _ in self.cells})
         remarks = [
-            f"{sentence.rstrip('.')} ({listed(titles)})."
+            f"{sentence.rstrip('.')} ({'all methods' if len(titles) == methods > 2 else listed(titles)})."
             for sentence, titles in self._remarks.items()
             if sentence != NO_OP
         ]

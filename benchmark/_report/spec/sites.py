@@ -1,0 +1,33 @@
+"""What the figures of a spec share: where each panel's rows are tested, and how the rows look."""
+
+from typing import Any, NamedTuple
+
+from benchmark._analysis.catalog import CLEAN
+from benchmark._analysis.naming import dataset_label
+from benchmark._report.figures import style
+from benchmark._report.spec.topic import MEAN, Topic
+
+
+class Site(NamedTuple):
+    """Where the rows of one panel are tested."""
+
+    dataset: str  # Empty for the mean over datasets.
+    scenario: str
+    condition: str
+
+
+def sites_of(topic: Topic) -> list[Site]:
+    return [Site(d, s, condition) for d, s in topic.places for condition in topic.conditions]
+
+
+def site_title(topic: Topic, site: Site) -> str:
+    dataset = topic.scope.dataset_title(site.dataset) if site.dataset else topic.title(MEAN, "Mean")
+    damages = [name for name in (site.scenario, site.condition) if name not in ("", CLEAN)]
+    if site.scenario and (label := dataset_label(site.dataset, site.scenario)) in topic.titles:
+        dataset, damages = topic.titles[label], damages[1:]
+    return ", ".join([dataset, *map(topic.title, damages)])
+
+
+def legend_of(topic: Topic) -> tuple[list[str], list[dict[str, Any]]]:
+    looks = [style.line_style(topic.drawn.setdefault(row, len(topic.drawn))) for row in topic.rows]
+    return [topic.scope.title(row) for row in topic.rows], looks
