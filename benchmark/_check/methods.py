@@ -10,7 +10,7 @@ import torch
 from benchmark._api import outputs
 from benchmark._api.neural import NeuralMethod
 from benchmark._api.prediction import BadOutput, Prediction, arrays_of
-from benchmark._check import problems
+from benchmark._check import problems, state
 from benchmark._check.problems import TEST_ROWS, parts_of
 from benchmark._check.subject import Subject, predict, test_views
 from benchmark._data import Dataset
@@ -24,7 +24,8 @@ from benchmark._plugins.ownership import place_of
 
 _EASY_ACCURACY = 0.8
 _EASY_EPOCHS = (30, 200)  # The longer is tried only if the shorter falls short.
-_STACK_EPOCHS = 3
+_STACK_EPOCHS = 3  # For a built-in, whose tests go further.
+_LATE_EPOCHS = 40  # A plugin's schedule or branch may first change late.
 
 
 def shapes(subject: Subject) -> None:
@@ -137,7 +138,9 @@ def stacking(subject: Subject) -> str | None:
         return "it trains itself, one seed at a time"
     rows = subject.config.batch_size if subject.config.batch_size <= 256 else 68
     stack = [parts_of(subject.dataset(rows=max(rows, 8), seed=seed), seed) for seed in (0, 1)]
-    recipe = subject.recipe(_STACK_EPOCHS, precision="float64")
+    recipe = subject.recipe(
+        _STACK_EPOCHS if subject.entry.identity.versioned else _LATE_EPOCHS, precision="float64"
+    )
     with quietly():  # A fallback's notice becomes the remark.
         together = list(train(recipe, stack, Plan("traced", stack=len(stack))))
     for parts, stacked in together:
@@ -162,6 +165,8 @@ CHECKS: dict[str, Callable[[Subject], str | None]] = {
     "uncertainty in [0, 1]": uncertainty,
     "sound on spoilt rows": spoilt_rows,
     "same seed, same result": repeatability,
+    "seeds share no state": state.nothing_shared,
+    "predicting leaves no trace": state.no_side_effects,
     "scoring changes nothing": scoring,
     "rows are independent": independence,
     "learns an easy problem": learning,

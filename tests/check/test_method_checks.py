@@ -32,6 +32,11 @@ FAULTY = {
     "probabilities sum to 1": predicting("p.log()"),
     "uncertainty in [0, 1]": predicting("p, 1 + p[:, 0]"),
     "same seed, same result": weighted("np.random.default_rng().random()"),
+    "seeds share no state": "memory = {}\ndef prepare(self, rows):\n    self.memory['seed'] = rows.seed",
+    "predicting leaves no trace": (
+        "def prepare(self, rows):\n    self.bank = []\n"
+        "def forward(self, views):\n    self.bank.append(1)\n    return super().forward(views)"
+    ),
     "sound on spoilt rows": predicting("p, (5 - views[0].abs().amax(1)).sqrt() / 3"),
     # Scoring is cut off from all state in Python, but not from the environment.
     "scoring changes nothing": (
