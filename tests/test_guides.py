@@ -46,7 +46,9 @@ def test_a_script_can_run_its_own_and_its_imported_methods(tmp_path):
     assert done.stdout == "imported[epochs=1] inline[epochs=1]\n"
 
 
-@pytest.mark.parametrize("module", ["evidential", "layers", "_api.prediction", "_estimator.classifier"])
+@pytest.mark.parametrize(
+    "module", ["evidential", "layers", "_api.prediction", "_api.rows", "_estimator.classifier"]
+)
 def test_docstring_examples(module):
     failed, attempted = doctest.testmod(importlib.import_module(f"benchmark.{module}"))
     assert (failed, attempted > 0) == (0, True)
@@ -54,17 +56,10 @@ def test_docstring_examples(module):
 
 def test_the_public_names():
     assert all(getattr(benchmark, name) for name in benchmark.__all__)
-    assert sorted(benchmark.__all__) == [
-        *(
-            "Adam",
-            "Batch",
-            "BenchError",
-            "Config",
-            "DataShape",
-            "Method",
-            "MultiViewClassifier",
-            "NeuralMethod",
-        ),
-        *("Prediction", "Progress", "SGD", "Stage", "TrainConfig", "Trainer", "TrainingRows", "Views"),
-        *("load_results", "register", "run", "setting"),
-    ]
+    assert set(benchmark.__all__) == {
+        *("Method", "NeuralMethod", "Config", "TrainConfig", "setting", "DataShape", "TrainingRows", "Views"),
+        *("Batch", "Progress", "Stage", "Adam", "SGD", "Trainer", "Prediction", "Rows", "Outcome"),
+        *("register", "condition", "scenario", "metric", "BenchError", "MultiViewClassifier"),
+        *("run", "load_results", "load_runs", "FinishedRun", "load_dataset", "MultiViewData"),
+        *("make_table", "make_figure"),
+    }

@@ -149,6 +149,7 @@ def reproduce(items: tuple[str, ...], **options: Any) -> int:
             seeds=tuple(map(int, grid.seeds)),
             epochs=grid.epochs,
             items=items,
+            plugins=options["plugins"],
             data=_execution(options).data,
         )
         click.echo(write_report(report))
