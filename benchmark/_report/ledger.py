@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from benchmark._analysis import numbers
 from benchmark._analysis.catalog import CLEAN, metric_named
@@ -64,10 +65,7 @@ class Ledger:
     def measure(self, row: Row, dataset: str, metric: str, condition: str = CLEAN) -> Entry:
         values = self.cell(row, dataset).values(self.rule, metric, condition)
         entry = self.entry(row, dataset, values, metric, condition)
-        if (
-            metric == "seconds"
-            and len({run.hardware for run in self.scope.results.runs if not run.failed}) > 1
-        ):
+        if metric == "seconds" and self._hardware_differs:
             used = sorted({run.hardware for run in self.cell(row, dataset).finished})
             return entry.marked(*(f"Timed on {hardware}." for hardware in used))
         return replace(entry, spread=None) if metric == "parameters" else entry
@@ -165,6 +163,10 @@ class Ledger:
 
     def seed_sets(self) -> list[tuple[int, ...]]:
         return seed_sets(self.cells.values())
+
+    @cached_property
+    def _hardware_differs(self) -> bool:
+        return len({run.hardware for run in self.scope.results.runs if not run.failed}) > 1
 
     def _most_seeds(self) -> int:
         return max(map(len, self.seed_sets()), default=0)

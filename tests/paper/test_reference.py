@@ -86,11 +86,11 @@ def test_it_needs_no_results_folder_and_shows_what_was_not_run(shipped, bench, t
 
 def test_shipped_rows_are_marked_and_the_users_own_cell_wins(shipped, runs, report, export):
     runs.add("mine")
-    runs.add("tmur", "pie", (10, 10), group="ours")
+    runs.add("tmur", "pie", (50, 50), group="ours")
     report("accuracy", "--reference")
     table = {line["Method"]: line for line in runs.table("accuracy")}
     assert (table["MINE"]["notes"], table["TMC"]["notes"]) == ("", "Shipped reference result.")
-    assert (table["TMUR"]["pie"], table["TMUR"]["notes"]) == ("10.0", "uci: Shipped reference result.")
+    assert (table["TMUR"]["pie"], table["TMUR"]["notes"]) == ("50.0", "uci: Shipped reference result.")
     assert {"mine", "tmur", "tmc[shipped]"} <= {line["method"] for line in export("--reference")}
 
 

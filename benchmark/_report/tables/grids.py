@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from benchmark._analysis.catalog import CLEAN, metric_named
-from benchmark._analysis.marks import NOT_RUN
+from benchmark._analysis.marks import NOT_RUN, why_empty
 from benchmark._analysis.rows import Row
 from benchmark._report import filling
 from benchmark._report.document import BLANK, Entry, Table
@@ -38,11 +38,12 @@ def metric_table(
 
     The mean is over the datasets that any row has.
     """
-    datasets, probe = scope.columns(rows, datasets), Ledger(scope)
-    entries = {d: [probe.measure(row, d, metric, condition) for row in rows] for d in datasets}
-    if all(entry.text in _NOTHING_TO_SHOW for column in entries.values() for entry in column):
+    datasets = scope.columns(rows, datasets)
+    cells = {dataset: [scope.cell(row, dataset) for row in rows] for dataset in datasets}
+    used = [d for d in datasets if any(cell.values(scope.rule, metric, condition) for cell in cells[d])]
+    reasons = (why_empty(cell, scope.rule, metric, condition) for d in datasets for cell in cells[d])
+    if not used and all(reason.word in _NOTHING_TO_SHOW for reason in reasons):
         return []
-    used = [dataset for dataset, column in entries.items() if any(e.value is not None for e in column)]
     columns = [(scope.dataset_title(scope.place(dataset)[0]), [dataset]) for dataset in datasets]
     columns += [("Mean", used)] * (mean and len(used) > 1)
     plan = Blueprint(
