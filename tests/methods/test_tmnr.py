@@ -65,9 +65,7 @@ def test_four_steps_of_the_engine_match_the_official_code(kit):
         return loss(dataclasses.replace(batch, rows=torch.tensor(chosen)), kit.progress(given["epoch"][step]))
 
     model.loss = scripted
-    totals = [
-        sum(epoch.losses.values()).item() for epoch in Training([model], [rows], Plan("eager")).epochs()
-    ]
+    totals = [epoch.terms.sum().item() for epoch in Training([model], [rows], Plan("eager")).epochs()]
     kit.same(totals, expected["total_loss"])
     kit.same(model.transition, expected["transition"])
     for network, weight, bias in zip(model.heads.networks, expected["weight"], expected["bias"], strict=True):
