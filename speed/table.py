@@ -50,8 +50,12 @@ class Side:
             self._warm(methods, datasets, more, variables)
         before = self._libraries()
         timing = self.checkout.python(self.command(methods, datasets, *more), **variables).checked()
-        if compiled := len(self._libraries() - before):
-            print(f"| Not warm: `{self.name}` compiled {compiled} graphs during the next row | | | | |")
+        if self._libraries() - before:  # A later stage of training compiles only when it begins.
+            print(
+                f"{self.name}: {methods} on {datasets} took {timing.seconds:.1f} s, compiling",
+                file=sys.stderr,
+            )
+            timing = self.checkout.python(self.command(methods, datasets, *more), **variables).checked()
         return timing.seconds
 
     def _warm(self, methods: str, datasets: str, more: Sequence[object], variables: dict[str, str]) -> None:
