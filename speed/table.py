@@ -49,13 +49,13 @@ class Side:
         if self.name in self._options.warm:
             self._warm(methods, datasets, more, variables)
         before = self._libraries()
-        timing = self.checkout.python(self.command(methods, datasets, *more), **variables).checked()
+        timing = self.checkout.python(self.command(methods, datasets, *more), None, **variables).checked()
         if self._libraries() - before:  # A later stage of training compiles only when it begins.
             print(
                 f"{self.name}: {methods} on {datasets} took {timing.seconds:.1f} s, compiling",
                 file=sys.stderr,
             )
-            timing = self.checkout.python(self.command(methods, datasets, *more), **variables).checked()
+            timing = self.checkout.python(self.command(methods, datasets, *more), None, **variables).checked()
         return timing.seconds
 
     def _warm(self, methods: str, datasets: str, more: Sequence[object], variables: dict[str, str]) -> None:

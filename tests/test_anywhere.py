@@ -18,18 +18,26 @@ from support import ROOT, run_bench, write_plugin
 from benchmark._version import VERSION
 
 ONE_EPOCH = ("--datasets", "wdbc", "--seeds", 7, "--epochs", 1)
+RARE = (
+    "chardet",
+    "openpyxl",
+    "platformdirs",
+    "pydantic",
+    "submitit",
+    "tenacity",
+)  # On ready-made GPU images.
 
 
 @pytest.mark.oldest
 @pytest.mark.skipif(os.name != "posix", reason="it makes symbolic links")
-def test_a_checkout_runs_with_no_metadata_and_no_platformdirs(tmp_path, monkeypatch):
+def test_a_checkout_runs_with_no_metadata_and_only_common_libraries(tmp_path, monkeypatch):
     checkout, home = tmp_path / "checkout", tmp_path / "python"
     for folder in ("benchmark", "methods", "datasets", "reports"):
         shutil.copytree(ROOT / folder, checkout / folder)
     venv.create(home, symlinks=True)
     libraries = Path(sysconfig.get_path("purelib", vars={"base": home}))
     for entry in (entry for folder in site.getsitepackages() for entry in Path(folder).glob("*")):
-        if entry.suffix not in (".dist-info", ".pth") and entry.name not in ("benchmark", "platformdirs"):
+        if entry.suffix not in (".dist-info", ".pth") and entry.name not in ("benchmark", *RARE):
             (libraries / entry.name).symlink_to(entry)
     monkeypatch.setattr(sys, "executable", str(home / "bin" / "python"))
     monkeypatch.delenv("PYTHONPATH", raising=False)
