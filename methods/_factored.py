@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-WORTHWHILE = 0.8  # The share of the plain multiplications below which the shortcut's extra steps pay.
+WORTHWHILE = 0.75  # The share of the plain multiplications below which the shortcut's extra steps pay.
 
 
 class Factored(NamedTuple):
@@ -30,9 +30,8 @@ def project(projection: Any, x: Tensor) -> Features:
     """`projection(x)` for a Sequential of Linear and LayerNorm, factored where that is the faster."""
     affine, norm = projection
     (rows, inputs), width = x.shape, affine.out_features
-    if (
-        not x.is_cpu or (inputs + 2) * (rows + width) > WORTHWHILE * rows * width
-    ):  # A GPU prefers fewer steps.
+    cheaper = (inputs + 2) * (rows + width) <= WORTHWHILE * rows * width
+    if not (cheaper and x.is_cpu):  # A GPU gains more from fewer steps.
         return projection(x)
     ones = x.new_ones(rows, 1)
     x, weight = torch.cat([x, ones], 1), torch.cat([affine.weight.T, affine.bias[None]])
@@ -48,9 +47,8 @@ def gather(views: Sequence[Features]) -> tuple[Tensor | list[Features], Features
         stacked = torch.stack(plain, 1)
         return stacked, stacked.flatten(1)
     parts = [Factored([x], [None]) if isinstance(x, Tensor) else x for x in views]
-    return list(views), Factored(
-        [c for x in parts for c in x.coordinates], [b for x in parts for b in x.bases]
-    )
+    coordinates, bases = [c for x in parts for c in x.coordinates], [b for x in parts for b in x.bases]
+    return list(views), Factored(coordinates, bases)
 
 
 class Linear(nn.Linear):
@@ -61,11 +59,8 @@ class Linear(nn.Linear):
             return super().forward(input)
         if isinstance(input, list):
             return torch.stack([self.forward(view) for view in input], 1)
-        # oneDNN is very slow on a slice of columns, hence the copy.
-        blocks = zip(self.weight.chunk(len(input.bases), 1), input.bases, strict=True)
-        weights = [block if basis is None else block.contiguous() @ basis.T for block, basis in blocks]
-        return linear(_side_by_side(input.coordinates), _side_by_side(weights), self.bias)
-
-
-def _side_by_side(matrices: Sequence[Tensor]) -> Tensor:
-    return matrices[0] if len(matrices) == 1 else torch.cat(list(matrices), 1)
+        blocks = self.weight.chunk(len(input.bases), 1) if len(input.bases) > 1 else [self.weight]
+        total: Tensor = self.bias
+        for coordinates, basis, block in zip(*input, blocks, strict=True):
+            total = total + linear(coordinates, block if basis is None else linear(basis, block).T)
+        return total

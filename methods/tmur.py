@@ -140,7 +140,7 @@ class TMUR(NeuralMethod):
                 mlp([views * context, config.router_width, len(inputs)]),
             )
 
-    def align(self, views: Views) -> list[Features]:
+    def _align(self, views: Views) -> list[Features]:
         """Equation 5. Only the layers built above read factored features, so any others get tensors."""
         pairs = zip(self.projections, views, strict=True)
         if type(self).__init__ is TMUR.__init__ and self.config.attention:
@@ -150,7 +150,7 @@ class TMUR(NeuralMethod):
     def consult(self, views: Views) -> tuple[Tensor, Tensor, Tensor]:
         """Evidence [experts, rows, classes], router logits [rows, experts], and the private experts'
         hidden features [rows, views, width]."""
-        private = self.align(views)
+        private = self._align(views)
         aligned, joined = _factored.gather(private)
         inputs = private + [joined] * self.config.collaborative  # (6)
         hidden, evidence = zip(*(f(x) for f, x in zip(self.experts, inputs, strict=True)), strict=True)

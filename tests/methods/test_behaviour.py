@@ -140,10 +140,10 @@ class TestTMUR:
             total = sum(model.loss(batch, kit.progress()).values())
             return [total, *torch.autograd.grad(total, list(model.parameters()))]
 
-        assert [not torch.is_tensor(x) for x in model.align(batch.views)] == [dim < 10 for dim in dims]
+        assert [not torch.is_tensor(x) for x in model._align(batch.views)] == [dim < 10 for dim in dims]
         factored = step()
         monkeypatch.setattr(_factored, "WORTHWHILE", 0)
-        assert all(map(torch.is_tensor, model.align(batch.views)))
+        assert all(map(torch.is_tensor, model._align(batch.views)))
         for ours, plain in zip(factored, step(), strict=True):
             kit.same(ours, plain, 1e-12)
 
