@@ -2,7 +2,7 @@
 BENCH ?= bench
 OURS = --plugin consensus.py --results build/results
 RUN = $(BENCH) run $(OURS) --datasets wdbc,digits --conditions stuck-0.25,stuck-0.5,stuck-0.75 --engine traced
-LATEX = cd build && pdflatex -interaction=batchmode -halt-on-error ../paper.tex >/dev/null
+LATEX = cd build && { pdflatex -interaction=batchmode -halt-on-error ../paper.tex >/dev/null || { tail -n 20 paper.log; false; }; }
 
 .PHONY: paper runs clean
 
