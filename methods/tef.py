@@ -4,7 +4,6 @@ The official repository has no search code, so stage 1 follows EDF, the first au
 Everything that the official code decides on test rows is decided on rows held out from training.
 """
 
-import copy
 import dataclasses
 import functools
 import math
@@ -241,7 +240,7 @@ class BestEpoch:
         self.epochs_since = 0 if accuracy > self.accuracy else self.epochs_since + 1
         if (accuracy, -log_loss) > (self.accuracy, -self.log_loss):
             self.accuracy, self.log_loss = accuracy, log_loss
-            self.weights = copy.deepcopy(self.network.state_dict())
+            self.weights = {name: x.clone() for name, x in self.network.state_dict().items()}
 
     def restore(self) -> None:
         self.network.load_state_dict(self.weights)
