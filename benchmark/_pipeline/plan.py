@@ -86,7 +86,9 @@ def choose_plan(
         return Plan("eager", seeds=seeds)
     if stack is None:
         fitting = _STACK_BYTES[kind] // seed_bytes(model.shape, parameters)
-        stack = 1 if products > _STACK_UP_TO_PRODUCTS and kind == "cpu" else max(1, fitting)
+        # Scoring against stored rows costs as much as training, and a stack would keep it all on one core.
+        heavy = products > _STACK_UP_TO_PRODUCTS or model.holds_training_rows
+        stack = 1 if heavy and kind == "cpu" else max(1, fitting)
     stack = min(stack, seeds)
     if path == "graph":
         return Plan("graph", stack, seeds)
