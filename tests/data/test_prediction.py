@@ -42,6 +42,7 @@ def test_widths_settle_the_orientation(tmp_path, n, turn, save):
 
 
 @any_count
+@pytest.mark.oldest
 def test_cell_and_headerless_files(tmp_path, n):
     assert_first(new(save_v5(tmp_path / "new.mat", {"X": cell(AUDIO[:n], IMAGE[:n])})), n)
     np.savetxt(tmp_path / "both.csv", np.hstack([AUDIO, IMAGE])[:n], delimiter=",")

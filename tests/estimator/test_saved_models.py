@@ -29,6 +29,7 @@ def table(tmp_path):
     return tmp_path / "iris.csv"
 
 
+@pytest.mark.oldest
 def test_a_saved_model_predicts_the_same_in_another_process(table, tmp_path, bench):
     assert (
         bench("fit", "--method", "tmur", "--dataset", table, "--epochs", 5, "--out", tmp_path / "m").code == 0

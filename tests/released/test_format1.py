@@ -75,6 +75,7 @@ def test_a_script_that_uses_the_python_api():
     np.testing.assert_allclose(now["values"], then["values"], atol=1e-4)
 
 
+@pytest.mark.oldest
 def test_each_built_in_method_trains_as_its_version_1_did(bench):
     """If this fails, either the change is a mistake, or the method's `version` must go up."""
     assert bench(*COMMANDS["GOLDEN"].split(), "--methods", ",".join(GOLDEN), "--results", "golden").code == 0

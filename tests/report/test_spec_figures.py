@@ -90,6 +90,7 @@ def test_lines_differ_without_colour():
     assert len({(str(look["linestyle"]), look["marker"]) for look in looks}) == 42
 
 
+@pytest.mark.oldest
 def test_every_kind_is_a_vector_pdf_of_column_width_even_without_runs(runs, spec):
     runs.add("mine", title=HOSTILE, citation="Someone. A Title. Venue 2020.")
     runs.add("tmc", uncertainty=None)
