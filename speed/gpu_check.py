@@ -24,7 +24,7 @@ from benchmark import BenchError, _data
 from benchmark._engine import devices
 from benchmark._plugins.loading import select
 from benchmark._protocol.protocol import SEEDS
-from benchmark._runner.versions import versions
+from benchmark._runner.provenance import versions
 from benchmark._store.folder import ResultsFolder
 from benchmark._store.record import Failure, Result
 from speed.agreement import TOLERANCE

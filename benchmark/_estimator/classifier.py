@@ -14,8 +14,8 @@ from benchmark._api.prediction import Prediction
 from benchmark._data import Dataset
 from benchmark._engine import devices
 from benchmark._errors import BenchError
-from benchmark._estimator.arrays import as_views, column_names
 from benchmark._estimator.opening import open_model
+from benchmark._estimator.views import as_views, column_names
 from benchmark._pipeline.evaluation import evaluate
 from benchmark._pipeline.model import TrainedModel
 from benchmark._pipeline.parts import unsplit

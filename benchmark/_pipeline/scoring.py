@@ -23,7 +23,7 @@ _MOST_PROBABILITIES = 2**22  # In one file. Above this, only clean rows keep the
 
 
 @dataclass
-class Scores:
+class Recording:
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
     conditions: list[str] = field(default_factory=list)  # A name repeats for each draw.
     factors: dict[str, list[list[float]]] = field(default_factory=dict)
@@ -42,7 +42,7 @@ class Scorer:
     def clean(self) -> dict[str, Prediction]:
         return evaluate(self._model, self._test.views, self._rules)
 
-    def of_run(self, conditions: Sequence[Damage[ConditionEntry]]) -> Scores:
+    def of_run(self, conditions: Sequence[Damage[ConditionEntry]]) -> Recording:
         """Clean rows and then `conditions`, with all else that a run stores."""
         parts, dataset = self._parts, self._parts.dataset
         scores = self._scores([None, *conditions])
@@ -57,11 +57,11 @@ class Scorer:
         }
         return scores
 
-    def under(self, condition: Damage[ConditionEntry]) -> Scores:
+    def under(self, condition: Damage[ConditionEntry]) -> Recording:
         return self._scores([condition])
 
-    def _scores(self, conditions: Sequence[Damage[ConditionEntry] | None]) -> Scores:
-        scores, stacks, labels = Scores(), defaultdict(list), self._test.labels
+    def _scores(self, conditions: Sequence[Damage[ConditionEntry] | None]) -> Recording:
+        scores, stacks, labels = Recording(), defaultdict(list), self._test.labels
         draws = sum(each.entry.draws if each else 1 for each in conditions)
         size = draws * len(self._rules) * len(labels) * len(self._parts.dataset.class_names)
         for condition in conditions:

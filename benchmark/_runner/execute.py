@@ -30,8 +30,8 @@ from benchmark._plugins.entries import PluginEntry
 from benchmark._plugins.identity import FIRST_VERSION
 from benchmark._plugins.ownership import place_of
 from benchmark._runner.job import Job, seed_label
+from benchmark._runner.provenance import versions
 from benchmark._runner.reuse import evaluation_code
-from benchmark._runner.versions import versions
 from benchmark._store import model_file
 from benchmark._store.record import Evaluation, Request, Result
 

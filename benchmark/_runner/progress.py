@@ -14,7 +14,7 @@ log = logging.getLogger("benchmark")
 _QUIET_SECONDS = 60  # Without a terminal, say something at least this often.
 
 
-class Progress:
+class ProgressDisplay:
     def __init__(self, jobs: Sequence[Job]) -> None:
         self._total = sum(job.cost for job in jobs)
         self._count, self._finished = len(jobs), 0
@@ -26,7 +26,7 @@ class Progress:
             total=self._total, bar_format="{percentage:3.0f}%|{bar}| {desc}", disable=not shown, leave=False
         )
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> "ProgressDisplay":
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -20,7 +20,7 @@ from benchmark._runner.executors.process import Workers
 from benchmark._runner.executors.queues import Ticket
 from benchmark._runner.grid import RUN_SECONDS, Assignment, Source, shard
 from benchmark._runner.job import Job
-from benchmark._runner.progress import Progress
+from benchmark._runner.progress import ProgressDisplay
 from benchmark._runner.rehearsal import Rehearsal
 from benchmark._runner.settings import Variant, without_defaults
 from benchmark._store.folder import ResultsFolder
@@ -228,7 +228,7 @@ class Session:
             slurm.run_jobs(jobs, execution, self._devices[0])
         else:
             ticket = Ticket(self.folder, jobs)
-            with Progress(jobs) as progress:
+            with ProgressDisplay(jobs) as progress:
                 local.run_jobs(jobs, self._workers, execution.jobs, self._devices, progress, ticket)
             ticket.close()
 

@@ -10,7 +10,7 @@ from benchmark._data import names
 from benchmark._data.draft import Axis, Block, Column
 from benchmark._data.infer import labels
 from benchmark._data.limits import Budget
-from benchmark._data.readers.values import Cell, Unreadable
+from benchmark._data.readers.values import CellArray, Unreadable
 from benchmark._errors import BenchError
 
 
@@ -28,7 +28,7 @@ class Variable:
     @property
     def members(self) -> list["Variable"]:
         """The elements of a cell, or else the variable itself."""
-        if not isinstance(self.value, Cell):
+        if not isinstance(self.value, CellArray):
             return [self]
         items = enumerate(self.value.items, 1)
         return [Variable(f"view{i}", f"{self.place}{{{i}}}", item) for i, item in items]
@@ -36,7 +36,7 @@ class Variable:
     def __str__(self) -> str:
         if isinstance(self.value, Unreadable):
             return f"{self.place} (unreadable)"
-        kind = "cell " if isinstance(self.value, Cell) else "" if is_numeric(self.value) else "text "
+        kind = "cell " if isinstance(self.value, CellArray) else "" if is_numeric(self.value) else "text "
         return f"{self.place} ({kind}{' x '.join(map(str, self.value.shape)) or 'scalar'})"
 
 
@@ -44,10 +44,12 @@ def array_block(name: str, place: str, value: Any) -> Block:
     """A view from an array, which must hold real numbers."""
     if isinstance(value, Unreadable):
         raise BenchError(f"{place} {value.reason}")
-    if isinstance(value, Cell) and len(value.items) == 1:
+    if isinstance(value, CellArray) and len(value.items) == 1:
         return array_block(name, place, value.items[0])
     if not is_numeric(value) or value.dtype.kind == "c":
-        kind = "a cell" if isinstance(value, Cell) else "complex numbers" if is_numeric(value) else "text"
+        kind = (
+            "a cell" if isinstance(value, CellArray) else "complex numbers" if is_numeric(value) else "text"
+        )
         raise BenchError(
             f"{place} holds {kind}, but a view must be a matrix of real numbers; convert it first"
         )
@@ -109,7 +111,7 @@ def labels_in(variable: Variable) -> Column:
 def array_labels(place: str, value: Any) -> Column:
     if isinstance(value, Unreadable):
         raise BenchError(f"{place} {value.reason}")
-    if isinstance(value, Cell) or value.dtype.kind == "c":
+    if isinstance(value, CellArray) or value.dtype.kind == "c":
         raise BenchError(f"{place} does not hold one label per sample; save the labels as a vector")
     if not isinstance(value, np.ndarray):
         if math.prod(value.shape) > 50_000_000:
@@ -141,6 +143,6 @@ def is_square(value: Any, side: int) -> bool:
 
 
 def holds_matrices(value: Any) -> bool:
-    if isinstance(value, Cell):
+    if isinstance(value, CellArray):
         return any(is_numeric(item) and math.prod(item.shape) > 1 for item in value.items)
     return is_matrix(value)

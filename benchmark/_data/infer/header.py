@@ -7,8 +7,8 @@ from statistics import median_high
 
 from benchmark._data import names
 from benchmark._data.layout import TextFormat
-from benchmark._data.readers.grid import Record
 from benchmark._data.readers.numbers import is_number
+from benchmark._data.readers.tabular import Record
 from benchmark._errors import BenchError
 
 _TOP = 30  # A header is looked for in this many rows.

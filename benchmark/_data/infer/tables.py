@@ -9,13 +9,13 @@ import numpy as np
 from benchmark._data.draft import Axis, Block
 from benchmark._data.infer.header import counting_runs, find_header, is_counting
 from benchmark._data.layout import TextFormat
-from benchmark._data.readers.grid import Grid, Record
 from benchmark._data.readers.numbers import guess_decimal, is_number
+from benchmark._data.readers.tabular import RawTable, Record
 from benchmark._errors import BenchError
 
 
 def table_from(
-    grid: Grid, place: str, form: TextFormat, ids: Set[str] = frozenset(), holds_labels: bool = False
+    grid: RawTable, place: str, form: TextFormat, ids: Set[str] = frozenset(), holds_labels: bool = False
 ) -> Block:
     """The table under its header, with the header as the columns' names.
 

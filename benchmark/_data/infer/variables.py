@@ -29,7 +29,7 @@ from benchmark._data.infer.arrays import (
 from benchmark._data.infer.stored_split import from_row_lists, group_by_part, row_lists
 from benchmark._data.layout import Expected, Layout, ViewSpec
 from benchmark._data.readers.npy import PICKLED
-from benchmark._data.readers.values import Cell, Unreadable
+from benchmark._data.readers.values import CellArray, Unreadable
 from benchmark._errors import BenchError
 
 _NAME_THE_VIEWS = 'name the views in a card: views = ["...", "..."]'
@@ -212,7 +212,7 @@ class _Roles:
         pieces = [
             v
             for v in self.rest
-            if (self.layout.is_mask(v.short, v.place) if isinstance(v.value, Cell) else _is_flag(v))
+            if (self.layout.is_mask(v.short, v.place) if isinstance(v.value, CellArray) else _is_flag(v))
             and all(is_vector(member.value) and is_binary(member.value) for member in v.members)
         ]
         sizes = [member.value.size for v in pieces for member in v.members]
@@ -294,7 +294,7 @@ class _Roles:
         return self.cell_of_views() or self.numbered_views() or self.free_views()
 
     def cell_of_views(self) -> list[Variable]:
-        cells = [v for v in self.rest if isinstance(v.value, Cell) and holds_matrices(v.value)]
+        cells = [v for v in self.rest if isinstance(v.value, CellArray) and holds_matrices(v.value)]
         usual = [v for v in cells if names.is_generic_view(v.short)]
         fitting = [v for v in cells if any(self.fits(member.value) for member in v.members)]
         loose = [v for v in self.rest if self.is_free_view(v)]

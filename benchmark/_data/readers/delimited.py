@@ -7,14 +7,16 @@ from pathlib import Path
 
 from benchmark._data.layout import TextFormat
 from benchmark._data.limits import Budget, check_expansion
-from benchmark._data.readers.grid import CELL_COST, LINE_COST, Grid, Record
 from benchmark._data.readers.numbers import is_number
+from benchmark._data.readers.tabular import CELL_COST, LINE_COST, RawTable, Record
 from benchmark._data.readers.text import decode
 from benchmark._data.readers.values import reading
 from benchmark._errors import BenchError
 
 
-def read_delimited(path: Path, place: str, form: TextFormat, budget: Budget, beside_semicolons: bool) -> Grid:
+def read_delimited(
+    path: Path, place: str, form: TextFormat, budget: Budget, beside_semicolons: bool
+) -> RawTable:
     text, encoding = _text(path, place, form, budget)
     declared = re.match(r'"?sep=(.)"?[,;\t ]*\n', text, re.IGNORECASE)
     skip = form.skip_lines or int(bool(declared))
@@ -25,7 +27,7 @@ def read_delimited(path: Path, place: str, form: TextFormat, budget: Budget, bes
     lines = (re.sub(r"(?m)^ +| +$", "", text) if delimiter == " " else text).split("\n")
     reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
     is_certain = form.encoding or encoding.lower().startswith(("utf", "ascii"))
-    grid = Grid([], [], delimiter, "" if is_certain else encoding)
+    grid = RawTable([], [], delimiter, "" if is_certain else encoding)
     line = skip + 1
     try:
         for fields in reader:

@@ -10,8 +10,8 @@ from benchmark._data.layout import Layout, TextFormat
 from benchmark._data.limits import Budget
 from benchmark._data.readers import NUMPY, SUFFIXES, TEXT, WORKBOOKS, stem_of, suffix_of
 from benchmark._data.readers.delimited import read_delimited
-from benchmark._data.readers.grid import Grid
 from benchmark._data.readers.npy import read_npy, read_npz
+from benchmark._data.readers.tabular import RawTable
 from benchmark._errors import BenchError
 
 _KINDS = (TEXT[:4] + NUMPY, TEXT[4:], WORKBOOKS)  # Of two files with one name, the earlier kind is read.
@@ -21,7 +21,7 @@ _KINDS = (TEXT[:4] + NUMPY, TEXT[4:], WORKBOOKS)  # Of two files with one name, 
 class Member:
     place: str  # As a message or a card calls it: `train/audio.csv`, or a sheet's name.
     path: Path
-    sheet: Grid | None = None
+    sheet: RawTable | None = None
 
     @property
     def suffix(self) -> str:
@@ -38,7 +38,7 @@ class Member:
 
     def grid(
         self, form: TextFormat, budget: Budget, account: Account, beside_semicolons: bool = False
-    ) -> Grid:
+    ) -> RawTable:
         if self.suffix in WORKBOOKS:
             sheets = list(sheets_of(self.path, Layout(), budget, account).values())
             if len(sheets) > 1:
@@ -47,7 +47,7 @@ class Member:
         if self.sheet:
             skipped = form.skip_lines or 0
             records = [record for record in self.sheet.records if record.line > skipped]
-            return Grid(records, [line for line in self.sheet.gaps if line > skipped])
+            return RawTable(records, [line for line in self.sheet.gaps if line > skipped])
         grid = read_delimited(self.path, self.place, form, budget, beside_semicolons)
         if grid.guessed_encoding:
             account.notes.append(

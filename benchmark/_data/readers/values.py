@@ -1,6 +1,6 @@
 """What readers of array files return.
 
-A variable is a NumPy array of numbers or text, a SciPy sparse matrix, a `Cell` or `Unreadable`.
+A variable is a NumPy array of numbers or text, a SciPy sparse matrix, a `CellArray` or `Unreadable`.
 A struct's fields are variables of their own, named `struct.field`.
 """
 
@@ -16,7 +16,7 @@ from benchmark._errors import BenchError
 
 
 @dataclass(frozen=True)
-class Cell:
+class CellArray:
     items: tuple[Any, ...]  # In MATLAB's order, down the columns.
     shape: tuple[int, ...]
 
@@ -33,13 +33,13 @@ MATLAB_OBJECT = Unreadable(
 
 def cell(items: list[Any], shape: tuple[int, ...]) -> Any:
     """A cell, unless it only wraps another, or holds one number or word in each place."""
-    if len(items) == 1 and isinstance(items[0], Cell | dict):
+    if len(items) == 1 and isinstance(items[0], CellArray | dict):
         return items[0]
     if items and all(isinstance(item, np.ndarray) and item.size <= 1 for item in items):
         if any(item.dtype.kind == "U" for item in items):
             return np.array([str(item.item()) if item.size else "" for item in items])
         return np.array([item.item() if item.size else np.nan for item in items]).reshape(shape, order="F")
-    return Cell(tuple(MATLAB_OBJECT if isinstance(item, dict) else item for item in items), shape)
+    return CellArray(tuple(MATLAB_OBJECT if isinstance(item, dict) else item for item in items), shape)
 
 
 def flatten(fields: dict[str, Any], prefix: str = "") -> dict[str, Any]:

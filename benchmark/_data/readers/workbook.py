@@ -12,7 +12,7 @@ from openpyxl.cell.read_only import EMPTY_CELL
 
 from benchmark._data.limits import Budget, check_expansion
 from benchmark._data.readers.archive import check_archive
-from benchmark._data.readers.grid import CELL_COST, LINE_COST, Grid, Record
+from benchmark._data.readers.tabular import CELL_COST, LINE_COST, RawTable, Record
 from benchmark._data.readers.values import reading
 from benchmark._errors import BenchError
 
@@ -20,7 +20,7 @@ _CELL_BYTES = 16  # In memory, before its text.
 _ROW_BYTES = 100
 
 
-def read_workbook(path: Path, budget: Budget) -> dict[str, Grid | None]:
+def read_workbook(path: Path, budget: Budget) -> dict[str, RawTable | None]:
     """The sheets that hold anything, by name. A hidden one is None."""
     with reading("an Excel workbook", path.name), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Of styles and extensions, which hold no data.
@@ -37,7 +37,7 @@ class _SheetReader:
         self.path, self.budget = path, budget
         self.packed, self.unpacked = path.stat().st_size, 0
 
-    def grid(self, sheet: Any) -> Grid:
+    def grid(self, sheet: Any) -> RawTable:
         sheet.reset_dimensions()  # Some writers declare a wrong size, which would cut the sheet short.
         rows: list[dict[int, str]] = []
         blanks: set[tuple[int, int]] = set()
@@ -57,7 +57,7 @@ class _SheetReader:
         columns = range(1, width + 1)
         records = [Record.of(i, [row.get(j, "") for j in columns]) for i, row in enumerate(rows, 1) if row]
         first = records[0].line if records else 0
-        return Grid(records, [i for i, row in enumerate(rows, 1) if not row and i > first])
+        return RawTable(records, [i for i, row in enumerate(rows, 1) if not row and i > first])
 
     def charge(self, rows: int, cells: int, letters: int) -> None:
         """A far cell, or a long text used many times, expands far more than the archive declares."""

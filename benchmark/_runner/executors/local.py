@@ -12,12 +12,12 @@ import torch
 
 from benchmark._engine import streams
 from benchmark._runner.execute import CannotStore, execute
+from benchmark._runner.executors.code_copy import Mirror
 from benchmark._runner.executors.process import Worker, Workers
 from benchmark._runner.executors.queues import Ticket
 from benchmark._runner.executors.schedule import Machine, Schedule, Turn
-from benchmark._runner.executors.snapshot import Mirror
 from benchmark._runner.job import Job
-from benchmark._runner.progress import Progress
+from benchmark._runner.progress import ProgressDisplay
 
 _KEEP_UP_TO = 2 * 2**30  # Bytes. After a larger job the worker is replaced, to give its memory back.
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -46,7 +46,7 @@ def run_jobs(
     workers: Workers,
     limit: int | None,
     devices: Sequence[str],
-    progress: Progress,
+    progress: ProgressDisplay,
     ticket: Ticket | None = None,
     mirror: Mirror | None = None,
 ) -> None:
@@ -91,7 +91,7 @@ def run_jobs(
             _run_here(job, devices[0] if job.uses_gpu else "cpu", progress)
 
 
-def _handle(event: dict, turn: Turn, progress: Progress) -> bool:
+def _handle(event: dict, turn: Turn, progress: ProgressDisplay) -> bool:
     """Act on a worker's event, and say whether its turn is over."""
     if "fatal" in event:
         raise CannotStore(event["fatal"])
@@ -115,7 +115,7 @@ def record_loss(job: Job, cause: str) -> None:
         job.fail(run, cause)
 
 
-def _run_here(job: Job, device: str, progress: Progress) -> None:
+def _run_here(job: Job, device: str, progress: ProgressDisplay) -> None:
     """For a method that the calling script or notebook defines, which no worker can import."""
     threads = torch.get_num_threads()
     torch.set_num_threads(job.threads)

@@ -16,11 +16,11 @@ from benchmark._engine import devices
 from benchmark._errors import BenchError
 from benchmark._runner.execution import Execution
 from benchmark._runner.executors import local, sbatch
+from benchmark._runner.executors.code_copy import CodeCopy
 from benchmark._runner.executors.process import Workers
 from benchmark._runner.executors.queues import Ticket, promises
-from benchmark._runner.executors.snapshot import Snapshot
 from benchmark._runner.job import Job
-from benchmark._runner.progress import Progress
+from benchmark._runner.progress import ProgressDisplay
 from benchmark._store.folder import ResultsFolder
 
 log = logging.getLogger("benchmark")
@@ -76,7 +76,7 @@ def _arrays(jobs: Sequence[Job], device: str) -> Iterator[tuple[Sequence[Job], s
 def _submit(jobs: Sequence[Job], execution: Execution, device: str, home: Path) -> list[str]:
     memory = max(job.memory for job in jobs)
     options = sbatch.with_defaults(execution.slurm, execution.threads, memory, device.startswith("cuda"))
-    snapshot = Snapshot.take(jobs[0].plugins, home / "code", Path(jobs[0].results))
+    snapshot = CodeCopy.take(jobs[0].plugins, home / "code", Path(jobs[0].results))
     tasks = [_Task(job, device, snapshot) for job in jobs]
     return sbatch.submit(tasks, options, execution.slurm_setup, home)
 
@@ -87,13 +87,17 @@ class _Task:
 
     job: Job
     device: str
-    snapshot: Snapshot
+    snapshot: CodeCopy
 
     def __call__(self) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)  # submitit ignores it, which makes scancel slow.
         logging.basicConfig(level=logging.INFO, format="%(message)s")
         mirrored = self.snapshot.mirrored(written=self.snapshot.folder.with_name("written"))
-        with mirrored as mirror, Workers(self.job.threads) as workers, Progress([self.job]) as progress:
+        with (
+            mirrored as mirror,
+            Workers(self.job.threads) as workers,
+            ProgressDisplay([self.job]) as progress,
+        ):
             try:
                 found = devices.resolve(self.device, workers.examine)
             except BenchError as error:
@@ -112,7 +116,7 @@ class _Task:
 def _follow(jobs: dict[str, Job], folder: ResultsFolder) -> None:
     log.info("following the jobs; Ctrl-C leaves them running")
     pause = 1.0
-    with Progress(list(jobs.values())) as progress:
+    with ProgressDisplay(list(jobs.values())) as progress:
         while jobs:
             time.sleep(pause)
             pause = min(1.2 * pause, _LONGEST_POLL)

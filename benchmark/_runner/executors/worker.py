@@ -91,7 +91,7 @@ def _carry_out(order: dict[str, Any], send: Send) -> None:
 
     from benchmark._engine import devices
     from benchmark._runner.execute import CannotStore, execute
-    from benchmark._runner.executors.snapshot import Mirror
+    from benchmark._runner.executors.code_copy import Mirror
     from benchmark._runner.job import Job
     from benchmark._store.record import from_json
 

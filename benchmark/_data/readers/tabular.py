@@ -31,7 +31,7 @@ class Record(NamedTuple):
         return not is_number(next(cell for cell in self.cells.tolist() if cell))
 
 
-class Grid(NamedTuple):
+class RawTable(NamedTuple):
     records: list[Record]  # The rows that hold anything.
     gaps: list[int]  # The lines whose cells are all empty.
     delimiter: str = ""

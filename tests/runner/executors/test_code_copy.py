@@ -11,7 +11,7 @@ import pytest
 from runner_support import assert_same_bits, failures, stored
 from support import write_plugin
 
-from benchmark._runner.executors import sbatch, snapshot, squeue
+from benchmark._runner.executors import code_copy, sbatch, squeue
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="Slurm's nodes have symbolic links")
 
@@ -107,11 +107,11 @@ def test_plugins_of_every_kind_keep_their_helpers_and_files(tmp_path, bench, sub
 
 
 def test_files_beyond_the_limit_are_linked_and_not_copied(tmp_path, monkeypatch):
-    monkeypatch.setattr(snapshot, "_MOST_BYTES", 10)
+    monkeypatch.setattr(code_copy, "_MOST_BYTES", 10)
     (tmp_path / "mine.py").write_text("NAMES = 'large.bin', 'small.bin'")
     (tmp_path / "large.bin").write_bytes(bytes(11))
     (tmp_path / "small.bin").write_bytes(bytes(10))
-    taken = snapshot.Snapshot.take([str(tmp_path / "mine.py")], tmp_path / "r" / "code", tmp_path / "r")
+    taken = snapshot.CodeCopy.take([str(tmp_path / "mine.py")], tmp_path / "r" / "code", tmp_path / "r")
     with taken.mirrored(tmp_path / "written") as mirror:
         links = [
             Path(mirror.of(tmp_path / name)).is_symlink() for name in ("mine.py", "large.bin", "small.bin")

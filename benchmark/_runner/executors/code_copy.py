@@ -42,12 +42,12 @@ class Mirror:
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class CodeCopy:
     folder: Path
     path: list[str]  # The entries of `sys.path` through which a copied module may have been found.
 
     @classmethod
-    def take(cls, plugins: Sequence[str], folder: Path, results: Path) -> "Snapshot":
+    def take(cls, plugins: Sequence[str], folder: Path, results: Path) -> "CodeCopy":
         """Of the built-in methods, and of all that the plugins in this process are made of or read."""
         code, read = _known_files(plugins)
         named = _named_files(code, results)
