@@ -31,6 +31,7 @@ class _Current:
 
 _current = _Current([], [])
 _by_model: dict[int, list[Change]] = {}
+_guards: dict[int, Snapshot] = {}  # By model, while it trains: one search serves all its epochs.
 _open: list[Snapshot] = []  # A method may train another inside its own `fit`.
 
 
@@ -49,6 +50,7 @@ class Apart:
 
     def __exit__(self, *_: object) -> None:
         _open.pop()
+        _guards.clear()
         if _open:
             return
         _current.changes = _current.to_undo = self.shared.changes()
@@ -70,11 +72,11 @@ def untouched(model: Any) -> Iterator[None]:
     if is_built_in(type(model)):
         yield
         return
-    parameters = model.parameters() if isinstance(model, nn.Module) else ()
-    large = {id(p) for p in parameters if p.numel() >= _LARGE_PARAMETER}
-    before = Snapshot(
-        {"": model}, type(model).__module__, lambda x: places.Sampled if id(x) in large else places.Values
-    )
+    before = _guards.get(id(model))
+    if before is None or not before.catch_up():
+        before = _everything(model)
+    if _open:
+        _guards[id(model)] = before
     try:
         with torch.set_grad_enabled(torch.is_grad_enabled()):
             yield
@@ -89,6 +91,14 @@ def python_state(model: Any, **others: Any) -> Snapshot:
         {"": model, **others},
         type(model).__module__,
         lambda x: places.Outline if id(x) in own else places.Values,
+    )
+
+
+def _everything(model: Any) -> Snapshot:
+    parameters = model.parameters() if isinstance(model, nn.Module) else ()
+    large = {id(p) for p in parameters if p.numel() >= _LARGE_PARAMETER}
+    return Snapshot(
+        {"": model}, type(model).__module__, lambda x: places.Sampled if id(x) in large else places.Values
     )
 
 

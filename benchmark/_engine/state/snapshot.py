@@ -35,6 +35,14 @@ class Snapshot:
         """The name of something that has changed since."""
         return next((place.changed_part(content) for place, content in self._stale()), None)
 
+    def catch_up(self) -> bool:
+        """Move to the present without a new search. That fails once anything refers to something else."""
+        links = (places.Keyed, places.Listed)
+        if any(self._empty) or not all(p.holds(held) for p, held in self._found if isinstance(p, links)):
+            return False
+        self._found[:] = [(p, held if isinstance(p, links) else p.read()) for p, held in self._found]
+        return True
+
     def describe(self) -> dict[str, Any]:
         """Values by name, which are equal for another model whose state is the like of this one's."""
         described = {name: [self._search.name_of(root)] for name, root in self._roots.items()}
