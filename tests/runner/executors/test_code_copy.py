@@ -111,7 +111,7 @@ def test_files_beyond_the_limit_are_linked_and_not_copied(tmp_path, monkeypatch)
     (tmp_path / "mine.py").write_text("NAMES = 'large.bin', 'small.bin'")
     (tmp_path / "large.bin").write_bytes(bytes(11))
     (tmp_path / "small.bin").write_bytes(bytes(10))
-    taken = snapshot.CodeCopy.take([str(tmp_path / "mine.py")], tmp_path / "r" / "code", tmp_path / "r")
+    taken = code_copy.CodeCopy.take([str(tmp_path / "mine.py")], tmp_path / "r" / "code", tmp_path / "r")
     with taken.mirrored(tmp_path / "written") as mirror:
         links = [
             Path(mirror.of(tmp_path / name)).is_symlink() for name in ("mine.py", "large.bin", "small.bin")
