@@ -1,6 +1,6 @@
 """Copies of the plugins' files, so that a user may go on editing while jobs wait on a cluster.
 
-A snapshot holds each file under its absolute path. A task runs in a mirror: the snapshot, with links to all
+A copy holds each file under its absolute path. A task runs in a mirror: the copy, with links to all
 that stands beside the originals. A plugin thus finds every file where it expects to, copied or not.
 """
 

@@ -76,8 +76,8 @@ def _arrays(jobs: Sequence[Job], device: str) -> Iterator[tuple[Sequence[Job], s
 def _submit(jobs: Sequence[Job], execution: Execution, device: str, home: Path) -> list[str]:
     memory = max(job.memory for job in jobs)
     options = sbatch.with_defaults(execution.slurm, execution.threads, memory, device.startswith("cuda"))
-    snapshot = CodeCopy.take(jobs[0].plugins, home / "code", Path(jobs[0].results))
-    tasks = [_Task(job, device, snapshot) for job in jobs]
+    code = CodeCopy.take(jobs[0].plugins, home / "code", Path(jobs[0].results))
+    tasks = [_Task(job, device, code) for job in jobs]
     return sbatch.submit(tasks, options, execution.slurm_setup, home)
 
 
@@ -87,12 +87,12 @@ class _Task:
 
     job: Job
     device: str
-    snapshot: CodeCopy
+    code: CodeCopy
 
     def __call__(self) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)  # submitit ignores it, which makes scancel slow.
         logging.basicConfig(level=logging.INFO, format="%(message)s")
-        mirrored = self.snapshot.mirrored(written=self.snapshot.folder.with_name("written"))
+        mirrored = self.code.mirrored(written=self.code.folder.with_name("written"))
         with (
             mirrored as mirror,
             Workers(self.job.threads) as workers,
