@@ -18,7 +18,7 @@ import benchmark as bench
 from benchmark._api import torch_internals
 from benchmark._api.torch_internals import record_graph
 from benchmark._engine import processor
-from benchmark._engine.fast import compiling, rewriting, tracing
+from benchmark._engine.fast import compiling, replay, rewriting, tracing
 from benchmark._engine.fitting import Fitter, Task
 from benchmark._engine.plan import Plan
 from benchmark.methods.rcml import RCML
@@ -390,6 +390,13 @@ def test_a_loss_that_reads_the_environment_is_caught_when_it_changes_late(monkey
     results = fit(Outside, BRIEF, STACKED)
     assert "came to differ from its trace" in results[0].plan.notice
     assert_same_models(results, fit(Outside, BRIEF, EAGER))
+
+
+def test_one_batch_on_which_the_trace_differs_is_no_reason_to_leave_it(monkeypatch):
+    answers, real = [False], replay.agree
+    monkeypatch.setattr(replay, "agree", lambda *arguments: answers.pop() if answers else real(*arguments))
+    assert [each.plan.stack for each in fit(Plain, BRIEF, STACKED)] == [3] * 3
+    assert not answers
 
 
 def test_a_trainer_goes_on_eagerly_once_its_caller_changes_the_model(monkeypatch):

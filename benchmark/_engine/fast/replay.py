@@ -20,6 +20,7 @@ from benchmark._engine.tensors import stacked, swapped, tensors_of
 
 # Relative. Far above rounding, and far below what a wrong trace gives.
 _TERM_TOLERANCE, _TOLERANCE = 0.002, 0.02
+_NUDGE = 1.001
 _PROBE_SEED = 0x5EED_F00D  # No loss would choose it.
 
 _proven: weakref.WeakSet[Trace] = weakref.WeakSet()  # Their gradients were compared for an earlier seed.
@@ -69,6 +70,13 @@ class Replay:
 
     def verify(self, inputs: Inputs, gradients: bool) -> None:
         """The first seed was traced, so compare the last one with its own code. Nothing is changed."""
+        if self._agrees(inputs, gradients):
+            return
+        # Rounding can tip a ReLU or a threshold the other way, but not at two different inputs.
+        if not self._agrees(inputs._replace(views=[view * _NUDGE for view in inputs.views]), gradients):
+            raise Untraceable("its trace gives other values than its code")
+
+    def _agrees(self, inputs: Inputs, gradients: bool) -> bool:
         last, step = len(self._steps) - 1, self._steps[-1]
         streams.seed_torch(self._probe_seeds[last], self._device)
         ours, updated = self._run(inputs, self.draws(self._probe_seeds))
@@ -98,8 +106,7 @@ class Replay:
             same = list(ours.gradients) == list(theirs.gradients) and agree(
                 parts(ours.gradients.values()), list(theirs.gradients.values()), _TOLERANCE, 1e-4
             )
-        if not same:
-            raise Untraceable("its trace gives other values than its code")
+        return same
 
     def _run(self, inputs: Inputs, draws: Sequence[Tensor]) -> tuple[StepResult, dict[str, Tensor]]:
         layout = self.trace
