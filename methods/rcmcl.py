@@ -8,6 +8,7 @@ from torch.nn.functional import normalize, softplus
 
 from benchmark import Batch, Prediction, Progress, Views, register, setting
 from benchmark.evidential import dirichlet_fit, dirichlet_loss, opinion, trigamma, view_pairs
+from benchmark.methods._annealing import kl_weight
 from benchmark.methods.tmc import TMC
 
 EPSILON = 1e-8
@@ -100,7 +101,7 @@ class RCMCL(TMC):
         evidence = self.evidence(batch.views)
         dissonances = dissonance(evidence)
         consistent, complementary = decompose(evidence)
-        anneal = config.kl_weight * progress.ramp(config.anneal_epochs)
+        anneal = kl_weight(config) * progress.ramp(config.anneal_epochs)
         return {
             "views": dirichlet_loss(evidence, one_hot, anneal).sum(0).mean(),
             "gradient_penalty": gradient_penalty(evidence, dissonances, one_hot).sum(),

@@ -11,6 +11,7 @@ from scipy import linalg, stats
 from support import ROOT
 
 from benchmark import DataShape, Trainer
+from benchmark._plugins.loading import select_one
 from benchmark.methods import _factored, bcm, mamc, nlc, saeml, tef, tmur, tuned, uimc
 
 METHODS = ["tmur", "tmc", "etmc", "rcml", "tmdlo", "etf", "fuml", "tmcek", "tuned", "tef", "saeml", "rtmc"]
@@ -79,6 +80,42 @@ def test_kl_weight_scales_the_term_that_annealing_scales(kit, name):
     assert none < half == pytest.approx((none + whole) / 2)
     if name != "rtmc":  # It anneals over all its epochs.
         assert none == pytest.approx(total(anneal_epochs=10**15))
+
+
+SUBCLASS = """
+from dataclasses import dataclass
+import benchmark as bench
+from benchmark.methods.tmc import TMC
+
+@bench.register("mine")
+class Mine(TMC):
+    @dataclass(frozen=True)
+    class Config({base}):
+        anneal_epochs: int = 50
+        hidden: int = 0
+        depth: int = 1
+        {field}
+
+    def extra(self):
+        return {extra}
+"""
+
+
+@pytest.mark.parametrize(
+    ("base", "field", "extra", "weight"),
+    [
+        ("bench.TrainConfig", "", "0", 1),
+        ("TMC.Config", "kl_weight: float = 0.25", "[self.config.kl_weight for _ in 'a']", 1),
+        ("TMC.Config", "kl_weight: float = 0.25", "0", 0.25),
+    ],
+)
+def test_a_subclass_that_is_older_than_kl_weight_keeps_its_loss(kit, tmp_path, base, field, extra, weight):
+    (tmp_path / "mine.py").write_text(SUBCLASS.format(base=base, field=field, extra=extra))
+    entry, tmc = select_one("mine", [tmp_path / "mine.py"]), kit.build("tmc", (4, 3), kl_weight=weight)
+    mine = entry.cls(tmc.shape, entry.config()).double()
+    mine.load_state_dict(tmc.state_dict())
+    batch, progress = random_batch(kit, dims=(4, 3)), kit.progress(100, 100)
+    assert mine.loss(batch, progress) == tmc.loss(batch, progress)
 
 
 def test_saeml_evidence_can_fall_below_minus_one(kit):
