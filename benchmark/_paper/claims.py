@@ -1,6 +1,6 @@
 """The paper's claims, each tested on the stored results."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
@@ -62,9 +62,15 @@ def _clean(metric: str) -> Measure:
     return lambda witness, row, dataset: witness.values(row, dataset, metric)
 
 
-def _rescaled(witness: _Witness, row: Row, dataset: str) -> PerSeed:
-    found = [witness.values(row, dataset, "accuracy", condition) for condition in STRENGTH]
-    return {seed: mean([v[seed] for v in found]) for seed in found[0] if all(seed in v for v in found)}
+def _mean_accuracy(conditions: Collection[str]) -> Measure:
+    def measure(witness: _Witness, row: Row, dataset: str) -> PerSeed:
+        found = [witness.values(row, dataset, "accuracy", condition) for condition in conditions]
+        return {seed: mean([v[seed] for v in found]) for seed in found[0] if all(seed in v for v in found)}
+
+    return measure
+
+
+_rescaled = _mean_accuracy(STRENGTH)
 
 
 def _rescaling_loss(witness: _Witness, row: Row, dataset: str) -> PerSeed:
@@ -72,58 +78,61 @@ def _rescaling_loss(witness: _Witness, row: Row, dataset: str) -> PerSeed:
     return {seed: clean[seed] - value for seed, value in _rescaled(witness, row, dataset).items()}
 
 
-def _leads(witness: _Witness, items: Sequence[str], measure: Measure, better: int) -> Finding:
-    """Whether the paper's method beats every rival of `items`, on average over their shared datasets."""
+def _leads(
+    witness: _Witness, items: Sequence[str], measure: Measure, better: int, tuned: bool = False
+) -> Finding:
+    """Whether the paper's method beats every rival of `items`, on average over their shared datasets.
+
+    Only rivals that were checked against their authors' code decide. All are `tuned` alike, or none is.
+    """
     scope = witness.scope
-    ours = scope.plain(paper.METHOD)
-    if ours is None:
-        return _lacking(" ".join(items))
+    methods = [method for method in paper.ITEMS[items[0]].methods if method != paper.METHOD]
+    lacking = _lacking(" ".join(items))
+    if tuned:
+        lacking = Finding(LACKS_DATA, f"Needs bench tune, with equal trials, of {paper.METHOD} and a rival.")
+    if (ours := scope.plain(paper.METHOD, tuned=tuned)) is None:
+        return lacking
     in_paper = [dataset for item in items for dataset in paper.ITEMS[item].datasets]
     datasets = scope.present([ours], in_paper) or scope.present([ours], scope.datasets)
     mine = {dataset: measure(witness, ours, dataset) for dataset in datasets}
-    methods = [method for method in paper.ITEMS[items[0]].methods if method != paper.METHOD]
-    rivals = {method: _rival(witness, method, datasets, measure) for method in methods}
+    rows = [row for method in methods if (row := scope.plain(method, datasets, tuned))]
+    rivals = {
+        row: {dataset: measure(witness, row, dataset) for dataset in datasets}
+        for row in rows
+        if row.protocol.trials == ours.protocol.trials
+    }
     differences = {
-        method: found
-        for method, (_, theirs) in rivals.items()
+        row: found
+        for row, theirs in rivals.items()
         if (found := paired_difference((mine[d], theirs[d]) for d in datasets))
     }
-    if not differences:
-        return _lacking(" ".join(items))
-    closest = min(differences, key=lambda m: (better * differences[m].sign, better * differences[m].mean))
-    contested = {d: [v[d] for _, v in rivals.values() if v[d]] for d in datasets if mine[d]}
+    judges = [row for row in differences if scope.results.methods[row.method].fidelity == "official"]
+    if not judges:
+        return lacking
+
+    def against(rows: Sequence[Row], kind: str) -> tuple[Difference, str]:
+        closest = min(rows, key=lambda r: (better * differences[r].sign, better * differences[r].mean))
+        found = differences[closest]
+        return found, (
+            f"{found.shown()} points over {counted(found.datasets, 'dataset')} from "
+            f"{scope.title(closest)}, the {f'hardest of {counted(len(rows), kind)}' if rows[1:] else kind}."
+        )
+
+    contested = {d: [rivals[row][d] for row in judges if rivals[row][d]] for d in datasets if mine[d]}
     fullest = max(map(len, contested.values()))  # A win over fewer rivals is not the same win.
     wins = [
         all(better * (_printed(mine[d]) - _printed(theirs)) >= 0 for theirs in others)
         for d, others in contested.items()
         if len(others) == fullest
     ]
-    found = differences[closest]
-    evidence = (
-        f"Differs by {found.shown()} points over {counted(found.datasets, 'dataset')} from "
-        f"{rivals[closest][0]}, the hardest of {counted(len(differences), 'rival')}. "
-        f"Best or tied on {sum(wins)} of {len(wins)}."
-    )
+    found, words = against(judges, "checked rival")
+    evidence = f"Differs by {words} Best or tied on {sum(wins)} of {len(wins)}."
+    if others := [row for row in differences if row not in judges]:
+        evidence += f" Not judged: {against(others, 'reconstruction')[1]}"
     is_partial = len(differences) < len(methods) or any(
         d.datasets < len(in_paper) for d in differences.values()
     )
     return Finding(_VERDICTS[better * found.sign], evidence, is_partial or not {*in_paper} <= {*datasets})
-
-
-def _rival(
-    witness: _Witness, method: str, datasets: Sequence[str], measure: Measure
-) -> tuple[str, dict[str, PerSeed]]:
-    """A rival's title and values: tuned on the datasets where it was, and else with its defaults."""
-    scope = witness.scope
-    rows = [row for row in (scope.plain(method, datasets, tuned=True), scope.plain(method, datasets)) if row]
-    rows.sort(key=scope.is_shortened)
-    values: dict[str, PerSeed] = {dataset: {} for dataset in datasets}
-    used: dict[str, None] = {}
-    for dataset in datasets:
-        for row in rows:
-            if len(values[dataset]) < 2 and (found := measure(witness, row, dataset)):
-                values[dataset], used[scope.title(row)] = found, None
-    return " or ".join(used), values
 
 
 def _printed(values: PerSeed) -> float:
@@ -154,7 +163,7 @@ def _uncertainty_rises(witness: _Witness) -> Finding:
     )
 
 
-def _helps(witness: _Witness, index: int) -> Finding:
+def _helps(witness: _Witness, index: int, conditions: Collection[str] = (CLEAN,)) -> Finding:
     scope, rows = witness.scope, ablation_rows(witness.scope)
     if not rows:
         return _lacking("table4")
@@ -162,7 +171,8 @@ def _helps(witness: _Witness, index: int) -> Finding:
     in_paper = paper.ITEMS["table4"].datasets
     datasets = scope.present([ablated], in_paper) or scope.present([ablated], scope.datasets)
     changed = [d for d in datasets if NO_OP not in Ledger(scope).marks(ablated, d)]
-    found = paired_difference((witness.values(full, d), witness.values(ablated, d)) for d in changed)
+    measure = partial(_mean_accuracy(conditions), witness)
+    found = paired_difference((measure(full, d), measure(ablated, d)) for d in changed)
     if found is None:
         return _lacking("table4")
     evidence = f"It adds {found.shown()} points of accuracy over {counted(found.datasets, 'dataset')}."
@@ -195,13 +205,25 @@ def _is_insensitive(witness: _Witness) -> Finding:
     return Finding(verdict, evidence, not {*paper.ITEMS["figure4"].datasets} <= {*ranges})
 
 
+_best_accuracy = partial(_leads, items=("table1", "table7"), measure=_clean("accuracy"), better=1)
+_lowest_u_ece = partial(_leads, items=("table2",), measure=_clean("u_ece"), better=-1)
+_router_helps = partial(_helps, index=paper.ABLATIONS.index(paper.UNIFORM))
+_DAMAGE = {
+    "in conflict": ["conflict"],
+    "with rescaled views": STRENGTH,
+    "with a view missing": ["missing-view"],
+}
+
 _CLAIMS: dict[str, Callable[[_Witness], Finding]] = {
-    "Best accuracy": partial(_leads, items=("table1", "table7"), measure=_clean("accuracy"), better=1),
-    "Lowest U-ECE": partial(_leads, items=("table2",), measure=_clean("u_ece"), better=-1),
+    "Best accuracy": _best_accuracy,
+    "Best accuracy when all are tuned": partial(_best_accuracy, tuned=True),
+    "Lowest U-ECE": _lowest_u_ece,
+    "Lowest U-ECE when all are tuned": partial(_lowest_u_ece, tuned=True),
     "Best accuracy with rescaled views": partial(_leads, items=("table3",), measure=_rescaled, better=1),
     "Loses least to rescaled views": partial(_leads, items=("table3",), measure=_rescaling_loss, better=-1),
     "Uncertainty rises with noise": _uncertainty_rises,
     **{f"{variant.part} helps": partial(_helps, index=i) for i, variant in enumerate(paper.ABLATIONS)},
+    **{f"The router helps {words}": partial(_router_helps, conditions=c) for words, c in _DAMAGE.items()},
     f"Little sensitivity to {listed(paper.SYMBOLS.values())}": _is_insensitive,
 }
 
@@ -220,7 +242,7 @@ def table(scope: PaperScope) -> list[Table]:
     claims = ledger.table(
         "claims",
         f"The paper's claims about {scope.method_title(paper.METHOD)}",
-        "Computed from the stored results. A rival is represented by its tuned row where it has one.",
+        "Computed from the stored results. Methods have their defaults, unless a claim says they are tuned.",
         ["Claim", "Rule", "Verdict", "Evidence"],
         lines,
         stub=3,
@@ -229,7 +251,7 @@ def table(scope: PaperScope) -> list[Table]:
         notes=[
             "A difference is paired by seed, averaged over datasets and given with its 95% t-interval. It is "
             "within seed noise if that interval includes 0. A lead holds if it is beyond noise against "
-            "every rival.",
+            "every rival that was checked against its authors' code. A reconstruction decides nothing.",
             f"Sensitivity fails if the best and worst settings on some dataset differ by more than "
             f"{TOLERATED_RANGE:g} point and by more than seed noise. That threshold is ours.",
         ],

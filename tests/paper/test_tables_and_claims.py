@@ -147,16 +147,38 @@ def test_a_lead_must_be_beyond_the_seed_noise(runs, verdicts, rival, verdict):
     assert found["The balance loss helps"] == "lacks data"
 
 
-def test_claims_and_the_lead_use_tuned_rows(runs, report, verdicts):
+def test_a_reconstruction_is_shown_but_decides_no_verdict(runs, verdicts):
+    runs.add("tmur", accuracy=about(80))
+    runs.add("bcm", accuracy=about(90), fidelity="reconstruction")
+    assert verdicts()["Best accuracy"] == "lacks data"
+    runs.add("tmc", accuracy=about(70))
+    assert verdicts()["Best accuracy"] == "holds"
+    assert "Not judged: −10.00 ± 0.00 points over 1 dataset from BCM" in runs.text("claims.md")
+
+
+def test_the_router_is_judged_under_each_kind_of_damage(runs, verdicts):
+    runs.add("tmur", accuracy=[{"clean": x, "conflict": x - 9, "missing-view": x + 5} for x in about(80)])
+    runs.add("tmur", accuracy=about(78), settings={"routing": "uniform"})
+    found = [verdict for claim, verdict in verdicts().items() if claim.startswith("The router helps")]
+    assert found == ["fails", "holds", "holds"]
+
+
+def test_tuned_rows_are_judged_against_rows_with_as_many_trials(runs, report, verdicts):
     runs.add("tmur", accuracy=about(80), group="ours")
     runs.add("tmur", accuracy=about(78), settings={"routing": "uniform"}, group="ours")
     runs.add("rcml", accuracy=about(40))
     assert verdicts()["Best accuracy"] == verdicts()["The learned router helps"] == "holds"
     runs.add("rcml", accuracy=about(85), protocol=Protocol(trials=8, tuning_fraction=0.2), chosen={"lr": 0.1})
-    assert verdicts()["Best accuracy"] == "fails"
+    assert (verdicts()["Best accuracy"], verdicts()["Best accuracy when all are tuned"]) == (
+        "holds",
+        "lacks data",
+    )
     assert "8 trials" in report("lead").out
     assert [line["pie"] for line in runs.table("lead")] == ["40.0", "85.0", "78.0", "80.0"]
     assert [line["Gain"] for line in runs.table("lead-parts")] == ["45.0", "-7.0", "2.0", "40.0", "-5.0"]
+    for trials, verdict in ((4, "lacks data"), (8, "fails")):
+        runs.add("tmur", accuracy=about(82), protocol=Protocol(trials=trials, tuning_fraction=0.2))
+        assert verdicts()["Best accuracy when all are tuned"] == verdict
 
 
 @pytest.mark.parametrize(("strongest", "verdict"), [(0.9, "holds"), (0.4, "fails")])
