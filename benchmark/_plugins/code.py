@@ -59,7 +59,7 @@ def imports(tree: ast.AST, package: str, by_call: bool = True) -> Iterator[str]:
             case ast.ImportFrom(module=module, names=aliases, level=level) if package or not level:
                 base = importlib.util.resolve_name("." * level + (module or ""), package)
                 names = [f"{base}.{alias.name}" for alias in aliases]
-            case ast.Call(args=[ast.Constant(value=str(name)), *_]) if by_call and called(node) in (
+            case ast.Call(args=[ast.Constant(value=str(name)), *_]) if by_call and _called(node) in (
                 "import_module",
                 "__import__",
             ):
@@ -70,7 +70,7 @@ def imports(tree: ast.AST, package: str, by_call: bool = True) -> Iterator[str]:
             yield from (".".join(parts[:end]) for end in range(1, len(parts) + 1))
 
 
-def called(node: ast.AST) -> str | None:
+def _called(node: ast.AST) -> str | None:
     """`f` in `f(...)` or in `module.f(...)`."""
     function = getattr(node, "func", None)
     return getattr(function, "attr", getattr(function, "id", None))

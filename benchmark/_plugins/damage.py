@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from benchmark._errors import BenchError, unknown
-from benchmark._plugins import loading, registry
+from benchmark._plugins import built_in, loading, registry
 from benchmark._plugins.entries import DamageEntry
 
 E = TypeVar("E", bound=DamageEntry)
@@ -65,6 +65,10 @@ def named(kind: str, text: str) -> Damage:
     head, _, tail = name.rpartition("-")
     if head in entries and _without_level(name) not in entries and not tail.isalpha():
         raise BenchError(f"the level of {name} is not a number: write it as in {head}-0.5")
+    other = "scenario" if kind == "condition" else "condition"
+    built_in.load(other)
+    if (family := _without_level(name)) in registry.BY_KIND[other]:
+        raise BenchError(f"{family} is a {other}, not a {kind}: give it with --{other}s")
     raise unknown(kind, _without_level(text), [*entries, CLEAN])
 
 

@@ -1,7 +1,7 @@
 """A registered plugin of each kind."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,7 @@ from benchmark._errors import BenchError
 from benchmark._plugins import inputs
 from benchmark._plugins.code import home
 from benchmark._plugins.identity import Identity, identify
-from benchmark._plugins.scopes import ImportScope
+from benchmark._plugins.scopes import ImportScope, in_view
 
 if TYPE_CHECKING:
     from benchmark._api.outcome import Outcome
@@ -33,12 +33,12 @@ class PluginEntry:
 
     @cached_property
     def identity(self) -> Identity:
-        with self.scope.entered() if self.scope else nullcontext():
+        with self._in_view():
             return identify(self.plugin, self.registrar)
 
     @cached_property
     def file(self) -> Path | None:
-        with self.scope.entered() if self.scope else nullcontext():
+        with self._in_view():
             return home(self.module)
 
     @property
@@ -52,13 +52,32 @@ class PluginEntry:
         if self.identity.versioned:
             yield
             return
-        with self.scope.entered() if self.scope else nullcontext(), inputs.watching(self.kind):
-            yield
+        for outer in _running if self.kind == "method" else ():
+            outer._used.add(self)
+        _running.append(self)
+        try:
+            with self._in_view(), inputs.watching(self.kind, self.file):
+                yield
+        finally:
+            _running.remove(self)
+
+    def _in_view(self) -> AbstractContextManager[None]:
+        return nullcontext() if self.module.startswith("benchmark.") else in_view(self.scope)
+
+    @cached_property
+    def _used(self) -> set["PluginEntry"]:
+        """The methods that it has run by name, as `MultiViewClassifier` does, without importing them."""
+        return set()
 
     def inputs(self) -> dict[str, str]:
         """The files and variables that it has read in this process, each with its hash."""
         identity = self.identity
-        return inputs.read_by(identity.files.values(), self.kind, self.folder, identity.neighbours)
+        found = inputs.read_by(identity.files.values(), self.kind, self.folder, identity.neighbours)
+        for used in sorted(self._used - {self}, key=lambda entry: entry.name):
+            files = used.identity.files.values()
+            found |= inputs.read_by(files, used.kind, self.folder, used.identity.neighbours)
+            found |= inputs.of_modules(used.identity.texts, self.folder)
+        return found
 
     def changed_input(self, recorded: Mapping[str, str]) -> str | None:
         """What it would read differently now than it did for a stored result, if anything."""
@@ -66,6 +85,9 @@ class PluginEntry:
         on_import = inputs.read_by(identity.files.values(), inputs.IMPORT, self.folder, identity.neighbours)
         unrecorded = on_import.keys() - recorded.keys()
         return inputs.changed(recorded, self.folder) or min(unrecorded, default=None)
+
+
+_running: list[PluginEntry] = []
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """Notes the files and environment variables that plugins read, since these decide a result as code does.
 
-An input is named by its path, relative to the plugin's folder if it lies within, or as `$NAME`.
+A variable is named `$NAME`. A file is named as it was opened, with no link followed: from the plugin's
+folder, or as `$PWD/NAME` from the working folder. So a name leads to what the plugin would open today.
 """
 
 import functools
@@ -16,7 +17,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchmark._files import digest
 from benchmark._paths import PACKAGE, cache_dir
@@ -26,21 +27,33 @@ from benchmark._plugins.ownership import is_own, original
 IMPORT = "import"
 
 # Workers and clusters set these, so they differ between the processes of one command.
-_SURROUNDINGS = re.compile(r".*_THREADS|(SLURM|SUBMITIT|CUDA|MALLOC|BENCH)_.*|PYTHONHASHSEED|PATH|TMPDIR")
+_SURROUNDINGS = re.compile(
+    r".*_THREADS|(SLURM|SUBMITIT|CUDA|MALLOC)_.*|PYTHONHASHSEED|PATH|TMPDIR"
+    r"|BENCH_(CACHE_DIR|CHECKPOINT_SECONDS|DATA_DIR|MAX_VALUES|OFFLINE)"
+)
+_WORKING = "$PWD/"
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/")
 _HARNESS, _READERS = f"{PACKAGE}{os.sep}_", f"{PACKAGE}{os.sep}_data{os.sep}"
 
-_activities: list[str] = []
+
+class _Activity(NamedTuple):
+    name: str
+    file: Path | None
+    thread: int
+
+
+_activities: list[_Activity] = []
 _reads: dict[tuple[Path, str], dict[Path | str, str]] = defaultdict(dict)  # By reading file and activity.
 _written: set[Path | str] = set()
+_moved = threading.Event()  # Set once a plugin has chosen the working folder itself.
 _busy = threading.local()
 
 
 @contextmanager
-def watching(activity: str) -> Iterator[None]:
-    """`activity` is `IMPORT`, or the kind of plugin that runs."""
+def watching(activity: str, file: Path | None = None) -> Iterator[None]:
+    """`activity` is `IMPORT`, or the kind of plugin that runs. What other threads read counts for `file`."""
     _listen()
-    _activities.append(activity)
+    _activities.append(_Activity(activity, file, threading.get_ident()))
     try:
         yield
     finally:
@@ -56,18 +69,21 @@ def read_by(
     while pending:
         file = pending.pop()
         for source, value in (_reads[file, IMPORT] | _reads[file, activity]).items():
-            if not (source in found or source in known or source in _written):
+            real = source.resolve() if isinstance(source, Path) else source
+            if not (source in found or real in known or real in _written):
                 found[source] = value
-                pending += [source] if isinstance(source, Path) else []
+                pending += [real] if isinstance(real, Path) else []
     return {_name(source, folder): value for source, value in sorted(found.items(), key=str)}
+
+
+def of_modules(texts: Mapping[Path, bytes], folder: Path) -> dict[str, str]:
+    """The user's modules among `texts`, as inputs."""
+    return {_name(file, folder): _code_hash(text) for file, text in texts.items() if is_own(file)}
 
 
 def changed(inputs: Mapping[str, str], folder: Path) -> str | None:
     """The name of an input that is no longer as it was."""
-    for name, value in inputs.items():
-        if _hash(name if name.startswith("$") else folder / name) != value:
-            return name
-    return None
+    return next((name for name, value in inputs.items() if _hash(_source(name, folder)) != value), None)
 
 
 def forget(files: Collection[Path]) -> None:
@@ -78,9 +94,25 @@ def forget(files: Collection[Path]) -> None:
 def _name(source: Path | str, folder: Path) -> str:
     if isinstance(source, str):
         return source
+    if not source.is_absolute():
+        return f"{_WORKING}{source.as_posix()}"
     source, folder = original(source), original(folder)
-    name = (source.relative_to(folder) if source.is_relative_to(folder) else source).as_posix()
-    return f"./{name}" if name.startswith("$") else name
+    for steps, above in enumerate([folder, *folder.parents[:-1]]):
+        if source.is_relative_to(above):
+            name = "../" * steps + source.relative_to(above).as_posix()
+            return f"./{name}" if name.startswith("$") else name
+    return source.as_posix()
+
+
+def _source(name: str, folder: Path) -> Path | str:
+    if name.startswith(_WORKING):
+        return Path(name.removeprefix(_WORKING))
+    return name if name.startswith("$") else folder / name
+
+
+@functools.lru_cache(maxsize=64)
+def _code_hash(text: bytes) -> str:
+    return digest(normalised(text))
 
 
 def _hash(source: Path | str) -> str:
@@ -90,10 +122,10 @@ def _hash(source: Path | str) -> str:
         facts = source.stat()
         if source.suffix == ".py":
             with suppress(SyntaxError, ValueError):
-                return digest(normalised(source.read_bytes()))
+                return _code_hash(source.read_bytes())
         if facts.st_size < 2**20:  # An edit within one tick of the clock leaves the times alone.
             return _file_hash.__wrapped__(source)
-        return _file_hash(source, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
+        return _file_hash(source.resolve(), facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
     except OSError:
         return "absent"
 
@@ -127,11 +159,13 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
             name = importlib.util.source_from_cache(name) if name.endswith(".pyc") else name
         if not is_own(name) or name.startswith(_SYSTEM):
             return
-        path = Path(name).resolve()
+        path = Path(name).absolute() if _moved.is_set() else Path(name)
         if flags & (os.O_WRONLY | os.O_RDWR):
-            _written.add(path)
+            _written.add(path.resolve())
         elif path.is_file() or not path.exists():  # Reading a pipe to hash it would empty it.
             _note(path, sys._getframe(1))
+    elif event == "os.chdir" and _activities:
+        _moved.set()
     elif event == "os.putenv" and _activities:
         _written.add(f"${os.fsdecode(arguments[0])}")
 
@@ -150,26 +184,29 @@ def _note(source: Path | str, frame: FrameType) -> None:
 def _is_scratch(source: Path | str) -> bool:
     if isinstance(source, str):
         return False
+    source = source.resolve()
     temporary = source.parent == Path(tempfile.gettempdir()) and source.name.startswith("tmp")
     return temporary or source.is_relative_to(cache_dir())
 
 
 def _reader(source: Path | str, frame: FrameType | None) -> tuple[Path, str] | None:
     """The user's file on whose behalf `source` is read. What libraries read for themselves has none."""
-    nearest = None
+    nearest, activity = None, _activities[-1]
     while frame:
         file = frame.f_code.co_filename
         if is_own(file):
             if frame.f_code.co_name == "<module>":
                 return Path(file).resolve(), IMPORT
-            nearest = nearest or (Path(file).resolve(), _activities[-1])
+            nearest = nearest or (Path(file).resolve(), activity.name)
         elif (
             file.startswith(_HARNESS) and not file.startswith(_READERS) and frame.f_code.co_name != "get_code"
         ):
-            break
+            return nearest
         elif nearest is None and not _passes_on(source, frame):
             return None
         frame = frame.f_back
+    if nearest is None and activity.file and activity.thread != threading.get_ident():
+        return activity.file, activity.name  # A pool's thread holds no frame of the code that called it.
     return nearest
 
 

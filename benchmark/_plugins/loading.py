@@ -57,8 +57,8 @@ def load(
     for point in (point for group in ENTRY_POINT_GROUPS for point in installed.select(group=group)):
         attempts.attempt(point.name, point.value, partial(_watched, point.load))
     paths = [Path(file) for file in files]
-    for folder in {path.resolve().parent for path in paths if path.is_file()}:
-        _forget_if_edited(scopes.scope_of(folder))
+    for file in {path.resolve() for path in paths if path.is_file()}:
+        _forget_if_edited(scopes.scope_of(file))
     for path in paths:
         attempts.attempt(path.stem, str(path), partial(_import_file, path.resolve()))
     if methods is not None and not set(methods) <= set(registry.methods):
@@ -141,7 +141,7 @@ def _import_file(file: Path) -> None:
     if file.suffix != ".py":
         raise ImportError("it is not a .py file")
     importlib.invalidate_caches()
-    with scopes.scope_of(file.parent).entered(), inputs.watching(inputs.IMPORT):
+    with scopes.scope_of(file).entered(), inputs.watching(inputs.IMPORT, file):
         if any(getattr(m, "__dict__", {}).get("__file__") == str(file) for m in list(sys.modules.values())):
             return
         free = file.stem.isidentifier() and file.stem not in sys.modules

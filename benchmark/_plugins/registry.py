@@ -133,11 +133,19 @@ def _door(kind: type[PluginEntry], name: str, **fields: Any) -> Callable[[Any], 
             raise TypeError(f"cannot register {name!r}: {error}") from None
         _adopt(entry)
         entries = BY_KIND[kind.kind]
-        if not (entry.name in entries and module.startswith("benchmark.")):
+        if not ((holder := entries.get(entry.name)) and _yields(entry, holder)):
             entries[entry.name] = entry
         return plugin
 
     return add
+
+
+def _yields(entry: PluginEntry, holder: PluginEntry) -> bool:
+    """A built-in yields to a plugin, and so does the copy of it that another plugin's import makes."""
+    if entry.module.startswith("benchmark."):
+        return True
+    scope = holder.scope
+    return bool(scope and scope is not entry.scope and scope.file == entry.file and not scope.edited())
 
 
 def _importing() -> str | None:

@@ -1,8 +1,8 @@
-"""Gives the plugins of each folder their own imports, so that two `utils.py` never meet."""
+"""Gives each plugin file its own imports, so that two `utils.py` never meet."""
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -11,15 +11,20 @@ from benchmark._plugins.ownership import is_own
 
 
 class ImportScope:
-    """The modules that one folder's plugins have imported, and the entries that they added to `sys.path`."""
+    """The modules that one file's plugins have imported, and the entries that they added to `sys.path`.
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    The scope without a file is that of the user's program, and of installed plugins.
+    """
+
+    def __init__(self, file: Path | None) -> None:
+        self.file = file
         self.modules: dict[str, ModuleType] = {}
         self.sources: dict[Path, bytes] = {}  # Each of its files, as it was when imported.
-        self._names = {path.name.partition(".")[0] for path in folder.iterdir()} - {"__main__"}
+        self.beside = [str(file.parent)] if file else []
+        self._names = {x.name.partition(".")[0]: x.parent for x in (file.parent.iterdir() if file else ())}
+        self._names.pop("__main__", None)
         self._first: list[str] = []
-        self._last = [str(folder)]
+        self._last = self.beside
 
     @contextmanager
     def entered(self) -> Iterator[None]:
@@ -43,7 +48,7 @@ class ImportScope:
             self.modules |= {n: m for n in sys.modules.keys() - before if _place(m := sys.modules[n])}
             start = next((i for i, entry in enumerate(sys.path) if entry in base), 0)
             self._first = sys.path[:start]
-            self._last = [entry for entry in sys.path[start:] if entry not in base] or [str(self.folder)]
+            self._last = [entry for entry in sys.path[start:] if entry not in base] or self.beside
             sys.path[:] = path
             for name in self.modules if _stack else ():  # The outer plugin must not find them.
                 sys.modules.pop(name, None)
@@ -61,22 +66,27 @@ class ImportScope:
             for name, module in scope.modules.items()
             if sys.modules.get(name) is module
         }
-        for top in self._names & sys.modules.keys():
-            place = _place(sys.modules[top])
-            if place and not place.is_relative_to(self.folder / top) and place != self.folder / f"{top}.py":
+        for top in self._names.keys() & sys.modules.keys():
+            place, folder = _place(sys.modules[top]), self._names[top]
+            if place and not place.is_relative_to(folder / top) and place != folder / f"{top}.py":
                 names |= {name for name in sys.modules if name.partition(".")[0] == top}
         return names
 
 
-_scopes: dict[Path, ImportScope] = {}
+_scopes: dict[Path | None, ImportScope] = {}
 _stack: list[ImportScope] = []
 _outer_paths: list[list[str]] = []
 
 
-def scope_of(folder: Path) -> ImportScope:
-    if folder not in _scopes:
-        _scopes[folder] = ImportScope(folder)
-    return _scopes[folder]
+def scope_of(file: Path | None) -> ImportScope:
+    if file not in _scopes:
+        _scopes[file] = ImportScope(file)
+    return _scopes[file]
+
+
+def in_view(scope: ImportScope | None) -> AbstractContextManager[None]:
+    """Enter a plugin's scope. One that has none must still not find the modules of those that have."""
+    return (scope or scope_of(None)).entered() if scope or _scopes else nullcontext()
 
 
 def current() -> ImportScope | None:
@@ -85,7 +95,7 @@ def current() -> ImportScope | None:
 
 def forget(scope: ImportScope) -> None:
     """Drop its modules, so that the next import reads their files again."""
-    for name, module in _scopes.pop(scope.folder).modules.items():
+    for name, module in _scopes.pop(scope.file).modules.items():
         if sys.modules.get(name) is module:
             del sys.modules[name]
 
@@ -94,7 +104,7 @@ def find(name: str, places: Sequence[str] | None = None) -> ModuleSpec | None:
     """As an import would find it: a library first, then the current plugin's folder, then anything else."""
     spec = PathFinder.find_spec(name, places)
     if places is None and _stack and not (spec and spec.origin and not is_own(spec.origin)):
-        beside = PathFinder.find_spec(name, [str(_stack[-1].folder)])
+        beside = PathFinder.find_spec(name, _stack[-1].beside)
         return beside if beside and beside.origin else spec
     return spec
 

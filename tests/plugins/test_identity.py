@@ -3,42 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from runner_support import stored
+from plugin_support import chances, write
 
 from benchmark._plugins import built_in, identity, registry
 from benchmark._plugins.loading import select, select_one
-
-METHOD = """
-import importlib, json, os, sys
-from pathlib import Path
-import numpy as np
-import benchmark as bench
-HERE = Path(__file__).parent
-{top}
-
-@bench.register({name!r})
-class Constant(bench.Method):
-    def fit(self, rows):
-        {fit}
-
-    def predict(self, views):
-        return bench.Prediction(np.tile([self.chance, 1 - self.chance], (len(views[0]), 1)))
-"""
-
-
-def write(folder, name="mine", top="", fit="self.chance = 0.5", **files):
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "plugin.py").write_text(METHOD.format(name=name, top=top, fit=fit))
-    for file, text in files.items():
-        (folder / file).parent.mkdir(exist_ok=True)
-        (folder / file).write_text(text)
-    return folder / "plugin.py"
-
-
-def chances(results):
-    """By method, what its newest run gave the first class."""
-    runs = sorted(stored(results).values(), key=lambda run: run[0].created)
-    return {record.method.name: round(float(x["last/probabilities"][0, 0]), 3) for record, x in runs}
+from benchmark._store import model_file
 
 
 def test_built_ins_are_known_by_a_listed_version():
@@ -157,3 +126,13 @@ def test_renamed_samples_and_classes_reach_a_reused_run(tmp_path, bench):
     summary, after = run_and_export("new", ["beech", "oak"])
     assert summary.startswith("0 runs finished, 1 reused, 0 failed\n\n")
     assert after == before.replace(",old", ",new").replace("ash", "beech").replace("elm", "oak")
+
+
+def test_a_renamed_class_reaches_the_kept_model(tmp_path, bench):
+    for classes in (["ash", "elm"], ["beech", "oak"]):
+        rows = {"a_1": np.arange(30) % 7, "b_1": np.arange(30) ** 0.5, "label": classes * 15}
+        pd.DataFrame(rows).to_csv(tmp_path / "own.csv", index=False)
+        grid = ("--methods", "tmc", "--datasets", tmp_path / "own.csv", "--seeds", 7, "--epochs", 1)
+        bench("run", *grid, "--results", tmp_path / "r")
+    (model,) = tmp_path.glob("r/models/*/*/*")
+    assert model_file.read(model).description.class_names == ["beech", "oak"]
