@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from benchmark._api.rows import Rows
 from benchmark._check import problems
 from benchmark._data import Dataset
 from benchmark._errors import BenchError
 from benchmark._pipeline.parts import split
-from benchmark._pipeline.spoiling import Unmeetable
+from benchmark._pipeline.spoiling import UNREPEATABLE, Unmeetable, same_rows
 from benchmark._plugins.damage import Damage
 
 
@@ -19,15 +17,15 @@ def contract(damage: Damage) -> str:
 
 
 def repeatability(damage: Damage) -> None:
-    if not _same(*(_spoilt(damage, problems.dataset()) for _ in range(2))):
-        raise BenchError("two calls with one seed differ: draw from `rng`, and keep no state between calls")
+    if not same_rows(*(_spoilt(damage, problems.dataset()) for _ in range(2))):
+        raise BenchError(f"it {UNREPEATABLE}")
 
 
 def effect(damage: Damage) -> str | None:
     data = problems.dataset()
     parts = problems.parts_of(data)
     clean = parts.rows.take(parts.test) if damage.entry.kind == "condition" else parts.rows
-    if not _same(_spoilt(damage, data), clean):
+    if not same_rows(_spoilt(damage, data), clean):
         return None
     if damage.level == 0:
         return "at level 0, no"
@@ -60,8 +58,3 @@ def _spoilt(damage: Damage, data: Dataset) -> Rows:
     if damage.entry.kind == "condition":
         return next(problems.parts_of(data).spoiler().draws(damage))
     return split(data, problems.GIVEN, 0, scenario=damage).rows
-
-
-def _same(these: Rows, those: Rows) -> bool:
-    pairs = zip((*these.views, these.labels), (*those.views, those.labels), strict=True)
-    return all(np.array_equal(this, that, equal_nan=True) for this, that in pairs)

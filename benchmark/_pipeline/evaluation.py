@@ -21,15 +21,13 @@ def evaluate(
     rules: Sequence[str] = ("last",),
     *,
     spoilt: bool = False,
-    means: Sequence[np.ndarray] | None = None,
 ) -> dict[str, Prediction]:
     """By selection rule, the predictions for raw `views`, over all the dataset's classes.
 
-    An output that breaks the interface raises `BadOutput`, or for `spoilt` rows becomes NaN. `means` fill
-    absent views, in place of the means of the rows that the model was trained on.
+    An output that breaks the interface raises `BadOutput`, or for `spoilt` rows becomes NaN.
     """
     about = model.description
-    predictions = evaluate_known(model, views, rules, spoilt, means)
+    predictions = evaluate_known(model, views, rules, spoilt)
     if about.known is None:
         return predictions
     return {rule: _widened(each, about.known, len(about.class_names)) for rule, each in predictions.items()}
@@ -40,11 +38,10 @@ def evaluate_known(
     views: Sequence[np.ndarray],
     rules: Sequence[str],
     spoilt: bool = False,
-    means: Sequence[np.ndarray] | None = None,
 ) -> dict[str, Prediction]:
     """Over the classes that the method was built for."""
     check, found = voided if spoilt else checked, {}
-    predictions = unchecked(model, views, {_source(model, rule) for rule in rules}, spoilt, means)
+    predictions = unchecked(model, views, {_source(model, rule) for rule in rules}, spoilt)
     for rule, prediction in predictions.items():
         found[rule] = check(prediction, shape_of(model.description), len(views[0]))
         if model.calibrations:
@@ -58,11 +55,10 @@ def unchecked(
     views: Sequence[np.ndarray],
     rules: Collection[str],
     spoilt: bool = False,
-    means: Sequence[np.ndarray] | None = None,
 ) -> dict[str, Prediction]:
     """Just what the method returns, for rules that have a model of their own."""
     about, entry, found = model.description, model.entry, {}
-    scaled, present = method_inputs(views, model.scalers, about.precision, entry.cls.uses_mask, means)
+    scaled, present = method_inputs(views, model.scalers, about.precision, entry.cls.uses_mask)
     if not spoilt:
         check_range(scaled, views, about, np.arange(len(present)))
     with entry.running(), streams.borrowed_generators(torch.device(model.device)):

@@ -34,13 +34,9 @@ def method_inputs(
     scalers: Sequence[ViewScaler],
     precision: str,
     uses_mask: bool,
-    means: Sequence[np.ndarray] | None = None,
 ) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
-    """Raw views as a method gets them, and their mask. An absent view is zeros, or else `means`, scaled."""
+    """Raw views as a method gets them, and their mask. An absent view is zeros, or else the mean, scaled."""
     present = presence(views)
-    if means is not None and not present.all():
-        triples = zip(present.T, views, means, strict=True)
-        views = [np.where(shown[:, None], view, mean) for shown, view, mean in triples]
     with np.errstate(over="ignore"):
         scaled = scale(scalers, views, np.float64 if precision == "float64" else np.float32)
     for view, shown in zip(scaled, present.T, strict=True) if uses_mask else ():

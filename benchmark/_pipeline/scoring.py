@@ -91,7 +91,8 @@ class Scorer:
             yield replace(self._test, corrupted=np.zeros(len(self._test.labels), bool)), self.clean
             return
         for rows in self._spoiler.draws(condition):
-            yield rows, evaluate(self._model, rows.views, self._rules, spoilt=True, means=self._spoiler.means)
+            views = rows.views if self._model.entry.cls.uses_mask else self._spoiler.filled(rows)
+            yield rows, evaluate(self._model, views, self._rules, spoilt=True)
 
 
 def _per_row(prediction: Prediction, labels: np.ndarray, every_class: bool) -> dict[str, np.ndarray]:

@@ -19,6 +19,8 @@ from benchmark._plugins.ownership import describe
 from benchmark._protocol.protocol import standard_conditions
 from benchmark._protocol.unit_space import UnitSpace, origins
 
+UNREPEATABLE = "gives other rows when called again with one seed: draw from `rng`, and keep no state"
+
 
 class Unmeetable(BenchError):
     """The dataset cannot have this level of a condition or scenario."""
@@ -44,9 +46,10 @@ class Spoiler:
         self._space, self._raw, self._seed = UnitSpace(train), test, seed
         self._train, self._test = self._space.enter(train), self._space.enter(test)
 
-    @property
-    def means(self) -> list[np.ndarray]:
-        return [scaler.mean for scaler in self._space.scalers]
+    def filled(self, rows: Rows) -> list[np.ndarray]:
+        """Their views, with the training rows' mean wherever a condition has hidden one."""
+        triples = zip((self._raw.present & ~rows.present).T, self._space.scalers, rows.views, strict=True)
+        return [np.where(hid[:, None], s.mean, view) if hid.any() else view for hid, s, view in triples]
 
     def draws(self, condition: Damage[ConditionEntry]) -> Iterator[Rows]:
         """In raw units, with `corrupted` filled in."""
@@ -87,6 +90,11 @@ def apply_scenario(
         raise Faulty(scenario, "changed the test labels: leave them as they are")
     parts = zip(changed, given, (train, test), places, strict=True)
     return [(space.leave(*part), part[-1]) for part in parts]
+
+
+def same_rows(these: Rows, those: Rows) -> bool:
+    pairs = zip((*these.views, these.labels), (*those.views, those.labels), strict=True)
+    return all(np.array_equal(this, that, equal_nan=True) for this, that in pairs)
 
 
 def _row_hashes(rows: Rows) -> set[bytes]:

@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -200,17 +200,23 @@ class _Work:
             self.folder.work / "checkpoints" / f"{digest([r.key for r in job.records])}-{job.threads}-{kind}"
         )
         entries = [self.entry, *([self.scenario.entry] if self.scenario else [])]
-        noted: list[dict[str, str]] = [{} for _ in entries]
-        with suppress(OSError, ValueError):
-            earlier = json.loads((folder / "inputs.json").read_bytes())
-            if any(entry.changed_input(each) for entry, each in zip(entries, earlier, strict=True)):
-                shutil.rmtree(folder)
+        noted: dict[str, Any] = {"forced": "", "inputs": [{} for _ in entries]}
+        try:
+            earlier = json.loads((folder / "read.json").read_bytes())
+            pairs = zip(entries, earlier["inputs"], strict=True)
+            stale = job.forced not in ("", earlier["forced"]) or any(e.changed_input(x) for e, x in pairs)
+        except FileNotFoundError:
+            stale = bool(job.forced)
+        except (OSError, ValueError, KeyError):
+            stale = True
+        if stale:
+            shutil.rmtree(folder, ignore_errors=True)
 
         def note_inputs() -> None:
-            if (inputs := [entry.inputs() for entry in entries]) != noted:
-                noted[:] = inputs
+            if (facts := {"forced": job.forced, "inputs": [entry.inputs() for entry in entries]}) != noted:
+                noted.update(facts)
                 with suppress(OSError):
-                    write_json(folder / "inputs.json", inputs)
+                    write_json(folder / "read.json", facts)
 
         yield folder, note_inputs
         shutil.rmtree(folder, ignore_errors=True)

@@ -30,6 +30,7 @@ class Job:
     conditions: dict[str, str] = field(default_factory=dict)  # Those that the command adds -> their code.
     apart: dict[str, list[str]] = field(default_factory=dict)  # By run key, the conditions left to score.
     outdated: list[str] = field(default_factory=list)  # The `created` of what is stored and must be replaced.
+    forced: str = ""  # Under --force, when it was planned. It resumes no checkpoint of another command.
 
     @property
     def id(self) -> str:
@@ -78,6 +79,8 @@ class Job:
         """Store a failure for whatever the run has left to do."""
         if (result := self.result(run)) is None:
             self.folder.save_failure(run, cause, traceback)
+            if outdated := self.folder.finished(run):  # Or else tables would go on showing its number.
+                self.folder.retire(outdated)
             return
         for name, error in self.unscored(run, result).items():
             if error is None:

@@ -1,12 +1,14 @@
 """Tries each scenario and added condition on one split before anything is trained."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 
+from benchmark._api.rows import Rows
 from benchmark._data import DataOptions, load
 from benchmark._errors import BenchError
 from benchmark._pipeline.parts import split
-from benchmark._pipeline.spoiling import Faulty, Unmeetable
+from benchmark._pipeline.spoiling import UNREPEATABLE, Faulty, Spoiler, Unmeetable, same_rows
 from benchmark._plugins.damage import Damage
 from benchmark._runner.grid import Assignment
 
@@ -29,15 +31,20 @@ class Rehearsal:
 
     def _try(self, assignment: Assignment) -> list[Damage] | None:
         dataset, (seed, fold) = load(assignment.source.location, self._options), assignment.replicates[0]
+        scenario = assignment.scenario
+        draw = partial(split, dataset, assignment.protocol, seed, fold, scenario=scenario)
         try:
-            parts = split(dataset, assignment.protocol, seed, fold, scenario=assignment.scenario)
+            parts = draw()
+            if scenario:
+                _check_repeats(scenario, parts.rows, lambda: draw().rows)
         except (Faulty, Unmeetable) as error:
             self._skip_or_raise(error, assignment)
             return None
         possible, spoiler = [], parts.spoiler()
         for condition in self._conditions:
             try:
-                next(spoiler.draws(condition))
+                first = partial(_first_draw, spoiler, condition)
+                _check_repeats(condition, first(), first)
                 possible.append(condition)
             except (Faulty, Unmeetable) as error:
                 self._skip_or_raise(error, assignment)
@@ -48,3 +55,13 @@ class Rehearsal:
         if isinstance(error, Faulty) or source.location not in self._optional:
             raise BenchError(f"on {source.info.title}, {error}") from error
         log.warning("skipping: on %s, %s", source.info.title, error)
+
+
+def _first_draw(spoiler: Spoiler, condition: Damage) -> Rows:
+    return next(spoiler.draws(condition))
+
+
+def _check_repeats(damage: Damage, rows: Rows, again: Callable[[], Rows]) -> None:
+    """Or else each method would meet other rows."""
+    if not (damage.entry.identity.versioned or same_rows(rows, again())):
+        raise Faulty(damage, UNREPEATABLE)

@@ -3,22 +3,29 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 
+from benchmark._errors import BenchError
 from benchmark._files import digest
 from benchmark._plugins.damage import Damage
 from benchmark._plugins.entries import PluginEntry
 from benchmark._plugins.identity import FIRST_VERSION
+from benchmark._store import model_file
 from benchmark._store.folder import ResultsFolder
-from benchmark._store.record import Request, Result
+from benchmark._store.record import DatasetInfo, Request, Result
 
 
-def changed_input(result: Result, method: PluginEntry, scenario: Damage | None) -> str | None:
-    """A file or variable that decided the result, and is no longer as it was."""
-    return method.changed_input(result.inputs) or (
-        scenario.entry.changed_input(result.scenario_inputs) if scenario else None
-    )
+def why_outdated(result: Result, method: PluginEntry, scenario: Damage | None) -> str | None:
+    """In words, a file or variable that decided the result and may no longer be as it was."""
+    readers = [(method, result.inputs), *([(scenario.entry, result.scenario_inputs)] if scenario else [])]
+    for entry, recorded in readers:
+        if (name := entry.changed_input(recorded)) in recorded:
+            return f"{name} has changed since {entry.name} read it"
+        if name:
+            return f"{entry.name} reads {name}, of which nothing was recorded"
+    return None
 
 
 def evaluation_code(condition: PluginEntry, inputs: Mapping[str, str]) -> str:
@@ -58,4 +65,15 @@ def relabel(folder: ResultsFolder, result: Result, run: Request, ids: np.ndarray
     if fresh != result or renamed:
         arrays = {name: array for name, array in folder.arrays(result).items() if name != "ids"}
         with suppress(PermissionError):
+            _relabel_model(folder.model_path(result), fresh.dataset, result.dataset)
             folder.save(fresh, arrays if ids is None else arrays | {"ids": ids[arrays["test_rows"]]})
+
+
+def _relabel_model(path: Path, fresh: DatasetInfo, stale: DatasetInfo) -> None:
+    if path.exists() and (fresh.class_names, fresh.view_names) != (stale.class_names, stale.view_names):
+        with suppress(BenchError):  # A damaged one is replaced when it is next needed.
+            file = model_file.read(path)
+            about = dataclasses.replace(
+                file.description, class_names=list(fresh.class_names), view_names=list(fresh.view_names)
+            )
+            model_file.write(path, dataclasses.replace(file, description=about))

@@ -24,7 +24,7 @@ from benchmark._runner.progress import ProgressDisplay
 from benchmark._runner.rehearsal import Rehearsal
 from benchmark._runner.settings import Variant, without_defaults
 from benchmark._store.folder import ResultsFolder
-from benchmark._store.record import Announcement, Request, Result
+from benchmark._store.record import Announcement, Request, Result, now
 
 log = logging.getLogger("benchmark")
 
@@ -179,8 +179,8 @@ class Session:
         if stored is None:
             return _Need(run, None, names, [failure.created] if (failure := self.folder.failure(run)) else [])
         earlier = [stored.created, *(each.created for each in self.folder.evaluations(stored))]
-        if name := reuse.changed_input(stored, assignment.entry, assignment.scenario):
-            self._notice(f"{name} has changed since {run.method.name} read it, so its runs are repeated")
+        if why := reuse.why_outdated(stored, assignment.entry, assignment.scenario):
+            self._notice(f"{why}, so its runs are repeated")
             return _Need(run, None, names, earlier, stale=stored)
         if self.execution.force:
             return _Need(run, None, names, earlier)
@@ -196,6 +196,7 @@ class Session:
             job,
             apart={need.run.key: need.conditions for need in own if need.conditions},
             outdated=[date for need in own for date in need.outdated],
+            forced=now() if self.execution.force else "",
             cost=job.cost if any(map(self._trains, own)) else RUN_SECONDS * len(own),
         )
 

@@ -69,7 +69,9 @@ def tune(session: Session, assignments: Sequence[Assignment]) -> Summary:
             results = enumerate(map(folder.finished, records))
             scores = {index: _score(folder, result) for index, result in results if result}
             if scores:
-                winners[max(scores, key=scores.__getitem__)].append(replicate)
+                winners[best := max(scores, key=scores.__getitem__)].append(replicate)
+                if not session.execution.dry_run:
+                    _retire_finals(folder, assignment, replicate, [*own[:best], *own[best + 1 :]])
             else:
                 hopeless.append(records[0])
         finals += [
@@ -90,6 +92,19 @@ def tune(session: Session, assignments: Sequence[Assignment]) -> Summary:
         left=tried.left + final.left,
         left_runs=tried.left_runs + final.left_runs,
     )
+
+
+def _retire_finals(
+    folder: ResultsFolder, assignment: Assignment, replicate: tuple[int, int], losers: Sequence[Assignment]
+) -> None:
+    """A trial may have won while a plugin's inputs were different. Its retrained run must not stay."""
+    for loser in losers:
+        (run,) = dataclasses.replace(assignment, replicates=[replicate], chosen=loser.chosen).requests()
+        if (stored := folder.finished(run)) and (stored.settings, stored.chosen) == (
+            run.settings,
+            run.chosen,
+        ):
+            folder.retire(stored)
 
 
 def _score(folder: ResultsFolder, record: Result) -> tuple[float, float]:

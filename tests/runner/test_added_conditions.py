@@ -149,3 +149,26 @@ def test_a_kept_model_predicts_what_its_run_stored(run, tmp_path, bench):
                 np.testing.assert_allclose(
                     found[arrays["test_rows"]], arrays[f"{rule}/probabilities"], atol=1e-5
                 )
+
+
+@pytest.mark.parametrize("kind", ["condition", "scenario"])
+def test_a_plugin_with_a_generator_of_its_own_is_refused(run, kind):
+    body = "replace(rows, views=[view + OWN.random() for view in rows.views])" + ", other" * (
+        kind == "scenario"
+    )
+    code = f"import numpy as np\nOWN = np.random.default_rng(0)\n@bench.{kind}('own')\n"
+    code += f"def own(rows, other, level, rng):\n    return {body}\n"
+    outcome, trained = run(f"--{kind}s", "own-1", code=PLUGIN + code)
+    assert (outcome.code, trained) == (2, 0)
+    assert f"the {kind} own-1 gives other rows when called again" in outcome.err
+
+
+def test_a_condition_that_changes_nothing_equals_clean_rows_that_lack_views(run):
+    assert run("--scenarios", "missing-0.5", "--conditions", "shift-0")[0].code == 0
+    assert len(values("shift-0")) == 2 * 3
+    pd.testing.assert_series_equal(values("shift-0"), values("clean"))
+
+
+def test_a_name_under_the_wrong_flag_is_sent_to_the_right_one(run):
+    assert "give it with --scenarios" in run("--conditions", "label-noise-0.2")[0].err
+    assert "give it with --conditions" in run("--scenarios", "noise-0.2")[0].err
