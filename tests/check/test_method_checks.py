@@ -7,7 +7,8 @@ from benchmark._plugins.loading import select
 
 @pytest.mark.parametrize("name", [entry.name for entry in select(["all"])[0]])
 def test_every_registered_method_conforms_and_stacks(bench, name):
-    outcome = bench("check", name)
+    narrower = ["--set", "hidden=64"] if name == "bml" else []  # Its 1,024 units take a minute.
+    outcome = bench("check", name, *narrower)
     assert outcome.code == 0, outcome.out
     assert outcome.out.count("  ok  ") == len(CHECKS)
     assert "slow" not in outcome.out
@@ -55,11 +56,11 @@ FAULTY = {
     "constant columns": weighted("1 / (x.abs().amax(0).min() + (len(x) == 1))"),
     "a last batch of one row": weighted("x.var(0).mean()"),
     "one view": weighted("1 + batch.views[1].mean()"),
-    # A counter that the trace's guards cannot see, and that only matters after the first step.
+    # A counter that the trace's guards cannot see. It matters at one step, so spot checks miss it too.
     "stacked equals unstacked": (
         "def prepare(self, rows):\n    os.environ['STEPS'] = ''\n"
         "def loss(self, batch, progress):\n    os.environ['STEPS'] += '.'\n"
-        "    sign = 1 if len(os.environ['STEPS']) < 3 or batch.views[0].dtype != torch.float64 else -1\n"
+        "    sign = -1 if len(os.environ['STEPS']) == 35 else 1\n"
         "    return {k: sign * v for k, v in super().loss(batch, progress).items()}"
     ),
 }

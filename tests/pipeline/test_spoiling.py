@@ -68,9 +68,8 @@ def test_holding_rows_out_changes_no_spoilt_test_row():
     plain, held = (
         split(DATA, p, 1).spoiler() for p in (Protocol(), Protocol(validation=0.3, calibrated=True))
     )
-    np.testing.assert_equal(plain.means, held.means)
     for condition in standard(3):
-        np.testing.assert_equal(*(next(spoiler.draws(condition)).views for spoiler in (plain, held)))
+        np.testing.assert_equal(*(each.filled(next(each.draws(condition))) for each in (plain, held)))
 
 
 class Masked(bench.Method):

@@ -16,8 +16,8 @@ def test_the_built_ins_and_their_labels(bench):
 
     assert having("fidelity", "reconstruction") == {"mamc", "bcm", "tmdlo"}
     assert having("group", "reference") == {"logreg", "svm", "mlp", "mean-mlp"}
-    assert having("group", "non-trusted") == {"nlc", "mamc", "bcm"}
-    assert len(having("group", "trusted")) == 12
+    assert having("group", "non-trusted") == {"nlc", "mamc", "bcm", "bml", "qmf"}
+    assert len(having("group", "trusted")) == 14
     assert bench("methods").out.count("reconstruction") == 3
 
 
