@@ -56,9 +56,12 @@ GPU_PYTHON = $(or $(if $(filter file,$(origin PYTHON)),$(wildcard $(BIN)/python)
 gpu-check:
 	$(GPU_PYTHON) -m speed.gpu_check --device $(DEVICE) $(GPU_CHECK_OPTIONS)
 
-# Every run behind reports/. It resumes, and it replaces only the cells that it has run.
+# Every run behind reports/, and the cells that it still lacks. It resumes, and it replaces only the cells that it has run.
 REFERENCE_RESULTS ?= results
 REFERENCE = --results $(REFERENCE_RESULTS)
+SPOILT = --datasets uci,pie,scene $(REFERENCE)
+LABEL_NOISE = label-noise-0.4,pair-noise-0.2,instance-noise-0.5
+SCENARIOS = $(LABEL_NOISE),missing-0.3,open-set-0.3,long-tail-10
 
 reference: install
 	$(BIN)/bench run --methods all --datasets all $(REFERENCE)
@@ -66,4 +69,7 @@ reference: install
 	$(BIN)/bench reproduce figure4 --datasets webkb,pie,landuse $(REFERENCE)
 	$(BIN)/bench run --methods tmur --set tmur.routing=uniform --datasets all $(REFERENCE)
 	$(BIN)/bench tune --methods tmc,etmc,rcml,tmcek --datasets all --trials 4 $(REFERENCE)
+	$(BIN)/bench run --methods tmur,tmc,etmc,rcml,mlp,qmf --scenarios $(SCENARIOS) $(SPOILT)
+	$(BIN)/bench run --methods tmnr,nlc --scenarios $(LABEL_NOISE) $(SPOILT)
+	$(BIN)/bench run --methods uimc --scenarios missing-0.3 $(SPOILT)
 	$(BIN)/python -m benchmark._paper.reference $(REFERENCE_RESULTS)
