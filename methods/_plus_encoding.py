@@ -21,7 +21,7 @@ class Encoder(NamedTuple):
     @classmethod
     def fit(cls, raw: np.ndarray) -> "Encoder":
         raw = raw.astype(np.float64)
-        sparse = np.array((raw == 0).mean() > SPARSE_ZEROS)
+        sparse = np.array(is_sparse(raw))
         rooted = np.array(sparse or raw.min() >= 0)
         x = _reshaped(raw, rooted, sparse)
         mean, spread = x.mean(0), np.where(np.ptp(x, axis=0) > 0, x.std(0), 0)
@@ -39,7 +39,14 @@ class Encoder(NamedTuple):
         raw = raw.astype(np.float64)
         distance = np.square(raw - self.raw_mean).sum(1)
         trust = np.divide(self.reach, distance, out=np.ones_like(distance), where=distance > self.reach)
-        return (_reshaped(raw, self.rooted, self.sparse) - self.mean) / self.scale * trust[:, None], trust
+        return self(raw) * trust[:, None], trust
+
+    def __call__(self, raw: np.ndarray) -> np.ndarray:
+        return (_reshaped(raw, self.rooted, self.sparse) - self.mean) / self.scale
+
+
+def is_sparse(raw: np.ndarray) -> bool:
+    return bool((raw == 0).mean() > SPARSE_ZEROS)
 
 
 def _reshaped(x: np.ndarray, rooted: np.ndarray, sparse: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve
+from scipy.linalg import cho_factor, cho_solve
 
 from benchmark import TrainingRows
 from benchmark.methods._classical import search_sample, stratified_folds
@@ -20,7 +20,10 @@ LEAST_GAIN = 0.01
 
 
 def ridge(kernel: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:
-    return solve(kernel + penalty * np.eye(len(kernel)), targets, assume_a="pos", check_finite=False)
+    """The dual coefficients, in the kernel's precision."""
+    penalised = kernel + penalty * np.eye(len(kernel), dtype=kernel.dtype)
+    factor = cho_factor(penalised.T, overwrite_a=True, check_finite=False)
+    return cho_solve(factor, targets.astype(kernel.dtype), check_finite=False)
 
 
 def centred_targets(labels: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
@@ -46,6 +49,15 @@ def view_weights(rows: TrainingRows, classes: int, folds: int) -> np.ndarray:
     return gains / gains.sum()
 
 
+def principal_axes(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The eigenvalues of xᵀx that are not 0, and their eigenvectors as columns."""
+    wide = x.shape[1] > len(x)  # Then the rows' Gram matrix is the smaller problem.
+    values, vectors = np.linalg.eigh(x @ x.T if wide else x.T @ x)
+    kept = values > 1e-9 * values.max(initial=1e-9)
+    values, vectors = values[kept], vectors[:, kept]
+    return values, x.T @ vectors / np.sqrt(values) if wide else vectors
+
+
 class Whitener(NamedTuple):
     """Shrinks the directions in which rows of one class differ most."""
 
@@ -58,12 +70,7 @@ class Whitener(NamedTuple):
         residuals = x.copy()
         for label in np.unique(labels):
             residuals[labels == label] -= x[labels == label].mean(0)
-        wide = x.shape[1] > len(x)  # Then the rows' Gram matrix is the smaller problem.
-        variances, basis = np.linalg.eigh(residuals @ residuals.T if wide else residuals.T @ residuals)
-        kept = variances > 1e-9 * max(variances.max(), 1e-9)
-        variances, basis = variances[kept], basis[:, kept]
-        if wide:
-            basis = residuals.T @ basis / np.sqrt(variances)
+        variances, basis = principal_axes(residuals)
         floor = WHITENING_SHRINKAGE * variances.sum()
         unsized = cls(basis, np.sqrt(floor / (variances + floor)) - 1, np.array(1.0))
         return unsized._replace(size=np.array(np.sqrt(np.square(unsized(x)).sum(1).mean()) or 1.0))

@@ -39,6 +39,13 @@ class MLP(NeuralMethod):
         depth: int = setting(1, at_least=1)
         dropout: float = setting(0.2, at_least=0, below=1)
 
+    search_space = {
+        "lr": (3e-4, 1e-3, 3e-3),
+        "hidden": (64, 256, 512),
+        "dropout": (0.2, 0.5),
+        "scaling": ("standard", "minmax"),
+    }
+
     def __init__(self, shape: DataShape, config: Config) -> None:
         super().__init__(shape, config)
         self.network = mlp([sum(shape.dims), *[config.hidden] * config.depth, shape.classes], config.dropout)

@@ -120,7 +120,12 @@ class TMUR(NeuralMethod):
         routing: Literal["learned", "uniform"] = "learned"
 
     per_dataset = {name: {"beta": beta, "gamma": gamma} for name, (beta, gamma) in TABLE_6.items()}
-    search_space = {"lr": (3e-4, 1e-3, 3e-3, 1e-2), "dropout": (0.2, 0.5)}
+    search_space = {
+        "lr": (3e-4, 1e-3, 3e-3),
+        "tau": (0.3, 1.0, 3.0, 10.0),
+        "width": (64, 128, 256),
+        "dropout": (0.2, 0.5),
+    }
 
     def __init__(self, shape: DataShape, config: Config) -> None:
         super().__init__(shape, config)

@@ -14,6 +14,7 @@ class Trainer:
     """Trains one built `NeuralMethod` in place, on the device and in the precision of `rows`.
 
     Between epochs the caller may predict, stop, or change `lr_factor`, which multiplies every rate.
+    It does not call `model.prepare`: call that first, if the model has buffers to fill.
     """
 
     def __init__(self, model: NeuralMethod, rows: TrainingRows) -> None:
