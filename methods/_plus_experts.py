@@ -56,7 +56,9 @@ class View(NamedTuple):
         reading = self.gaussian.read(x)
         return reading, self.encoder(x / reading.size.astype(x.dtype)[:, None]) * present[:, None]
 
-    def kernels(self, codes: np.ndarray, present: np.ndarray, typical: np.ndarray | None = None) -> np.ndarray:
+    def kernels(
+        self, codes: np.ndarray, present: np.ndarray, typical: np.ndarray | None = None
+    ) -> np.ndarray:
         """Gaussian and Laplace: [2, rows, training rows]. An absent row stands for the mean of the others.
 
         `typical` is that mean [2, training rows]. Without it, `codes` must be the training rows'.
@@ -102,7 +104,8 @@ class Experts(NamedTuple):
         for weight, view, x in zip(weights, views, codes, strict=True):
             kernels = view.kernels(x, view.has)
             typical.append(kernels[:, view.has].mean(1))
-            kernels[:, *np.diag_indices(len(x))] = 1  # An absent row is as like itself as any other is.
+            own = np.arange(len(x))
+            kernels[:, own, own] = 1  # An absent row is as like itself as any other is.
             joint += weight * kernels
             laplace.append(kernels[1].copy())
         gains = np.repeat(np.sqrt(weights), [x.shape[1] for x in codes])
@@ -130,7 +133,7 @@ class Experts(NamedTuple):
             codes.append(code)
             kernels.append(view.kernels(code, present[:, v], ridges.typical[v]))
             anchors.append(shown[v] * view.gaussian.fit_of_anchors(reading))
-        all_kernels = sum(w * k for w, k in zip(ridges.weights, kernels, strict=True))
+        all_kernels: Any = sum(w * k for w, k in zip(ridges.weights, kernels, strict=True))
         all_anchors = np.sum(anchors, 0)
         slopes = np.split(ridges.slopes, np.cumsum([x.shape[1] for x in codes])[:-1])
         linear = [x @ slope for x, slope in zip(codes, slopes, strict=True)]
@@ -187,7 +190,9 @@ def _cast(part: Part, dtype: np.dtype) -> Part:
 def _flat(name: str, part: Any) -> dict[str, np.ndarray]:
     if isinstance(part, np.ndarray):
         return {name: np.array(part, order="C")}
-    return {k: x for field, inner in part._asdict().items() for k, x in _flat(f"{name}.{field}", inner).items()}
+    return {
+        k: x for field, inner in part._asdict().items() for k, x in _flat(f"{name}.{field}", inner).items()
+    }
 
 
 def _built(kind: Any, name: str, state: Mapping[str, np.ndarray]) -> Any:

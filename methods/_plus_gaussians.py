@@ -36,7 +36,9 @@ class Gaussian(NamedTuple):
     scalable: np.ndarray  # bool. Word counts vary too much in length for their scale to be told.
 
     @classmethod
-    def fit(cls, x: np.ndarray, labels: np.ndarray, has: np.ndarray, classes: int, scalable: bool) -> "Gaussian":
+    def fit(
+        cls, x: np.ndarray, labels: np.ndarray, has: np.ndarray, classes: int, scalable: bool
+    ) -> "Gaussian":
         """To the rows of `x` that `has` marks. Each of the others is anchored at its class's centre."""
         known, x, dtype = labels[has], x[has].astype(np.float64), x.dtype
         mean = x.sum(0) / max(len(x), 1)
@@ -50,7 +52,7 @@ class Gaussian(NamedTuple):
         anchors[has] += residuals / 2
         total = np.square(z @ turn).sum(0) / max(len(x), 1)
         arrays = mean, span @ turn, within.clip(min=0), total, centres @ turn, anchors @ turn
-        return cls(*(array.astype(dtype) for array in arrays), np.array(scalable))
+        return cls._make([*(array.astype(dtype) for array in arrays), np.array(scalable)])
 
     @property
     def variance(self) -> float:

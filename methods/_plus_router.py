@@ -38,7 +38,9 @@ class Router(NeuralMethod):
         last = nn.Linear(self.config.width, outputs)
         nn.init.zeros_(last.weight)
         nn.init.zeros_(last.bias)
-        return nn.Sequential(nn.Linear(inputs, last.in_features), nn.SiLU(), nn.Dropout(self.config.dropout), last)
+        return nn.Sequential(
+            nn.Linear(inputs, last.in_features), nn.SiLU(), nn.Dropout(self.config.dropout), last
+        )
 
     def prepare(self, rows: TrainingRows) -> None:
         signs = torch.tensor(rows.views[1]).unflatten(1, self.mean.shape)

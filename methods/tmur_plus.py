@@ -12,15 +12,15 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from benchmark import Method, Prediction, TrainConfig, Trainer, TrainingRows, register, setting
+from benchmark import BenchError, Method, Prediction, TrainConfig, Trainer, TrainingRows, register, setting
 from benchmark.methods._classical import search_sample, stratified_folds
 from benchmark.methods._damage import damaged
 from benchmark.methods._plus_experts import Experts
-from benchmark.methods._plus_first import Member, TMURPlus
+from benchmark.methods._plus_first import Member, TMURPlus, ballots, pool_weights
 from benchmark.methods._plus_router import Router
 from benchmark.methods._weights import load_weights, weights_of
 
-__all__ = ["Member", "TMURPlus", "TMURPlus2"]
+__all__ = ["Member", "TMURPlus", "TMURPlus2", "ballots", "pool_weights"]
 
 LESSONS, MOST_COPIES = 12_000, 12  # The rows that the router should learn from, and the most of any one.
 CHUNK_ROWS = 256
@@ -56,12 +56,12 @@ class TMURPlus2(Method):
         folds: int = setting(5, at_least=2)
         epochs: int = 15  # This and the rest are the router's.
         lr: float = 1e-2
-        prior: float = setting(1.5, at_least=0)  # Over the number of training rows, it adds to `weight_decay`.
+        prior: float = setting(1.5, at_least=0)  # Over the number of rows, it adds to `weight_decay`.
         width: int = setting(32, at_least=1)
         dropout: float = setting(0.0, at_least=0, below=1)
         noise: float = setting(0.1, at_least=0)
 
-    search_space = {"lr": (3e-3, 1e-2), "prior": (0.5, 1.5, 5.0)}
+    search_space = {"lr": (3e-3, 1e-2, 3e-2), "prior": (0.5, 1.5, 5.0)}
     uses_mask = True
     uses_gpu = False
     holds_training_rows = True
@@ -70,6 +70,8 @@ class TMURPlus2(Method):
     router: Router
 
     def fit(self, rows: TrainingRows) -> None:
+        if self.config.version != TMURPlus2.version:
+            raise BenchError("a method built on TMURPlus2 is version 2: build on TMURPlus for version 1")
         rows = search_sample(rows)
         self.experts = Experts.fit(rows, self.shape.classes)
         self.router = Router(self.shape, self.config)
@@ -85,7 +87,9 @@ class TMURPlus2(Method):
         for fitted, scored in folds or [(everything, everything)]:  # Perhaps no row can be left out.
             part = dataclasses.replace(rows.take(fitted), groups=None)
             experts = Experts.fit(part, self.shape.classes, self.experts.ridges.weights)
-            unseen = rows.take(np.concatenate([scored[torch.randperm(len(scored)).numpy()] for _ in range(copies)]))
+            unseen = rows.take(
+                np.concatenate([scored[torch.randperm(len(scored)).numpy()] for _ in range(copies)])
+            )
             views, present = damaged([torch.tensor(x) for x in unseen.views], torch.tensor(unseen.present))
             yield [*opinions(experts, [x.numpy() for x in views], present.numpy()), unseen.labels]
 

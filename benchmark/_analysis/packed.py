@@ -17,6 +17,7 @@ from benchmark._analysis.runs import Fault
 from benchmark._analysis.shipped import Kept, ShippedRun
 from benchmark._files import safe_name
 from benchmark._store.record import FORMAT, Announcement, Result, from_json, record_from_json
+from benchmark._store.superseded import updated_announcement, updated_run
 
 log = logging.getLogger("benchmark")
 
@@ -35,14 +36,17 @@ def read(
     folder: Path, measurer: Measurer, labels: Collection[str] | None = None
 ) -> tuple[list[ShippedRun], list[Announcement]]:
     """The runs and sweeps in `folder`, or the runs on `labels`. A damaged file is named and left out."""
-    runs, sweeps = [], []
+    runs: list[ShippedRun] = []
+    sweeps: list[Announcement] = []
     patterns = ["*.jsonl", "sweeps.json"] if labels is None else map(file_name, labels)
     for path in sorted(path for pattern in patterns for path in folder.glob(f"*/{pattern}")):
         try:
             if path.suffix == ".jsonl":
                 runs += list(_read_runs(path, measurer))
             else:
-                sweeps += from_json(list[Announcement], json.loads(path.read_bytes()))
+                sweeps += map(
+                    updated_announcement, from_json(list[Announcement], json.loads(path.read_bytes()))
+                )
         except _UNREADABLE as error:
             log.warning("warning: %s is damaged (%s): reinstall tmur-bench", path, error)
     return runs, sweeps
@@ -52,7 +56,7 @@ def _read_runs(path: Path, measurer: Measurer) -> Iterator[ShippedRun]:
     fields: dict[str, Any] = {}
     for line in path.read_text(encoding="utf-8").splitlines():
         fields |= json.loads(line)
-        record = record_from_json(fields)
+        record = updated_run(record_from_json(fields))
         if record.format > FORMAT:
             raise ValueError(f"it has format {record.format}")
         rules, conditions = (record.epochs, record.conditions) if isinstance(record, Result) else ({}, [])

@@ -24,7 +24,7 @@ class Subject:
     def __init__(
         self, entry: MethodEntry, device: str = "cpu", settings: dict[str, Any] | None = None
     ) -> None:
-        self.entry, self.device = entry, device
+        self.entry, self.device = entry.at(settings or {}), device
         self.config = entry.config(None, settings)
 
     def dataset(self, classes: int = 4, rows: int = 68, views: int = 3, seed: int = 0) -> Dataset:

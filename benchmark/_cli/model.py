@@ -58,6 +58,7 @@ def fit(
 
     entry = select_one(method, plugins)
     (variant,) = variants([entry], assignments("--set", settings), {}, epochs)
+    entry = entry.at(variant.settings)
     check_destination(out)
     loaded = _data.load(dataset, _data.DataOptions(**data))
     entry.check_views(len(loaded.views), loaded.title)

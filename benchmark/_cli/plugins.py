@@ -72,7 +72,7 @@ def methods(which: str, as_json: bool, plugins: tuple[Path, ...]) -> None:
     found = sorted(select(names(which), plugins)[0], key=lambda entry: GROUPS.index(entry.group))
     described = [
         {key: getattr(entry, key) for key in ("name", "title", "group", "fidelity", "citation")}
-        | {"settings": dataclasses.asdict(entry.config()), "search_space": dict(entry.cls.search_space)}
+        | {"settings": dataclasses.asdict(entry.config()), "search_space": entry.search_space}
         for entry in found
     ]
     if as_json:

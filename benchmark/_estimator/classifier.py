@@ -98,6 +98,7 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, present: Any = None) -> Self:
         entry = loading.select_one(self.method, self.plugins)
         (variant,) = variants([entry], self.settings or {}, {}, self.epochs)
+        entry = entry.at(variant.settings)
         views, y = as_views(X, self.view_sizes, present), column_or_1d(y, warn=True)
         assert_all_finite(y, input_name="y")
         check_classification_targets(y)

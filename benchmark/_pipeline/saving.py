@@ -63,6 +63,7 @@ def save(path: Path, model: TrainedModel, parts: Parts) -> bool:
 
 def load(file: ModelFile, entry: MethodEntry, device: str) -> TrainedModel:
     about, groups = file.description, file.groups
+    entry = entry.at(about.config)
     config, views = entry.config(None, about.config), range(len(about.view_dims))
     fitted = {}
     if rows := groups.get("rows"):

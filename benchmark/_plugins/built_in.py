@@ -38,6 +38,11 @@ def versions(file: Path) -> list[str]:
     return listed[: int(declared[1])] if declared and int(declared[1]) <= len(listed) else []
 
 
+def kept_versions(name: str) -> list[str]:
+    """What stands for each version that the method's `version` setting offers. Empty without that setting."""
+    return list(_listing()["versions"][name]) if name in _listing()["kept"] else []
+
+
 @functools.cache
 def _listing() -> dict[str, Any]:
     return tomllib.loads((shipped("methods") / "built-in.toml").read_text(encoding="utf-8"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -109,10 +109,24 @@ class MethodEntry(PluginEntry):
 
         return issubclass(self.cls, NeuralMethod)
 
+    @property
+    def search_space(self) -> dict[str, Any]:
+        """Less any setting that comes from a base class whose config it does not share."""
+        own, settings = "search_space" in vars(self.cls), configs.kinds(self.cls.Config)
+        return {name: values for name, values in self.cls.search_space.items() if own or name in settings}
+
+    def at(self, settings: Mapping[str, Any]) -> "MethodEntry":
+        """The earlier version of a built-in that `settings` ask for, or else itself."""
+        earlier = vars(self.cls).get("_earlier")
+        version = self.parse(settings).get("version") if earlier else None
+        return replace(self, plugin=earlier[version]) if earlier and version in earlier else self
+
     def config(
         self, dataset: str | None = None, settings: Mapping[str, Any] | None = None, scenario: str = ""
     ) -> Any:
         """The checked config: `settings` over the scenario's defaults, the dataset's and the method's."""
+        if (version := self.at(settings or {})) is not self:
+            return version.config(dataset, settings, scenario)
         try:
             values = _under(self.cls.per_dataset, dataset), self.scenario_defaults(scenario), settings or {}
             return configs.build(

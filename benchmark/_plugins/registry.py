@@ -207,6 +207,6 @@ def _check_method(entry: MethodEntry) -> None:
         raise TypeError("the Config of a neural method must subclass benchmark.TrainConfig")
     for settings in (*entry.cls.per_dataset.values(), *entry.cls.per_scenario.values()):
         configs.parse(entry.cls.Config, settings)
-    for setting, values in entry.cls.search_space.items():
+    for setting, values in entry.search_space.items():
         for value in values:
             configs.parse(entry.cls.Config, {setting: value})

@@ -63,7 +63,7 @@ class _Work:
     def __init__(self, job: Job, device: str) -> None:
         self.job, self.folder, first = job, job.folder, job.records[0]
         _load_plugins(job)
-        self.entry = _unchanged(registry.methods[first.method.name], first.method.code)
+        self.entry = _unchanged(registry.methods[first.method.name], first.method.code).at(first.config)
         self.scenario = damage.named("scenario", first.scenario) if first.scenario else None
         if self.scenario:
             _unchanged(self.scenario.entry, first.scenario_code)

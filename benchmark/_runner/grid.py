@@ -15,6 +15,7 @@ from benchmark._data import DataOptions, load
 from benchmark._engine.plan import seed_bytes
 from benchmark._files import digest
 from benchmark._pipeline.plan import plan_for
+from benchmark._plugins import built_in
 from benchmark._plugins.damage import Damage
 from benchmark._plugins.entries import MethodEntry, ScenarioEntry
 from benchmark._protocol.protocol import NUMERICS, TEST_FRACTION, Protocol
@@ -92,7 +93,7 @@ class Assignment:
         }
         scenario = [self.scenario.name, self.scenario.entry.identity.code] if self.scenario else []
 
-        def key(code: str, seed: int, fold: int) -> str:
+        def key(code: str, values: Mapping[str, Any], seed: int, fold: int) -> str:
             """What format 1 lacked comes last, and only where it is used, so that its keys still hold."""
             run = [entry.name, code, values, info.name, info.content_hash, dataclasses.asdict(self.protocol)]
             return digest([*run, NUMERICS, self.trial, seed, fold, *scenario])
@@ -113,11 +114,18 @@ class Assignment:
             "scenario_defaults": entry.scenario_defaults(self._family),
             **dict(zip(("scenario", "scenario_code"), scenario, strict=False)),
         }
-        former = identity.former if not scenario else None
+        former, former_values = identity.former if not scenario else None, values
+        if (
+            identity.versioned
+            and (codes := built_in.kept_versions(entry.name))
+            and config.version < len(codes)
+        ):
+            former = codes[config.version - 1]  # It was then the only version, and no setting.
+            former_values = {name: value for name, value in values.items() if name != "version"}
         return [
             Request(
-                key=key(identity.code, seed, fold),
-                former_key=former and key(former, seed, fold),
+                key=key(identity.code, values, seed, fold),
+                former_key=former and key(former, former_values, seed, fold),
                 seed=seed,
                 fold=fold,
                 **shared,

@@ -96,7 +96,9 @@ class Session:
                     refusals.append(error)
                     continue
                 assignments += [
-                    Assignment(variant.entry, source, self.protocol, self.replicates, point, scenario)
+                    Assignment(
+                        variant.entry.at(point), source, self.protocol, self.replicates, point, scenario
+                    )
                     for scenario in scenarios
                     for point in variant.points()
                 ]

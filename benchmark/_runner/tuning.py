@@ -24,9 +24,7 @@ _PROBABILITY_FLOOR = 1e-12
 def candidates(assignment: Assignment, trials: int) -> list[dict[str, Any]]:
     """The method's defaults, then its search space in a fixed random order. More trials extend fewer."""
     space = {
-        key: values
-        for key, values in assignment.entry.cls.search_space.items()
-        if key not in assignment.settings
+        key: values for key, values in assignment.entry.search_space.items() if key not in assignment.settings
     }
     if not space:
         raise BenchError(

@@ -25,6 +25,7 @@ from benchmark._store.record import (
     now,
     record_from_json,
 )
+from benchmark._store.superseded import updated_announcement, updated_run
 
 log = logging.getLogger("benchmark")
 
@@ -55,7 +56,7 @@ class ResultsFolder:
             except DamagedRecord:
                 continue
             if isinstance(stored, Result) and self.is_whole(stored):
-                return stored
+                return updated_run(stored)
         return None
 
     def is_whole(self, result: Result) -> bool:
@@ -110,7 +111,8 @@ class ResultsFolder:
         write_json(self.root / "requests" / name, fields | {"created": now()})
 
     def announcements(self) -> list[Announcement]:
-        found = list(_read_all(partial(from_json, Announcement), self.root, "requests/*.json"))
+        stored = _read_all(partial(from_json, Announcement), self.root, "requests/*.json")
+        found = list(map(updated_announcement, stored))
         codes = _present_codes(found)
         return [dataclasses.replace(a, code=codes.get((a.method, a.code), a.code)) for a in found]
 
@@ -118,7 +120,7 @@ class ResultsFolder:
         """Every run, of every version. A failure is left out once its run has finished."""
         found = list(_read_all(record_from_json, self.root, f"{'trials' if trials else 'runs'}/*/*/*.json"))
         finished = {key for r in found if isinstance(r, Result) for key in (r.key, r.former_key)}
-        kept = {r.key: r for r in found if isinstance(r, Result) or r.key not in finished}
+        kept = {r.key: updated_run(r) for r in found if isinstance(r, Result) or r.key not in finished}
         codes = _present_codes(self.announcements())
         return [
             dataclasses.replace(r, method=dataclasses.replace(r.method, code=code))

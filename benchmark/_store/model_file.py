@@ -6,7 +6,7 @@ import tempfile
 import zlib
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from safetensors.numpy import save
 from benchmark._errors import BenchError
 from benchmark._files import atomic, digest
 from benchmark._store.record import from_json
+from benchmark._store.superseded import as_present
 
 FORMAT = 2
 _HEADER = "tmur-bench"
@@ -81,9 +82,9 @@ def read(path: Path) -> ModelFile:
                 prefix, _, rest = name.partition("/")
                 groups[prefix][rest] = array
             about = from_json(Description, header["description"])
-            return ModelFile(
-                about, header["code"], groups, header.get("inputs", {}), header.get("rules", ["last"])
-            )
+            code, settings = as_present(about.method, header["code"])
+            about = replace(about, config=about.config | settings)
+            return ModelFile(about, code, groups, header.get("inputs", {}), header.get("rules", ["last"]))
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, AttributeError):
         pass
     if newer:

@@ -15,7 +15,7 @@ from benchmark._plugins.loading import select_one
 from benchmark.methods import _factored, bcm, mamc, nlc, saeml, tef, tmur, tuned, uimc
 
 METHODS = ["tmur", "tmc", "etmc", "rcml", "tmdlo", "etf", "fuml", "tmcek", "tuned", "tef", "saeml", "rtmc"]
-METHODS += ["rcmcl", "nlc", "mamc", "bcm", "logreg", "svm", "mlp", "mean-mlp", "tmur-plus"]
+METHODS += ["rcmcl", "nlc", "mamc", "bcm", "logreg", "svm", "mlp", "mean-mlp", "tmur-plus", "augmented-mlp"]
 METHODS += ["bml", "qmf", "tmnr", "uimc"]
 
 

@@ -1,114 +1,129 @@
-"""The parts of TMUR+, against scikit-learn, SciPy and hand calculation."""
+"""TMUR+ and the damage that it learns from, against SciPy, scikit-learn and hand calculation."""
 
 import dataclasses
 
 import numpy as np
 import pytest
-from scipy.linalg import fractional_matrix_power
-from scipy.spatial.distance import cdist, pdist
-from scipy.special import softmax
+import torch
+from scipy.stats import multivariate_normal
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.preprocessing import normalize
 
-from benchmark import TrainingRows
-from benchmark.methods import _plus_kernels, tmur_plus
-from benchmark.methods._plus_encoding import Encoder
-from benchmark.methods._plus_kernels import KernelExperts, Whitener, view_weights
+from benchmark import BenchError, DataShape
+from benchmark.methods._damage import damaged
+from benchmark.methods._plus_experts import OWN_RIDGE, SLOPE, Experts
+from benchmark.methods._plus_gaussians import Gaussian
+from benchmark.methods.tmur_plus import TMURPlus, TMURPlus2
 
-
-def encoded(rows):
-    return dataclasses.replace(rows, views=tuple(Encoder.fit(x).encode(x)[0] for x in rows.views))
+DIMS = (30, 20, 25)
 
 
-def test_word_counts_are_rooted_and_given_unit_length(kit):
-    counts = np.random.default_rng(0).poisson(0.1, (40, 30))
-    counts[0] = 0
-    centred = normalize(np.sqrt(counts)) - normalize(np.sqrt(counts)).mean(0)
-    kit.same(Encoder.fit(counts).encode(counts)[0], centred / np.sqrt((centred**2).sum(1).mean()))
+def scaled(rows):
+    """Roughly between 0 and 1, as after min-max scaling."""
+    return dataclasses.replace(rows, views=tuple(0.5 + x / 8 for x in rows.views))
+
+
+def gaussian_of(rows):
+    return Gaussian.fit(rows.views[0], rows.labels, np.ones(len(rows.labels), bool), 3, scalable=True)
+
+
+@pytest.fixture(scope="module")
+def fitted(kit):
+    torch.manual_seed(0)
+    model = kit.build("tmur-plus", DIMS, 3, 120, epochs=5)
+    model.fit(scaled(kit.blobs(120, DIMS, noise=1)))
+    return model, scaled(kit.blobs(300, DIMS, noise=1, seed=1))
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_the_encoding_ignores_the_unit_of_a_view(kit, seed):
-    rng = np.random.default_rng(seed)
-    raw, unit = rng.normal(seed, 1, (50, 6)) * rng.uniform(0.1, 9, 6), 10 ** rng.uniform(-6, 6)
-    code = Encoder.fit(raw).encode(raw)[0]
-    kit.same(Encoder.fit(unit * raw).encode(unit * raw)[0], code)
-    assert (code**2).sum(1).mean() == pytest.approx(1)
+def test_damage_spares_half_the_rows_and_never_takes_a_last_view_or_brings_one_back(seed):
+    torch.manual_seed(seed)
+    views = [torch.rand(4000, d) for d in (3, 2, 4)]
+    present = torch.rand(4000, 3) < 0.7
+    present[~present.any(1), seed % 3] = True
+    _, left = damaged(views, present)
+    assert left.any(1).all() and not (left & ~present).any() and (present & ~left).any()
+    changed, left = damaged(views, torch.ones_like(present))
+    untouched = (torch.cat(changed, 1) == torch.cat(views, 1)).all(1) & left.all(1)
+    assert untouched.double().mean() == pytest.approx(0.5, abs=0.03)
 
 
-def test_trust_falls_with_the_squared_distance_beyond_the_training_rows(kit):
-    code, trust = Encoder.fit(np.array([[-1.0], [1.0]])).encode(np.array([[0.0], [1.0], [2.0], [-10.0]]))
-    kit.same(trust, [1, 1, 1 / 4, 1 / 100])
-    kit.same(code[:, 0], [0, 1, 1 / 2, -1 / 10])
+def test_the_gaussians_likelihoods_equal_scipys_with_the_pooled_covariance_plus_the_noise(kit):
+    rows = scaled(kit.blobs(90, (5,), noise=1))
+    x, gaussian = rows.views[0], gaussian_of(rows)
+    centres = np.stack([x[rows.labels == k].mean(0) for k in range(3)])
+    residuals = x - centres[rows.labels]
+    reading = gaussian.read(x[:4])
+    for i, found in enumerate(gaussian.fit_of_classes(reading)):
+        covariance = residuals.T @ residuals / 87 + reading.noise[i] * np.eye(5)
+        row = x[i] / np.exp(reading.log_scale[i])
+        expected = np.array([multivariate_normal(centre, covariance).logpdf(row) for centre in centres])
+        kit.same(found - found[0], expected - expected[0], 1e-8)
 
 
-@pytest.mark.parametrize("features", [5, 40])
-def test_whitening_is_the_inverse_root_of_the_shrunk_scatter_within_classes(kit, features):
-    rows = kit.blobs(21, (features,))
-    x, labels = rows.views[0], rows.labels
-    scatter = sum(np.cov(x[labels == k].T) for k in range(3))
-    expected = x @ fractional_matrix_power(scatter + 0.02 * scatter.trace() * np.eye(features), -0.5).real
-    kit.same(pdist(Whitener.fit(x, labels)(x)), pdist(expected) / np.sqrt((expected**2).sum(1).mean()))
+@pytest.mark.parametrize(("factor", "deviation"), [(1, 0), (4, 0), (0.25, 0), (1, 0.5), (1, 3)])
+def test_the_gaussian_measures_a_rows_scale_and_noise(kit, factor, deviation):
+    gaussian = gaussian_of(scaled(kit.blobs(600, (60,), noise=0.5)))
+    x = scaled(kit.blobs(100, (60,), noise=0.5, seed=1)).views[0]
+    reading = gaussian.read(factor * x + deviation * np.random.default_rng(2).normal(size=x.shape))
+    scale = np.exp(reading.log_scale)
+    assert np.median(scale * np.sqrt(reading.noise)) == pytest.approx(deviation, rel=0.15, abs=0.03 * factor)
+    if deviation < 1:
+        assert np.median(scale) == pytest.approx(factor, rel=0.1)
 
 
-def test_the_kernel_experts_equal_scikit_learns_kernel_ridge(kit, monkeypatch):
-    monkeypatch.setattr(_plus_kernels, "PREDICTION_ROWS", 4)
-    rows, new, weights = kit.blobs(31, noise=1), kit.blobs(9, noise=1, seed=1).views, np.array([0.7, 0.3])
-    experts = KernelExperts.fit(rows, 3, weights)
-    one_hot = np.eye(3)[rows.labels]
+def test_a_views_own_expert_is_scikit_learns_kernel_ridge(kit):
+    train, test = scaled(kit.blobs(60, DIMS, noise=2)), scaled(kit.blobs(9, DIMS, noise=2, seed=1))
+    experts = Experts.fit(train, 3)
+    view = experts.views[0]
+    a, b = (view.whitener(view.read(rows.views[0], rows.present[:, 0])[1]) for rows in (train, test))
 
-    def kernels(views):
-        total = 0
-        for weight, whiten, x, known in zip(weights, experts.whiteners, views, rows.views, strict=True):
-            distance = cdist(whiten(x), whiten(known))
-            total += weight * np.stack([x @ known.T, np.exp(-(distance**2) / 2), np.exp(-distance)])
-        return total
+    def laplace(p, q):
+        return np.exp(-np.linalg.norm(p - q))
 
-    expected = [
-        KernelRidge(alpha, kernel="precomputed").fit(among, one_hot - one_hot.mean(0)).predict(across)
-        for alpha, among, across in zip((0.05, 0.03, 0.01), kernels(rows.views), kernels(new), strict=True)
-    ]
-    kit.same(experts.scores(new), np.array(expected) + one_hot.mean(0), 1e-6)
+    scores = KernelRidge(alpha=OWN_RIDGE, kernel=laplace).fit(a, np.eye(3)[train.labels] - 1 / 3).predict(b)
+    ballot = experts.consult(test.views, test.present).ballots[:, 0]
+    kit.same(ballot, SLOPE * (scores - scores.max(1, keepdims=True)), 1e-6)
 
 
-def test_a_view_of_noise_gets_little_weight(kit):
-    rows = kit.blobs(150)
-    noise = np.random.default_rng(0).normal(size=(150, 4))
-    assert view_weights(encoded(dataclasses.replace(rows, views=(rows.views[0], noise))), 3, 5)[1] < 0.1
+def test_it_stays_right_when_a_view_is_rescaled_drowned_or_absent(fitted):
+    model, test = fitted
+    first, *others = test.views
+    noise = np.random.default_rng(0).normal(size=first.shape)
+    absent = np.tile([False, True, True], (300, 1))
+    for view, present in ((first, None), (5 * first, None), (first + 2 * noise, None), (0 * first, absent)):
+        assert (model.predict([view, *others], present).probabilities.argmax(1) == test.labels).mean() > 0.95
 
 
-def test_the_pool_recovers_the_weights_that_drew_the_labels(kit):
-    rng = np.random.default_rng(0)
-    scores = rng.normal(size=(3, 20_000, 4))
-    labels = rng.multinomial(1, softmax(1.5 * scores[0] + 0.5 * scores[1] - 0.1 * scores[2], 1)).argmax(1)
-    kit.same(tmur_plus.pool_weights(scores, labels), [1.5, 0.5, 0], 0.05)
+def test_its_uncertainty_follows_its_errors_as_noise_grows(fitted):
+    model, test = fitted
+    draws, means = np.random.default_rng(0), []
+    for deviation in (0, 0.5, 2):
+        found = model.predict([x + deviation * draws.normal(size=x.shape) for x in test.views])
+        means.append(found.uncertainty.mean())
+        assert means[-1] == pytest.approx((found.probabilities.argmax(1) != test.labels).mean(), abs=0.12)
+    assert means == sorted(means)
 
 
-def test_the_pool_is_fitted_only_on_rows_that_the_experts_never_saw(kit):
-    """With random labels, experts judged on their own rows would look perfect and make the pool sure."""
-    rng = np.random.default_rng(0)
-    views = tuple(rng.normal(size=(200, 60)) for _ in range(2))
-    model = kit.build("tmur-plus", (60, 60), 2, 150, epochs=20, width=16)
-    model.fit(TrainingRows(tuple(x[:150] for x in views), np.arange(150) % 2, 0))
-    assert model.predict([x[150:] for x in views]).uncertainty.mean() > 0.35
-
-
-def test_uncertainty_rises_at_each_step_of_noise(kit):
-    model = kit.build("tmur-plus", (4, 3), 3, 60, epochs=5, width=16)
-    model.fit(kit.blobs())
-    clean, rng = kit.blobs(300, seed=1).views, np.random.default_rng(0)
-    means = [
-        model.predict(
-            [x + level * np.ptp(x, axis=0) * rng.normal(size=x.shape) for x in clean]
-        ).uncertainty.mean()
-        for level in (0, 0.1, 1, 10)
-    ]
-    assert np.all(np.diff(means) > 0)
-    assert means[0] < 0.1 < 0.99 < means[-1]
+def test_it_is_not_sure_of_labels_that_it_can_only_memorise(kit):
+    rows = scaled(kit.blobs(150, (60, 60), 2, noise=1))
+    rows = dataclasses.replace(rows, labels=np.random.default_rng(0).permutation(rows.labels))
+    model = kit.build("tmur-plus", (60, 60), 2, 150)
+    model.fit(rows)
+    assert model.predict(scaled(kit.blobs(200, (60, 60), 2, noise=1, seed=1)).views).uncertainty.mean() > 0.35
 
 
 def test_one_row_of_each_class_is_enough(kit):
-    rows, model = kit.blobs(3), kit.build("tmur-plus", (4, 3), 3, 3, epochs=5, width=16)
+    rows, model = scaled(kit.blobs(3)), kit.build("tmur-plus", (4, 3), 3, 3)
     model.fit(rows)
-    prediction = model.predict(rows.views)
-    assert prediction.classes.tolist() == [0, 1, 2]
+    assert model.predict(rows.views).probabilities.argmax(1).tolist() == [0, 1, 2]
+
+
+def test_the_setting_chooses_the_version_and_its_defaults(kit):
+    entry = kit.entry("tmur-plus")
+    assert issubclass(entry.at({"version": "1"}).cls, TMURPlus) and entry.at({"version": 2}).cls is TMURPlus2
+    assert (entry.config(None, {"version": 1}).epochs, entry.config().epochs) == (60, 15)
+
+
+def test_a_method_built_on_version_2_cannot_be_labelled_as_version_1(kit):
+    with pytest.raises(BenchError, match="build on TMURPlus for version 1"):
+        TMURPlus2(DataShape((4, 3), 3, 60), TMURPlus2.Config(version=1)).fit(kit.blobs())

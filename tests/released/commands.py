@@ -17,6 +17,7 @@ RUNS = [
 ]
 HELD_OUT = f"run --methods tmc --seeds 7 --validation 0.25 --calibrate {GRID}"
 FAILING = f"run --methods nested --seeds 7 --set nested.epochs=101 {GRID}"
+FIRST_PLUS = f"run --methods tmur-plus --seeds 7 --set width=4 --set folds=2 {GRID}"
 MODELS = {
     "tmc": "--calibrate",
     "logreg": "",
@@ -41,6 +42,8 @@ def make():
 
     for command in [*RUNS, HELD_OUT, FAILING]:
         python(f"-m benchmark {command} --results stored")
+    python(f"-m benchmark {FIRST_PLUS} --results plus")
+    Path("plus.csv").write_text(python("-m benchmark export --results plus"))
     Path("export.csv").write_text(python("-m benchmark export --results stored"))
     Path("samples.csv").write_text(python("-m benchmark export --results stored --predictions"))
     for method, flags in MODELS.items():

@@ -44,6 +44,20 @@ def test_its_runs_are_reused_and_stay_as_they_were(bench):
     assert "older" not in bench("export", "--results", "stored").err
 
 
+def test_runs_of_the_first_tmur_plus_keep_their_values_under_its_version_and_are_reused(bench):
+    first, second = "tmur-plus[epochs=3,folds=2,version=1,width=4]", "tmur-plus[epochs=3,folds=2,width=4]"
+    expected = pd.read_csv("plus.csv").assign(method=first)
+    pd.testing.assert_frame_equal(table(bench("export", "--results", "plus").out), expected, rtol=1e-9)
+    command = [*COMMANDS["FIRST_PLUS"].split(), "--results", "plus"]
+    assert bench(*command, "--set", "version=1").out.startswith("0 runs finished")
+    assert bench(*command).out.startswith("1 run")
+    assert bench(*command, "--set", "version=1", "--seeds", "101").out.startswith("1 run")
+    found = table(bench("export", "--results", "plus").out)
+    assert found.groupby("method").seed.agg(set).to_dict() == {first: {7, 101}, second: {7}}
+    kept = found.query("method == @first and seed == 7").reset_index(drop=True)
+    pd.testing.assert_frame_equal(kept, expected, rtol=1e-9)
+
+
 def test_a_new_seed_of_a_plugin_joins_the_cell_of_its_stored_one(bench):
     command = f"run --methods staged,derived --seeds 101 {COMMANDS['GRID']} --results stored"
     assert bench(*command.split()).code == 0
@@ -78,6 +92,7 @@ def test_a_script_that_uses_the_python_api():
 @pytest.mark.oldest
 def test_each_built_in_method_trains_as_its_version_1_did(bench):
     """If this fails, either the change is a mistake, or the method's `version` must go up."""
-    assert bench(*COMMANDS["GOLDEN"].split(), "--methods", ",".join(GOLDEN), "--results", "golden").code == 0
+    command = f"{COMMANDS['GOLDEN']} --methods {','.join(GOLDEN)} --set tmur-plus.version=1 --results golden"
+    assert bench(*command.split()).code == 0
     found = COMMANDS["golden_values"]("golden")
     assert [name for name in GOLDEN if not np.allclose(found[name], GOLDEN[name], rtol=0, atol=1e-5)] == []
