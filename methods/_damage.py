@@ -1,10 +1,14 @@
 """The damage that TMUR+ and the augmented MLP meet in training: noise, rescaling, lost and swapped views."""
 
+import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
+
+from benchmark import Batch, DataShape, NeuralMethod, Progress, TrainingRows
 
 SPARED = 0.5  # The share of rows that are left alone.
 ALSO = 0.1  # The chance of each further kind of damage in a row, and of each further view being lost.
@@ -42,3 +46,24 @@ def damaged(views: Sequence[Tensor], present: Tensor) -> tuple[list[Tensor], Ten
         x = torch.where(swapped[:, v, None], x.roll(1, 0), x)
         changed.append(factors[:, v, None] * x + deviations[:, v, None] * torch.randn_like(x))
     return changed, present & ~lost
+
+
+class Augmented(NeuralMethod):
+    """Put before a method among a class's bases, it damages each of that method's batches."""
+
+    means: Tensor
+
+    def __init__(self, shape: DataShape, config: Any) -> None:
+        super().__init__(shape, config)
+        self.register_buffer("means", torch.zeros(sum(shape.dims)))
+
+    def prepare(self, rows: TrainingRows) -> None:
+        super().prepare(rows)
+        self.means.copy_(torch.cat([torch.as_tensor(view.mean(0)) for view in rows.views]))
+
+    def loss(self, batch: Batch, progress: Progress) -> Mapping[str, Tensor]:
+        """A lost view gets the training mean, as an absent one does at test time."""
+        views, present = damaged(batch.views, batch.present)
+        means = self.means.split(list(self.shape.dims))
+        filled = [torch.where(present[:, v, None], x, means[v]) for v, x in enumerate(views)]
+        return super().loss(dataclasses.replace(batch, views=filled), progress)
