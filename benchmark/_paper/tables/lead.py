@@ -20,7 +20,8 @@ def tables(scope: PaperScope) -> list[Table]:
     full = pair[-1] if pair else scope.plain(paper.METHOD)
     if not (full and (tuned or (pair and defaults))):
         return []
-    rows = [*scope.ordered([*defaults, *tuned]), *pair[:-1], full]
+    full_tuned = [row] if (row := scope.plain(paper.METHOD, tuned=True)) else []
+    rows = [*scope.ordered([*defaults, *tuned]), *pair[:-1], full, *full_tuned]
     untuned = [m for m in paper.LINEAR_METHODS if m not in {row.method for row in tuned}]
     grid = metric_table(
         scope,
@@ -32,11 +33,16 @@ def tables(scope: PaperScope) -> list[Table]:
         breaks=[i for i in range(1, len(rows)) if rows[i].method != rows[i - 1].method],
         hints=[f"To add tuned rows: bench tune --methods {','.join(untuned)} --datasets all"] * bool(untuned),
     )
-    return [*grid, *_parts(scope, defaults, tuned, pair[:-1], full)]
+    return [*grid, *_parts(scope, defaults, tuned, pair[:-1], full, full_tuned)]
 
 
 def _parts(
-    scope: PaperScope, defaults: Sequence[Row], tuned: Sequence[Row], uniform: Sequence[Row], full: Row
+    scope: PaperScope,
+    defaults: Sequence[Row],
+    tuned: Sequence[Row],
+    uniform: Sequence[Row],
+    full: Row,
+    full_tuned: Sequence[Row],
 ) -> list[Table]:
     """The steps from the best default baseline to the full method. They add up to the whole lead."""
     ledger = Ledger(scope)
@@ -63,7 +69,11 @@ def _parts(
     steps = [(words, lower, upper) for (_, lower), (words, upper) in pairwise(ladder)]
     totals = [("The whole lead", ladder[0][1], full)]
     if defaults and tuned and uniform:  # Otherwise another line already has this pair.
-        totals.append(("The lead that is left after tuning", max(tuned, key=mean), full))
+        totals.append(("The lead when only the baselines are tuned", max(tuned, key=mean), full))
+    for ours in full_tuned:
+        equals = [row for row in tuned if row.protocol.trials == ours.protocol.trials]
+        if equals and all(is_usable(ours, dataset) for dataset in datasets):
+            totals.append(("The lead when both are tuned", max(equals, key=mean), ours))
     lines = []
     for words, lower, upper in [*steps, *totals]:
         found = paired_difference(
