@@ -179,15 +179,15 @@ def test_tuned_rows_are_judged_against_rows_with_as_many_trials(runs, report, ve
     for trials, verdict in ((4, "lacks data"), (8, "fails")):
         runs.add("tmur", accuracy=about(82), protocol=Protocol(trials=trials, tuning_fraction=0.2))
         assert verdicts()["Best accuracy when all are tuned"] == verdict
+        report("lead")
+        gains = {line["Step"]: line["Gain"] for line in runs.table("lead-parts")}
+        assert gains.get("The lead when both are tuned") == ("-3.0" if trials == 8 else None)
 
 
 @pytest.mark.parametrize(("strongest", "verdict"), [(0.9, "holds"), (0.4, "fails")])
 def test_uncertainty_must_rise_at_every_step(runs, verdicts, strongest, verdict):
     runs.add("tmur", uncertainty={"clean": 0.1, "noise-0.1": 0.2, "noise-1": 0.6, "noise-10": strongest})
     assert verdicts()["Uncertainty rises with noise"] == verdict
-        report("lead")
-        gains = {line["Step"]: line["Gain"] for line in runs.table("lead-parts")}
-        assert gains.get("The lead when both are tuned") == ("-3.0" if trials == 8 else None)
 
 
 def test_a_lower_u_ece_is_the_better_one(runs, verdicts):
