@@ -1,6 +1,5 @@
 """The weight of the KL term, for the methods that were released without such a setting."""
 
-import functools
 import inspect
 import sys
 from collections.abc import Iterable
@@ -16,7 +15,6 @@ def kl_weight(config: Any) -> float:
     return 1.0 if _is_the_plugins_own(declared) else getattr(config, _NAME, 1.0)
 
 
-@functools.cache
 def _is_the_plugins_own(config: type) -> bool:
     """Whether a plugin both declares the setting and reads it. To declare it alone changes the default."""
     modules = {base.__module__ for base in config.__mro__ if _NAME in inspect.get_annotations(base)}

@@ -122,6 +122,15 @@ def test_a_long_training_through_the_trainer_is_traced(monkeypatch, cls):
     torch.testing.assert_close(weights, short)
 
 
+def test_a_trainer_traces_a_built_in_method_that_anneals(monkeypatch):
+    monkeypatch.setattr("benchmark._pipeline.plan.TRACE_FROM_STEPS", 0)
+    trainer = bench.Trainer(
+        RCML(bench.DataShape((5, 3, 4), CLASSES, 37), RCML.Config(epochs=2)), make_rows(1)
+    )
+    trainer.run()
+    assert trainer._training.plan.path == "traced"
+
+
 def test_a_trace_serves_later_seeds_but_never_other_settings(monkeypatch):
     traced, real = [], tracing._trace
     monkeypatch.setattr(tracing, "_trace", lambda *arguments: traced.append(1) or real(*arguments))
