@@ -93,8 +93,8 @@ def _draw_curves(methods: Sequence[str], titles: Sequence[str], means: np.ndarra
     panels = style.Panels(len(_METRICS), len(_METRICS), style.COLUMN, legend=titles, left=0.44)
     labels = ["0", *(condition.removeprefix("noise-") for condition in NOISE)]
     for axes, metric, lines in zip(panels.axes, _METRICS, means.swapaxes(0, 1), strict=True):
-        for method, line in zip(methods, lines, strict=True):
-            axes.plot(line, **style.method_style(paper.LINEUP, method))
+        for look, line in zip(style.method_styles(paper.LINEUP, methods), lines, strict=True):
+            axes.plot(line, **look)
         axes.set_xticks(range(len(labels)), labels)
         axes.set(
             xlabel="Noise σ",

@@ -19,6 +19,7 @@ _HIGHLIGHT = "#D55E00"
 _METHOD_COLOURS = ("#CC79A7", "#0072B2", "#009E73", "#000000", "#56B4E9", "#999999", "#E69F00")
 _SERIES_COLOURS = ("#332288", "#44AA99", "#CC6677", "#999933", "#4477AA", "#AA4499", "#117733", "#882255")
 _MARKERS = "osD^vPX"
+_SPARE_MARKERS = "*h<>p"  # For methods outside the lineup.
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1)), (0, (3, 1, 1, 1, 1, 1)))
 
 
@@ -33,8 +34,22 @@ def method_style(lineup: Lineup, method: str) -> dict[str, Any]:
             "color": _METHOD_COLOURS[index % colours],
             "marker": _MARKERS[(index + index // colours) % len(_MARKERS)],
         }
-    index = zlib.crc32(method.encode())
-    return {"color": _SERIES_COLOURS[index % len(_SERIES_COLOURS)], "marker": "*h<>p"[index // 8 % 5]}
+    return _spare_style(zlib.crc32(method.encode()))
+
+
+def method_styles(lineup: Lineup, methods: Sequence[str]) -> list[dict[str, Any]]:
+    """For lines that only a legend tells apart. One whose usual style is taken gets a free one, of 40."""
+    styles: list[dict[str, Any]] = []
+    spares = [_spare_style(index) for index in range(len(_SERIES_COLOURS) * len(_SPARE_MARKERS))]
+    for method in methods:
+        usual = method_style(lineup, method)
+        styles.append(next((style for style in (usual, *spares) if style not in styles), usual))
+    return styles
+
+
+def _spare_style(index: int) -> dict[str, Any]:
+    marker, colour = divmod(index, len(_SERIES_COLOURS))
+    return {"color": _SERIES_COLOURS[colour], "marker": _SPARE_MARKERS[marker % len(_SPARE_MARKERS)]}
 
 
 def series_style(index: int) -> dict[str, Any]:
