@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,6 +14,7 @@ from benchmark._data import Dataset
 from benchmark._pipeline.parts import split
 from benchmark._plugins.damage import select
 from benchmark._protocol.protocol import Protocol
+from benchmark.methods.tmc import TMC
 from benchmark.scenarios import label_noise
 
 RNG = np.random.default_rng(0)
@@ -63,6 +65,16 @@ def test_instance_noise_gives_rival_classes_and_trains_once(monkeypatch, tmp_pat
     (kept,) = tmp_path.glob("instance-noise/*.npz")
     kept.write_bytes(kept.read_bytes()[:-40])
     assert under("instance-noise-0.5").rows.labels[:100].tolist() == changed[1].tolist()
+
+
+def test_instance_noise_comes_from_float64_on_the_cpu_even_for_float32_data(monkeypatch, tmp_path):
+    monkeypatch.setenv("BENCH_CACHE_DIR", str(tmp_path))
+    predict, trained = TMC.predict, []
+    monkeypatch.setattr(TMC, "predict", lambda model, views: trained.append(model) or predict(model, views))
+    narrow = dataclasses.replace(DATA, views=tuple(view.astype(np.float32) for view in VIEWS))
+    under("instance-noise-0.5", data=narrow)
+    (model,) = trained
+    assert {(weight.dtype, weight.device.type) for weight in model.parameters()} == {(torch.float64, "cpu")}
 
 
 def test_instance_noise_prefers_doubtful_rows(monkeypatch):
