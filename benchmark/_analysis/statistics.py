@@ -67,6 +67,11 @@ def wilcoxon(differences: np.ndarray) -> float:
     return float(stats.wilcoxon(differences).pvalue) if len(differences) > 1 else 1.0
 
 
+def least_wilcoxon(pairs: int, comparisons: int) -> float:
+    """The smallest p-value that the signed-rank test can give, after Holm's correction."""
+    return comparisons * 2.0 ** (1 - pairs)
+
+
 def holm(p_values: Sequence[float]) -> np.ndarray:
     order = np.argsort(p_values)
     adjusted = np.empty(len(order))

@@ -134,6 +134,20 @@ def test_significance_marks_agree_with_scipy(runs, spec, metric, holm):
     assert "paired t-test" in runs.text("t.tex")
 
 
+@pytest.mark.parametrize(
+    ("seeds", "rivals", "holm", "can_pass"),
+    [(5, 1, False, False), (6, 2, False, True), (6, 1, True, True), (6, 2, True, False), (7, 3, True, True)],
+)
+def test_the_caption_says_when_wilcoxons_test_cannot_pass(runs, spec, seeds, rivals, holm, can_pass):
+    """A win on each of n seeds has p = 2 / 2^n, which Holm's method multiplies by the number of rivals."""
+    runs.add("base", accuracy=[50] * seeds, seeds=range(seeds))
+    for rival in range(rivals):
+        runs.add(f"rival{rival}", accuracy=range(60, 60 + seeds), seeds=range(seeds))
+    spec(f'[[table]]\nname = "t"\nversus = "base"\ntest = "wilcoxon"\nholm = {str(holm).lower()}')
+    assert ("Significantly better" in runs.text("t.csv")) == can_pass
+    assert ("not even a win on every seed" in runs.text("t.md")) != can_pass
+
+
 def test_rows_of_other_splits_or_one_seed_are_not_tested(runs, spec):
     runs.add("base", accuracy=[80, 82, 84])
     runs.add("given", accuracy=[10, 12, 14], protocol=Protocol(split="given"))

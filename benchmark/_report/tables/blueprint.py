@@ -130,15 +130,16 @@ def _rows_across(ledger: Ledger, plan: Blueprint, columns: Sequence[Line]) -> Ta
 
 def _with_verdicts(ledger: Ledger, plan: Blueprint, versus: Versus, table: Table) -> Table:
     """These marks come last, so that they stay on their entries when a whole line has one."""
-    lines, untested = [list(line) for line in table.lines], False
+    lines, comparisons, untested = [list(line) for line in table.lines], 1, False
     for m, measurement in enumerate(plan.measurements):
         verdicts = versus.verdicts(
             ledger, plan.rows, measurement.datasets, measurement.metric, measurement.condition
         )
+        comparisons = max(comparisons, len(verdicts))
         for r, row in enumerate(plan.rows):
             line, column = (m, table.stub + r) if plan.transposed else (r, table.stub + m)
             if verdicts.get(row):
                 lines[line][column] = lines[line][column].marked(versus.mark(verdicts[row]))
             untested |= row not in (*verdicts, versus.row) and lines[line][column].value is not None
-    caption = f"{table.caption} {versus.description(table.seeds, untested)}"
+    caption = f"{table.caption} {versus.description(table.seeds, comparisons, untested)}"
     return replace(table, lines=lines, symbols=versus.symbols, caption=caption)

@@ -127,7 +127,7 @@ def _of(scope: Scope, comparison: Comparison, candidates: Sequence[str]) -> list
 
     name, baseline = metric.name.replace("_", "-"), scope.title(rows[base])
     notes = [comparison.friedman_text, *comparison.omissions(scope, candidates)]
-    if len(others) * 2.0 ** (1 - len(datasets)) >= statistics.ALPHA:
+    if statistics.least_wilcoxon(len(datasets), len(others)) >= statistics.ALPHA:
         notes.append(
             f"With {counted(len(datasets), 'dataset')} and {counted(len(others), 'comparison')}, not even a "
             "win on every dataset is significant."

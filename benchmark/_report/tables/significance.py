@@ -9,7 +9,7 @@ from scipy import stats
 from benchmark._analysis import numbers, statistics
 from benchmark._analysis.catalog import metric_named
 from benchmark._analysis.rows import Row, splitting
-from benchmark._report.ledger import Ledger
+from benchmark._report.ledger import Ledger, counted, listed
 
 _TESTS = {"t": "a paired t-test", "wilcoxon": "Wilcoxon's signed-rank test"}
 _DIGITS = 9  # Beyond these, two differences differ by rounding alone.
@@ -30,14 +30,16 @@ class Versus:
     def symbols(self) -> dict[str, str]:
         return {self.mark(-1): "†", self.mark(1): "‡"}
 
-    def description(self, seeds: int, has_untested: bool) -> str:
+    def description(self, seeds: int, comparisons: int, has_untested: bool) -> str:
         correction = "Holm's correction over the rows" if self.holm else "no correction for multiple tests"
         sentences = [
             f"Differences from {self.title} are tested by {_TESTS[self.test]} over seeds (two-sided, "
             f"p < {self.alpha:g}, with {correction})."
         ]
-        if self.test == "wilcoxon" and 2.0 ** (1 - seeds) >= self.alpha:
-            sentences.append("With so few seeds, this test can find no difference significant.")
+        factor = comparisons if self.holm else 1
+        if self.test == "wilcoxon" and statistics.least_wilcoxon(seeds, factor) >= self.alpha:
+            counts = [counted(seeds, "seed"), *[counted(factor, "comparison")] * (factor > 1)]
+            sentences.append(f"With {listed(counts)}, not even a win on every seed is significant.")
         if has_untested:
             sentences.append(
                 "Some entries are not tested: a test takes two shared seeds of one split, and a metric in "
