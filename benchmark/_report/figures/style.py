@@ -38,12 +38,19 @@ def method_style(lineup: Lineup, method: str) -> dict[str, Any]:
 
 
 def method_styles(lineup: Lineup, methods: Sequence[str]) -> list[dict[str, Any]]:
-    """For lines that only a legend tells apart. One whose usual style is taken gets a free one, of 40."""
+    """For lines that only a legend tells apart, where small markers of one colour look alike.
+
+    One whose usual colour is taken gets a free colour while those last, and then a free style, of 40.
+    """
     styles: list[dict[str, Any]] = []
     spares = [_spare_style(index) for index in range(len(_SERIES_COLOURS) * len(_SPARE_MARKERS))]
-    for method in methods:
-        usual = method_style(lineup, method)
-        styles.append(next((style for style in (usual, *spares) if style not in styles), usual))
+    usual = [method_style(lineup, method) for method in methods]
+    for own in usual:
+        choices = [own, *spares]
+        if any(style["color"] == own["color"] for style in styles):
+            claimed = {style["color"] for style in (*usual, *styles)}
+            choices.sort(key=lambda style: style["color"] in claimed)
+        styles.append(next((style for style in choices if style not in styles), own))
     return styles
 
 
