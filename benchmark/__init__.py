@@ -28,15 +28,15 @@ if TYPE_CHECKING:
     from benchmark._data.notebook import MultiViewData as MultiViewData
     from benchmark._data.notebook import load_dataset as load_dataset
     from benchmark._errors import BenchError as BenchError
-    from benchmark._estimator.classifier import MultiViewClassifier as MultiViewClassifier
-    from benchmark._estimator.finished_runs import FinishedRun as FinishedRun
-    from benchmark._estimator.finished_runs import load_runs as load_runs
-    from benchmark._estimator.running import run as run
     from benchmark._pipeline.trainer import Trainer as Trainer
     from benchmark._plugins.registry import condition as condition
     from benchmark._plugins.registry import metric as metric
     from benchmark._plugins.registry import register as register
     from benchmark._plugins.registry import scenario as scenario
+    from benchmark._python.classifier import MultiViewClassifier as MultiViewClassifier
+    from benchmark._python.finished_runs import FinishedRun as FinishedRun
+    from benchmark._python.finished_runs import load_runs as load_runs
+    from benchmark._python.running import run as run
     from benchmark._report.spec.making import make_figure as make_figure
     from benchmark._report.spec.making import make_table as make_table
 
@@ -49,13 +49,13 @@ _HOMES = {
     "_api.config": ("Config", "TrainConfig", "setting"),
     "_api.neural": ("SGD", "Adam", "Batch", "NeuralMethod", "Progress", "Stage", "Views"),
     "_api.prediction": ("Prediction",),
-    "_estimator.classifier": ("MultiViewClassifier",),
+    "_python.classifier": ("MultiViewClassifier",),
     "_plugins.registry": ("condition", "metric", "register", "scenario"),
     "_api.rows": ("Rows",),
     "_api.outcome": ("Outcome",),
     "_analysis.export": ("load_results",),
-    "_estimator.finished_runs": ("FinishedRun", "load_runs"),
-    "_estimator.running": ("run",),
+    "_python.finished_runs": ("FinishedRun", "load_runs"),
+    "_python.running": ("run",),
     "_report.spec.making": ("make_figure", "make_table"),
 }
 __all__ = [name for names in _HOMES.values() for name in names]

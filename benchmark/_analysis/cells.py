@@ -1,7 +1,7 @@
 """The runs of one row on one dataset, under one scenario."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -28,7 +28,8 @@ class Cell:
     older_numerics: bool = False
     older_data: bool = False
     older_scenario: bool = False
-    older_inputs: Sequence[str] = ()  # What its plugin read, and newer runs found changed.
+    unconfirmed: bool = False  # Since these runs were last asked for, another of the method's did not repeat.
+    spoilt_otherwise: Set[str] = frozenset()  # Conditions that have since made other rows of the same ones.
     versions: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Of each condition, oldest first.
     _measured: dict[tuple[str, str, int], Measured] = field(default_factory=dict, compare=False, repr=False)
 
@@ -66,7 +67,7 @@ class Cell:
         return {
             name
             for name, code in self.conditions.items()
-            if code and self.versions.get(name, [code])[-1] != code
+            if code and (self.versions.get(name, [code])[-1] != code or name in self.spoilt_otherwise)
         }
 
     @cached_property

@@ -74,7 +74,7 @@ def cell_marks(row: Row, cell: Cell, rule: str) -> list[Mark]:
     }
     amiss = {
         ("older code", "Run with an older version of the method's code."): cell.older_code,
-        ("older inputs", f"Run with an older version of {', '.join(cell.older_inputs)}."): cell.older_inputs,
+        ("unconfirmed", "The method has since given other results: repeat its bench run."): cell.unconfirmed,
         ("older harness", "Run with an older version of the harness's numerics."): cell.older_numerics,
         ("older data", "Run on an older version of the data, and not ranked."): cell.older_data,
         (

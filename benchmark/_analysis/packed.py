@@ -16,8 +16,8 @@ from benchmark._analysis.measuring import Measurer
 from benchmark._analysis.runs import Fault
 from benchmark._analysis.shipped import Kept, ShippedRun
 from benchmark._files import safe_name
-from benchmark._store.record import FORMAT, Announcement, Result, from_json, record_from_json
-from benchmark._store.superseded import updated_announcement, updated_run
+from benchmark._store import parsing
+from benchmark._store.record import Announcement, Result
 
 log = logging.getLogger("benchmark")
 
@@ -44,9 +44,7 @@ def read(
             if path.suffix == ".jsonl":
                 runs += list(_read_runs(path, measurer))
             else:
-                sweeps += map(
-                    updated_announcement, from_json(list[Announcement], json.loads(path.read_bytes()))
-                )
+                sweeps += map(parsing.announcement, json.loads(path.read_bytes()))
         except _UNREADABLE as error:
             log.warning("warning: %s is damaged (%s): reinstall tmur-bench", path, error)
     return runs, sweeps
@@ -56,9 +54,7 @@ def _read_runs(path: Path, measurer: Measurer) -> Iterator[ShippedRun]:
     fields: dict[str, Any] = {}
     for line in path.read_text(encoding="utf-8").splitlines():
         fields |= json.loads(line)
-        record = updated_run(record_from_json(fields))
-        if record.format > FORMAT:
-            raise ValueError(f"it has format {record.format}")
+        record = parsing.record(fields)
         rules, conditions = (record.epochs, record.conditions) if isinstance(record, Result) else ({}, [])
         scores = {rule: _scores(fields["scores"][rule], fields["metrics"], conditions) for rule in rules}
         faults = {

@@ -19,7 +19,7 @@ from benchmark._store.record import Announcement, Result
 
 # What a line means by leaving out a field that no line before it had. Some would hold a machine's paths.
 _ABSENT: dict[str, Any] = {"error": None, "faults": {}, "at_chance": []}
-_PRIVATE = ("traceback", "factors", "arrays_bytes", "former_key", "inputs", "scenario_inputs")
+_PRIVATE = ("traceback", "factors", "arrays_bytes", "revision", "stem")
 
 
 def update(folder: Path, results: Results) -> list[Path]:

@@ -31,7 +31,7 @@ class Fault(StrEnum):
 class ConditionVersion:
     code: str  # Empty if the evaluation failed, which then says nothing of the version.
     created: str
-    reads_files: bool = False  # Then its code may differ from level to level.
+    rows: str = ""  # A hash of the rows that a user's condition made.
     retrained: bool = False
 
 

@@ -36,7 +36,7 @@ class StoredRun(Run):
     def conditions(self) -> dict[str, ConditionVersion]:
         apart = self._evaluations.items()
         return super().conditions | {
-            name: ConditionVersion(e.code, e.created, bool(e.inputs), e.retrained) for name, e in apart
+            name: ConditionVersion(e.code, e.created, e.rows, e.retrained) for name, e in apart
         }
 
     def at_chance(self, rule: str) -> bool:

@@ -1,27 +1,19 @@
-"""Which version of a method, dataset, scenario, condition or plugin's input is the current one.
+"""Which version of a method, dataset, scenario or condition is the current one.
 
 It is the one that was run, or asked for, last. The user's own count as newer than any shipped one.
 """
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
+from benchmark._analysis.catalog import CLEAN
 from benchmark._analysis.cells import Cell
 from benchmark._analysis.naming import family_and_level
 from benchmark._analysis.runs import Run
 from benchmark._store.record import Announcement
 
 Date = tuple[bool, str]
-
-
-class _Input(NamedTuple):
-    """A file or variable that one version of a plugin read."""
-
-    kind: str
-    plugin: str
-    code: str
-    name: str
 
 
 class _History:
@@ -43,7 +35,9 @@ class _History:
 class Versions:
     def __init__(self, runs: Sequence[Run], announcements: Sequence[Announcement]) -> None:
         self.oldest_first = sorted(runs, key=_date)
-        self._code, self._data, self._scenarios, self._inputs = _History(), _History(), _History(), _History()
+        self._code, self._data, self._scenarios, self._spoilt = _History(), _History(), _History(), _History()
+        self._revised: dict[tuple[str, str], str] = defaultdict(str)  # By method and code.
+        self._asked: dict[tuple[str, str, str], str] = defaultdict(str)  # By those and the data's hash.
         renamed = {}
         for run in self.oldest_first:
             record, date = run.record, _date(run)
@@ -51,12 +45,16 @@ class Versions:
             self._data.note(record.dataset.name, record.dataset.content_hash, date)
             self._scenarios.note(_family(record.scenario), record.scenario_code, date)
             renamed[run.stored_name, record.dataset.content_hash] = record.dataset.name
-            for source, content in _inputs(run).items():
-                self._inputs.note(source, content, date)
+            method = record.method.name, record.method.code
+            self._revised[method] = max(self._revised[method], record.revision)
+            for name, (rows, created) in _spoilt_rows(run).items():
+                self._spoilt.note(_place(run, name), rows, (not run.shipped, created))
         for asked in announcements:
             if asked.created:  # A shipped one has no date: it only names a sweep.
                 self._code.note(asked.method, asked.code, (True, asked.created))
                 for data in renamed.keys() & asked.datasets.items():
+                    place = asked.method, asked.code, data[1]
+                    self._asked[place] = max(self._asked[place], asked.created)
                     self._data.note(renamed[data], data[1], (True, asked.created))
                 for scenario, code in asked.scenarios.items():
                     self._scenarios.note(_family(scenario), code, (True, asked.created))
@@ -73,23 +71,27 @@ class Versions:
             return Cell()
         best = max(reversed(runs), key=self._merit)
         members: dict[tuple[int, int], Run] = {}
-        inputs: dict[_Input, str] = {}
         for run in reversed(runs):
-            replicate = run.record.seed, run.record.fold
-            agrees = all(inputs.get(source, content) == content for source, content in _inputs(run).items())
-            if _version(run) == _version(best) and agrees and replicate not in members:
-                members[replicate] = run
-                inputs |= _inputs(run)
+            if _version(run) == _version(best):
+                members.setdefault((run.record.seed, run.record.fold), run)
         record = best.record
-        changed = sorted(source for source in inputs if not self._inputs.is_current(source, inputs[source]))
+        method = record.method.name, record.method.code
+        confirmed = max(record.created, self._asked[*method, record.dataset.content_hash])
+        spoilt_otherwise = {
+            name
+            for run in members.values()
+            for name, (rows, _) in _spoilt_rows(run).items()
+            if not self._spoilt.is_current(_place(run, name), rows)
+        }
         return Cell(
             [members[key] for key in sorted(members)],
             older_code=not self._code.is_current(record.method.name, record.method.code),
             older_numerics=record.numerics != self._numerics,
             older_data=not self._on_current_data(best),
             older_scenario=not self._scenarios.is_current(_family(record.scenario), record.scenario_code)
-            or any(source.kind == "scenario" for source in changed),
-            older_inputs=[source.name for source in changed],
+            or CLEAN in spoilt_otherwise,
+            unconfirmed=confirmed < self._revised[method],
+            spoilt_otherwise=spoilt_otherwise - {CLEAN},
             versions=self._conditions,
         )
 
@@ -117,34 +119,30 @@ def _family(name: str) -> str:
     return family_and_level(name)[0]
 
 
-def _inputs(run: Run) -> dict[_Input, str]:
-    if run.failed:
-        return {}
-    result = run.result
-    readers = {
-        ("method", result.method.name, result.method.code): result.inputs,
-        ("scenario", _family(result.scenario), result.scenario_code): result.scenario_inputs,
-    }
-    return {
-        _Input(*reader, name): content for reader, read in readers.items() for name, content in read.items()
-    }
+def _spoilt_rows(run: Run) -> dict[str, tuple[str, str]]:
+    """The hash and date of the rows that each of a user's conditions made; under `clean`, a scenario's."""
+    made = {name: (each.rows, each.created) for name, each in run.conditions.items() if each.rows}
+    if not run.failed and run.result.scenario_rows:
+        made[CLEAN] = run.result.scenario_rows, run.result.created
+    return made
+
+
+def _place(run: Run, condition: str) -> Hashable:
+    """Runs that share this should have met the same rows."""
+    record = run.record
+    split = record.dataset.content_hash, record.protocol.split, record.protocol.folds
+    return *split, record.seed, record.fold, record.scenario, condition
 
 
 def _condition_versions(runs: Sequence[Run]) -> dict[str, list[str]]:
     """Those of each condition, oldest first. A level is also out of date if another has newer code."""
-    levels, families, with_files = _History(), _History(), set()
+    families, names = _History(), set()
     for run in runs:
-        for name, version in ((name, each) for name, each in run.conditions.items() if each.code):
-            levels.note(name, version.code, (not run.shipped, version.created))
-            with_files |= {_family(name)} if version.reads_files else set()
-    for level, dates in levels.dates.items():
-        for code, date in dates.items():
-            families.note(_family(str(level)), code, date)
-    names = list(map(str, levels.dates))
-    return {
-        n: levels.oldest_first(n) if _family(n) in with_files else families.oldest_first(_family(n))
-        for n in names
-    }
+        for name, version in run.conditions.items():
+            if version.code:
+                families.note(_family(name), version.code, (not run.shipped, version.created))
+                names.add(name)
+    return {name: families.oldest_first(_family(name)) for name in names}
 
 
 def _version(run: Run) -> tuple[Any, ...]:

@@ -114,10 +114,10 @@ def predict(
     from benchmark import _data
     from benchmark._engine import devices
     from benchmark._engine.failures import cause_of
-    from benchmark._estimator.opening import open_model
-    from benchmark._estimator.table import write_predictions
     from benchmark._pipeline.evaluation import evaluate
     from benchmark._plugins.ownership import place_of
+    from benchmark._python.opening import open_model
+    from benchmark._python.table import write_predictions
 
     if (
         out

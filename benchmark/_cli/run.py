@@ -67,7 +67,7 @@ _protocol_options = combine(
         "--validation", type=_FRACTION, help="Hold out this share of the training rows to pick an epoch."
     ),
     click.option("--calibrate", is_flag=True, help="Calibrate on held-out training rows, as a separate row."),
-    click.option("--split", **_choice(*SPLITS), help="`given` keeps a file's own split."),
+    click.option("--split", **_choice(*SPLITS), help="`given` is a file's own, `random` is drawn."),
     click.option("--folds", type=click.IntRange(min=2), help="With --split kfold.  [default: 5]"),
     click.option("--precision", **_choice(*PRECISIONS)),
 )
@@ -197,7 +197,7 @@ def _grid(options: dict[str, Any]) -> "Grid":
     from benchmark._runner.commands import Grid
 
     protocol = Protocol.of(
-        split=options.get("split", "random"),
+        split=options.get("split", SPLITS[0]),
         folds=options.get("folds"),
         validation=options.get("validation"),
         calibrate=options.get("calibrate", False),

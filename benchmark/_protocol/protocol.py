@@ -1,6 +1,6 @@
 """The choices of protocol that a user can make, and the constants that they cannot."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from benchmark._errors import BenchError, unknown
 
@@ -30,6 +30,10 @@ class Protocol:
     trials: int = 0  # Above 0, settings were tuned for each seed with this many trials...
     tuning_fraction: float = 0.0  # ...on this share of its training rows.
     precision: str = "float32"  # float32, float64 or bfloat16 (matrix products only)
+
+    def for_trials(self) -> "Protocol":
+        """That of its tuning trials, which neither validate nor calibrate."""
+        return replace(self, trials=0, validation=0.0, calibrated=False)
 
     @classmethod
     def of(

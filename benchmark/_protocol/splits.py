@@ -10,6 +10,17 @@ from benchmark._errors import BenchError
 from benchmark._protocol.protocol import TEST_FRACTION, Protocol
 
 
+def resolved(dataset: Dataset, protocol: Protocol) -> Protocol:
+    """The protocol that a command's options mean on this dataset. It is the one that runs record."""
+    check_splittable(dataset, protocol)
+    return protocol
+
+
+def caveat(dataset: Dataset, protocol: Protocol) -> str:
+    """Words that every table must print about this dataset under a `resolved` protocol."""
+    return ""
+
+
 def check_splittable(dataset: Dataset, protocol: Protocol) -> None:
     """Refuse a split that the dataset cannot have."""
     sizes = np.bincount(dataset.labels)

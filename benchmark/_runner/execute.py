@@ -182,7 +182,7 @@ class _Work:
                 scores, inputs = scorer.under(condition), entry.inputs()
                 code, factors = evaluation_code(entry, inputs), scores.factors.get(name, [])
                 evaluation, arrays = (
-                    Evaluation(name, code, entry.draws, inputs, factors, retrained),
+                    Evaluation(name, code, entry.draws, "", inputs, factors, retrained),
                     scores.arrays,
                 )
             except Exception as error:

@@ -18,8 +18,8 @@ from benchmark._pipeline.plan import plan_for
 from benchmark._plugins import built_in
 from benchmark._plugins.damage import Damage
 from benchmark._plugins.entries import MethodEntry, ScenarioEntry
+from benchmark._protocol import splits
 from benchmark._protocol.protocol import NUMERICS, TEST_FRACTION, Protocol
-from benchmark._protocol.splits import check_splittable
 from benchmark._runner.execution import Execution
 from benchmark._runner.job import Job
 from benchmark._runner.settings import without_defaults
@@ -37,12 +37,13 @@ class Source:
 
     location: str
     info: DatasetInfo
+    protocol: Protocol
     ids: np.ndarray | None = None
 
     @classmethod
     def read(cls, location: str, options: DataOptions, protocol: Protocol) -> "Source":
         data = load(location, options)
-        check_splittable(data, protocol)
+        protocol = splits.resolved(data, protocol)
         for note in data.notes:
             log.warning("%s: %s", data.title, note)
         for warning in data.warnings:
@@ -57,9 +58,10 @@ class Source:
             class_names=list(data.class_names),
             grouped=data.groups is not None,
             notes=list(data.notes),
+            caveat=splits.caveat(data, protocol),
             location=data.location,
         )
-        return cls(location, info, data.ids)
+        return cls(location, info, protocol, data.ids)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """One command's work: check the grid, then run what the results folder lacks."""
 
 import dataclasses
+import itertools
 import logging
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -97,7 +98,7 @@ class Session:
                     continue
                 assignments += [
                     Assignment(
-                        variant.entry.at(point), source, self.protocol, self.replicates, point, scenario
+                        variant.entry.at(point), source, source.protocol, self.replicates, point, scenario
                     )
                     for scenario in scenarios
                     for point in variant.points()
@@ -115,16 +116,18 @@ class Session:
 
     def announce(self, variants: Sequence[Variant], scenarios: Sequence[Damage | None] = ()) -> None:
         """Leave word of sweeps, and of the versions of code and data, for the reports."""
-        for each in () if self.execution.dry_run else variants:
-            entry = each.entry
+        protocols = dict.fromkeys(source.protocol for source in self._sources.values())
+        for each, protocol in itertools.product(() if self.execution.dry_run else variants, protocols):
+            entry, infos = each.entry, [s.info for s in self._sources.values() if s.protocol == protocol]
             announcement = Announcement(
                 entry.name,
                 entry.identity.code,
-                self.protocol,
+                protocol,
                 without_defaults(entry, each.settings),
                 each.sweep,
-                datasets={source.info.name: source.info.content_hash for source in self._sources.values()},
+                datasets={info.name: info.content_hash for info in infos},
                 scenarios={one.name: one.entry.identity.code for one in scenarios if one},
+                seeds=list(dict.fromkeys(seed for seed, _ in self.replicates)),
                 plugins=[str(file.resolve()) for file in self.execution.plugins],
                 former_code=entry.identity.former,
             )

@@ -42,10 +42,11 @@ def candidates(assignment: Assignment, trials: int) -> list[dict[str, Any]]:
 def tune(session: Session, assignments: Sequence[Assignment]) -> Summary:
     """Run the trials, then retrain each seed on all its training rows with the settings that it chose."""
     protocol = session.protocol
-    plain = dataclasses.replace(protocol, trials=0, validation=0.0, calibrated=False)
     trials = [
         [
-            dataclasses.replace(assignment, protocol=plain, chosen=point, trial=True)
+            dataclasses.replace(
+                assignment, protocol=assignment.protocol.for_trials(), chosen=point, trial=True
+            )
             for point in candidates(assignment, protocol.trials)
         ]
         for assignment in assignments

@@ -40,6 +40,7 @@ class DatasetInfo:
     class_names: list[str]
     grouped: bool = False  # Whether whole groups were kept on one side of the split.
     notes: list[str] = field(default_factory=list)
+    caveat: str = ""  # Words that every table must print about this dataset under this split.
     location: str = ""  # The path of a user's data. Empty for a built-in, and in format 1.
 
 
@@ -64,6 +65,7 @@ class Request:
     scenario_code: str = ""
     scenario_defaults: dict[str, Any] = field(default_factory=dict)  # Those of `defaults` that it brings.
     former_key: str | None = None  # What format 1 called the same run, if that differs.
+    revision: str = ""  # When its cell was trained anew, because the earlier runs did not repeat.
 
     @property
     def dataset_label(self) -> str:
@@ -101,6 +103,7 @@ class Result(Request):
     factors: dict[str, list[list[float]]] = field(default_factory=dict)  # Condition -> [draw][view].
     inputs: dict[str, str] = field(default_factory=dict)  # What the method's plugin read -> its hash.
     scenario_inputs: dict[str, str] = field(default_factory=dict)
+    scenario_rows: str = ""  # A hash of the rows that a user's scenario made.
     mean_fill: bool = False  # Some views were absent, and the method got the training mean in their place.
     unknown_classes: list[int] = field(default_factory=list)  # In an open set, those never trained on.
     seconds: float = 0.0  # Training and per-epoch scoring: this seed's share of its stack's time.
@@ -132,6 +135,7 @@ class Evaluation:
     condition: str
     code: str  # Stands for the condition's code and its `inputs`.
     draws: int = 1
+    rows: str = ""  # A hash of the rows that a user's condition made.
     inputs: dict[str, str] = field(default_factory=dict)
     factors: list[list[float]] = field(default_factory=list)
     retrained: bool = False  # On a model trained anew, whose clean predictions were not quite the run's.
@@ -152,6 +156,7 @@ class Announcement:
     sweep: dict[str, list[Any]]  # Setting -> values. The runs are the product. Empty without --sweep.
     datasets: dict[str, str] = field(default_factory=dict)  # Name -> content hash.
     scenarios: dict[str, str] = field(default_factory=dict)  # Name -> code.
+    seeds: list[int] = field(default_factory=list)
     plugins: list[str] = field(default_factory=list)  # For printing a command. Never imported.
     former_code: str | None = None  # What format 1 called the same code.
     created: str = ""

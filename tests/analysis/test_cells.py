@@ -115,14 +115,11 @@ def test_a_setting_that_was_added_later_splits_no_cell(runs):
     assert cell_of(runs).values("last", "accuracy") == {3407: 70, 7: 90}
 
 
-def test_runs_that_read_different_contents_of_a_file_never_share_a_cell(runs):
-    runs.add(dataset="uci", accuracy=[50], inputs={"table.txt": "old"})
-    runs.add(accuracy=[60], inputs={"table.txt": "old"})
-    runs.add(accuracy=[80], seeds=[7], inputs={"table.txt": "new", "seed-7.txt": "a"})
-    runs.add(accuracy=[90], seeds=[601], inputs={"table.txt": "new", "seed-601.txt": "b"})
-    assert cell_of(runs).values("last", "accuracy") == {7: 80, 601: 90}
+def test_a_cell_is_unconfirmed_once_another_of_its_method_has_been_trained_anew(runs):
+    (first,) = runs.add(dataset="uci", accuracy=[50])
+    runs.add(accuracy=[80], revision=first.created + "1")
     assert sentences(cell_of(runs)) == ""
-    assert sentences(cell_of(runs, dataset="uci")) == "Run with an older version of table.txt."
+    assert "has since given other results" in sentences(cell_of(runs, dataset="uci"))
 
 
 def test_two_versions_of_a_condition_are_neither_averaged_nor_ranked_together(runs):

@@ -14,14 +14,14 @@ from benchmark._api.prediction import Prediction
 from benchmark._data import Dataset
 from benchmark._engine import devices
 from benchmark._errors import BenchError
-from benchmark._estimator.opening import open_model
-from benchmark._estimator.views import as_views, column_names
 from benchmark._pipeline.evaluation import evaluate
 from benchmark._pipeline.model import TrainedModel
 from benchmark._pipeline.parts import unsplit
 from benchmark._pipeline.training import Recipe, train_one
 from benchmark._plugins import loading
 from benchmark._protocol.protocol import SEEDS
+from benchmark._python.opening import open_model
+from benchmark._python.views import as_views, column_names
 from benchmark._runner.settings import checked_seeds, variants
 
 _SETTING = "settings__"

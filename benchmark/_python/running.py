@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from benchmark._analysis.export import load_results
 from benchmark._data import DataOptions
-from benchmark._protocol.protocol import HELD_OUT_FRACTION, SEEDS, Protocol
+from benchmark._protocol.protocol import HELD_OUT_FRACTION, SEEDS, SPLITS, Protocol
 from benchmark._runner.commands import Grid, run_grid
 from benchmark._runner.execution import Execution
 from benchmark._runner.executors.process import Workers
@@ -26,7 +26,7 @@ def run(
     validation: float | None = None,
     calibrate: bool = False,
     trials: int = 0,
-    split: str = "random",
+    split: str = SPLITS[0],
     folds: int | None = None,
     precision: str = "float32",
     results: str | Path = "results",

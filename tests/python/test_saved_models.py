@@ -8,13 +8,13 @@ from support import run_bench, write_plugin
 
 from benchmark import BenchError, MultiViewClassifier
 from benchmark._data import from_arrays
-from benchmark._estimator.opening import open_model
 from benchmark._pipeline import saving
 from benchmark._pipeline.evaluation import evaluate
 from benchmark._pipeline.parts import split
 from benchmark._pipeline.training import Recipe, train_one
 from benchmark._plugins.loading import select
 from benchmark._protocol.protocol import Protocol
+from benchmark._python.opening import open_model
 
 X, Y = load_iris(return_X_y=True)
 NAMES = np.array(["setosa", "versi, color", "virginica"])

@@ -17,7 +17,7 @@ from benchmark._errors import BenchError, unknown
 if TYPE_CHECKING:
     import pandas
 
-    from benchmark._estimator.classifier import MultiViewClassifier
+    from benchmark._python.classifier import MultiViewClassifier
 
 Names = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -71,7 +71,7 @@ class FinishedRun:
         self, selection: str = "last", *, plugins: Names = (), device: str = "auto"
     ) -> "MultiViewClassifier":
         """Its kept model, ready for raw rows. A method from a file needs that file in `plugins`."""
-        from benchmark._estimator.classifier import MultiViewClassifier
+        from benchmark._python.classifier import MultiViewClassifier
 
         path = self._run.folder.model_path(self._run.stored)
         if not path.is_file():
