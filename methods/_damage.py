@@ -51,6 +51,8 @@ def damaged(views: Sequence[Tensor], present: Tensor) -> tuple[list[Tensor], Ten
 class Augmented(NeuralMethod):
     """Put before a method among a class's bases, it damages each of that method's batches."""
 
+    traceable = True
+
     means: Tensor
 
     def __init__(self, shape: DataShape, config: Any) -> None:

@@ -3,7 +3,6 @@
 Each kernel is a weighted sum of one kernel per view. Views are encoded, so distances are of order 1.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from benchmark import TrainingRows
 from benchmark.methods._classical import search_sample, stratified_folds
-from benchmark.methods.svm import PREDICTION_ROWS, squared_distances
+from benchmark.methods.svm import squared_distances
 
 RIDGES = (0.05, 0.03, 0.01)  # Linear, Gaussian, Laplace
 WHITENING_SHRINKAGE = 0.02  # Of the total variance within classes. Weaker directions change little.
@@ -77,53 +76,3 @@ class Whitener(NamedTuple):
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return (x + (x @ self.basis * self.change) @ self.basis.T) / self.size
-
-
-class Memory(NamedTuple):
-    """One view of the rows that the experts were fitted on."""
-
-    weight: np.ndarray
-    whitened: np.ndarray  # [rows, features]
-    slopes: np.ndarray  # [features, classes], of the linear expert
-
-
-class KernelExperts(NamedTuple):
-    whiteners: list[Whitener]
-    memories: list[Memory]
-    duals: np.ndarray  # [2, rows, classes], of the Gaussian and Laplace experts
-    prior: np.ndarray  # [classes]
-
-    @classmethod
-    def fit(cls, rows: TrainingRows, classes: int, weights: np.ndarray) -> "KernelExperts":
-        rows = search_sample(rows)  # Time grows with the cube of the rows.
-        targets, prior = centred_targets(rows.labels, classes)
-        weighted = np.hstack([np.sqrt(w) * x for w, x in zip(weights, rows.views, strict=True)])
-        linear = ridge(weighted @ weighted.T, targets, RIDGES[0])
-        whiteners = [Whitener.fit(x, rows.labels) for x in rows.views]
-        memories = [
-            Memory(np.array(weight), whiten(x), weight * (x.T @ linear))
-            for weight, whiten, x in zip(weights, whiteners, rows.views, strict=True)
-        ]
-        kernels = local_kernels([memory.whitened for memory in memories], memories)
-        duals = [ridge(kernel, targets, penalty) for kernel, penalty in zip(kernels, RIDGES[1:], strict=True)]
-        return cls(whiteners, memories, np.stack(duals), prior)
-
-    def scores(self, views: Sequence[np.ndarray]) -> np.ndarray:
-        """Each expert's estimate of the one-hot label: [3, rows, classes]."""
-        linear = np.sum([x @ memory.slopes for x, memory in zip(views, self.memories, strict=True)], 0)
-        whitened = [whiten(x) for whiten, x in zip(self.whiteners, views, strict=True)]
-        local = [
-            local_kernels([x[start : start + PREDICTION_ROWS] for x in whitened], self.memories) @ self.duals
-            for start in range(0, len(linear), PREDICTION_ROWS)
-        ]
-        return np.concatenate([linear[None], np.concatenate(local, 1)]) + self.prior
-
-
-def local_kernels(whitened: Sequence[np.ndarray], memories: Sequence[Memory]) -> np.ndarray:
-    """The Gaussian and the Laplace kernel: [2, rows, remembered rows]."""
-    kernels = np.zeros((2, len(whitened[0]), len(memories[0].whitened)))
-    for x, memory in zip(whitened, memories, strict=True):
-        squared = squared_distances(x, memory.whitened).clip(min=0)
-        kernels[0] += memory.weight * np.exp(-squared / 2)
-        kernels[1] += memory.weight * np.exp(-np.sqrt(squared))
-    return kernels

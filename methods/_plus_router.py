@@ -17,6 +17,8 @@ VIEW_BIAS, JOINT_BIAS = -2.0, -1.2  # Before training, the ballots' weights add 
 class Router(NeuralMethod):
     """Its two inputs are the experts' ballots and signs, flattened. `shape` is that of the data."""
 
+    traceable = True
+
     low: Tensor  # Each is [views, signs].
     high: Tensor
     mean: Tensor

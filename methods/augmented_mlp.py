@@ -17,6 +17,7 @@ from benchmark.methods.mlp import MLP
 )
 class AugmentedMLP(Augmented, MLP):
     version = 1
+    traceable = True
 
     @dataclass(frozen=True)
     class Config(MLP.Config):

@@ -48,6 +48,7 @@ def fuse(soft_bits: Tensor, confidence_logits: Tensor) -> Tensor:
 )
 class BCM(NeuralMethod):
     version = 1
+    traceable = True
 
     @dataclass(frozen=True)
     class Config(TrainConfig):

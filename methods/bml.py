@@ -76,6 +76,7 @@ def draw_donors(views: int, rows: int, fraction: float, device: torch.device) ->
 )
 class BML(NeuralMethod):
     version = 1
+    traceable = True
 
     @dataclass(frozen=True)
     class Config(TrainConfig):

@@ -24,7 +24,6 @@ from benchmark import (
 )
 from benchmark.evidential import dempster, digamma, dirichlet_loss, opinion
 from benchmark.layers import ViewHeads
-from benchmark.methods._annealing import kl_weight
 from benchmark.methods.etmc import with_pseudo_view
 
 RATES = {  # Of the evidence heads and the trust heads. The first dataset of each row is the official one.
@@ -66,6 +65,7 @@ def discount(evidence: Tensor, trust_evidence: Tensor) -> Tensor:
 )
 class ETF(NeuralMethod):
     version = 1
+    traceable = True
 
     @dataclass(frozen=True)
     class Config(TrainConfig):
@@ -119,12 +119,12 @@ class ETF(NeuralMethod):
 
     def branch_loss(self, batch: Batch, progress: Progress) -> dict[str, Tensor]:
         evidence = self.evidence(with_pseudo_view(batch.views))
-        anneal = kl_weight(self.config) * progress.ramp(self.config.anneal_epochs)
+        anneal = self.config.kl_weight * progress.ramp(self.config.anneal_epochs)
         return {"branches": dirichlet_loss(evidence, batch.one_hot, anneal).sum()}
 
     def loss(self, batch: Batch, progress: Progress) -> dict[str, Tensor]:
         fused = dempster(discount(*self.assess(batch.views)))
-        anneal = kl_weight(self.config) * progress.ramp(self.config.anneal_epochs)
+        anneal = self.config.kl_weight * progress.ramp(self.config.anneal_epochs)
         return {"fused": dirichlet_loss(fused, batch.one_hot, anneal).sum()}
 
     def stages(self) -> list[Stage]:

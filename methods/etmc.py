@@ -22,6 +22,7 @@ def with_pseudo_view(views: Views) -> Views:
 )
 class ETMC(TMC):
     version = 1
+    traceable = True
 
     def __init__(self, shape: DataShape, config: TMC.Config) -> None:
         super().__init__(DataShape((*shape.dims, sum(shape.dims)), shape.classes, shape.rows), config)

@@ -82,6 +82,7 @@ def probabilities(memberships: Tensor) -> Tensor:
 )
 class FUML(NeuralMethod):
     version = 1
+    traceable = True
 
     @dataclass(frozen=True)
     class Config(TrainConfig):

@@ -70,6 +70,7 @@ def prototype_loss(joint: Tensor, one_hot: Tensor, temperature: float) -> Tensor
 )
 class MAMC(NeuralMethod):
     version = 1
+    traceable = True
 
     @dataclass(frozen=True)
     class Config(TrainConfig):

@@ -16,6 +16,7 @@ from benchmark.methods.mlp import MLP
 )
 class MeanMLP(NeuralMethod):
     version = 1
+    traceable = True
 
     Config = MLP.Config
 

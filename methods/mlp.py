@@ -30,6 +30,7 @@ from benchmark.layers import mlp
 )
 class MLP(NeuralMethod):
     version = 1
+    traceable = True
 
     @dataclass(frozen=True)
     class Config(TrainConfig):

@@ -105,6 +105,7 @@ def clean_scores(codes: Tensor, agreement: Tensor, labels: Tensor, neighbours: i
 )
 class NLC(NeuralMethod):
     version = 1
+    traceable = True
 
     @dataclass(frozen=True)
     class Config(TrainConfig):

@@ -39,6 +39,7 @@ def ranking_loss(weights: Tensor, history: Tensor, rows: Tensor) -> Tensor:
 )
 class QMF(NeuralMethod):
     version = 1
+    traceable = True
 
     @dataclass(frozen=True)
     class Config(MLP.Config):

@@ -8,7 +8,6 @@ from torch.nn.functional import normalize, softplus
 
 from benchmark import Batch, Prediction, Progress, Views, register, setting
 from benchmark.evidential import dirichlet_fit, dirichlet_loss, opinion, trigamma, view_pairs
-from benchmark.methods._annealing import kl_weight
 from benchmark.methods.tmc import TMC
 
 EPSILON = 1e-8
@@ -81,6 +80,7 @@ def pair_contrast(evidence: Tensor, dissonances: Tensor) -> Tensor:
 )
 class RCMCL(TMC):
     version = 1
+    traceable = True
 
     @dataclass(frozen=True)
     class Config(TMC.Config):
@@ -101,7 +101,7 @@ class RCMCL(TMC):
         evidence = self.evidence(batch.views)
         dissonances = dissonance(evidence)
         consistent, complementary = decompose(evidence)
-        anneal = kl_weight(config) * progress.ramp(config.anneal_epochs)
+        anneal = config.kl_weight * progress.ramp(config.anneal_epochs)
         return {
             "views": dirichlet_loss(evidence, one_hot, anneal).sum(0).mean(),
             "gradient_penalty": gradient_penalty(evidence, dissonances, one_hot).sum(),

@@ -8,7 +8,6 @@ from torch import Tensor
 
 from benchmark import Batch, Prediction, Progress, Views, register, setting
 from benchmark.evidential import conflict, dirichlet_loss, opinion
-from benchmark.methods._annealing import kl_weight
 from benchmark.methods.tmc import TMC
 
 
@@ -26,6 +25,7 @@ def fuse(evidence: Tensor) -> Tensor:
 )
 class RCML(TMC):
     version = 1
+    traceable = True
 
     @dataclass(frozen=True)
     class Config(TMC.Config):
@@ -40,7 +40,7 @@ class RCML(TMC):
     def loss(self, batch: Batch, progress: Progress) -> dict[str, Tensor]:
         evidence = self.evidence(batch.views)
         branches = torch.cat([evidence, fuse(evidence)[None]])  # [views + 1, rows, classes]
-        anneal = kl_weight(self.config) * progress.ramp(self.config.anneal_epochs)
+        anneal = self.config.kl_weight * progress.ramp(self.config.anneal_epochs)
         return {
             "accuracy": dirichlet_loss(branches, batch.one_hot, anneal).mean(),
             "conflict": self.config.gamma * conflict(*opinion(evidence)).mean(),

@@ -66,6 +66,7 @@ def fuse(scores: list[Tensor]) -> Opinion:
 )
 class RTMC(NeuralMethod):
     version = 1
+    traceable = True
 
     @dataclass(frozen=True)
     class Config(TrainConfig):

@@ -77,6 +77,7 @@ def kl_to_target(alpha: Tensor, one_hot: Tensor) -> Tensor:
 )
 class SAEML(TMC):
     version = 1
+    traceable = True
 
     @dataclass(frozen=True)
     class Config(TMC.Config):

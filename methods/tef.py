@@ -34,7 +34,6 @@ from benchmark import (
 )
 from benchmark.evidential import dirichlet_loss
 from benchmark.layers import PerView
-from benchmark.methods._annealing import kl_weight
 from benchmark.methods._weights import load_weights, weights_of
 
 SUM, PRODUCT, CONCATENATION, MAXIMUM, MEAN = OPERATORS = range(5)
@@ -91,6 +90,8 @@ class Chain(nn.Module):
 
 class Candidate(NeuralMethod):
     """The softmax classifier whose held-out accuracy is a genome's fitness."""
+
+    traceable = True
 
     def __init__(self, shape: DataShape, config: "TEF.Config", genome: Genome) -> None:
         super().__init__(shape, dataclasses.replace(config, batch_size=config.chunk_size))
@@ -180,6 +181,8 @@ def evidence_head(inputs: int, width: int, classes: int) -> nn.Sequential:
 class Fusion(NeuralMethod):
     """Its inputs are the views and, last, q: the probabilities from the search's winning network."""
 
+    traceable = True
+
     def __init__(self, shape: DataShape, config: "TEF.Config", genome: Genome) -> None:
         super().__init__(DataShape((*shape.dims, shape.classes), shape.classes, shape.rows), config)
         self.heads = PerView(evidence_head(dim, config.width, shape.classes) for dim in shape.dims)
@@ -212,7 +215,7 @@ class Fusion(NeuralMethod):
         chunks = zip(*(x.split(self.config.chunk_size) for x in batch.views), strict=True)
         parts = [self.evidence(chunk) for chunk in chunks if len(chunk[0]) > 1]
         sizes, evidence = [part.shape[1] for part in parts], torch.cat(parts, 1)
-        anneal = kl_weight(self.config) * ((progress.epoch - 1) / self.config.anneal_epochs).clamp(max=1)
+        anneal = self.config.kl_weight * ((progress.epoch - 1) / self.config.anneal_epochs).clamp(max=1)
         branches = torch.cat([evidence, self.fuse(evidence)[None]])
         per_row = dirichlet_loss(branches, batch.one_hot[: sum(sizes)], anneal)  # [views + 2, rows]
         losses = torch.stack([chunk.mean(1) for chunk in per_row.split(sizes, 1)]).mean(0)

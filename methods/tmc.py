@@ -18,7 +18,6 @@ from benchmark import (
 )
 from benchmark.evidential import dempster, dirichlet_loss
 from benchmark.layers import ViewHeads
-from benchmark.methods._annealing import kl_weight
 
 
 @register(
@@ -30,6 +29,7 @@ from benchmark.methods._annealing import kl_weight
 )
 class TMC(NeuralMethod):
     version = 1
+    traceable = True
 
     @dataclass(frozen=True)
     class Config(TrainConfig):
@@ -58,7 +58,7 @@ class TMC(NeuralMethod):
 
     def loss(self, batch: Batch, progress: Progress) -> dict[str, Tensor]:
         evidence = self.evidence(batch.views)
-        anneal = kl_weight(self.config) * progress.ramp(self.config.anneal_epochs)
+        anneal = self.config.kl_weight * progress.ramp(self.config.anneal_epochs)
         return {
             "views": dirichlet_loss(evidence, batch.one_hot, anneal).sum(0).mean(),
             "fused": dirichlet_loss(dempster(evidence), batch.one_hot, anneal).mean(),

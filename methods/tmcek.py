@@ -11,7 +11,6 @@ from torch.nn.functional import cosine_similarity
 
 from benchmark import Batch, Prediction, Progress, Views, register, setting
 from benchmark.evidential import conflict, dirichlet_fit, dirichlet_kl, view_pairs
-from benchmark.methods._annealing import kl_weight
 from benchmark.methods.tmc import TMC
 
 
@@ -48,6 +47,7 @@ def fuse(evidence: Tensor) -> Tensor:
 )
 class TMCEK(TMC):
     version = 1
+    traceable = True
 
     @dataclass(frozen=True)
     class Config(TMC.Config):
@@ -64,7 +64,7 @@ class TMCEK(TMC):
         evidence = self.evidence(batch.views)
         branches = torch.cat([evidence, fuse(evidence)[None]])  # [views + 1, rows, classes]
         alpha = branches + prior_weight(branches)
-        anneal = kl_weight(self.config) * progress.ramp(self.config.anneal_epochs)
+        anneal = self.config.kl_weight * progress.ramp(self.config.anneal_epochs)
         # As in the official code, the similarity has no gradient: it only shifts the reported loss.
         similarity = cosine_similarity(*view_pairs(evidence.detach()), dim=-1)
         return {

@@ -44,6 +44,7 @@ def inconsistency(probabilities: Tensor) -> Tensor:
 )
 class TMDLO(NeuralMethod):
     version = 1
+    traceable = True
 
     @dataclass(frozen=True)
     class Config(TrainConfig):

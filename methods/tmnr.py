@@ -63,6 +63,7 @@ def consistency_loss(matrices: Tensor) -> Tensor:
 )
 class TMNR(TMC):
     version = 1
+    traceable = True
 
     @dataclass(frozen=True)
     class Config(TMC.Config):

@@ -25,8 +25,6 @@ from benchmark import (
 )
 from benchmark.evidential import dirichlet_fit
 from benchmark.layers import mlp
-from benchmark.methods import _factored
-from benchmark.methods._factored import Features
 
 TABLE_6 = {  # beta, gamma
     "handwritten": (0.1, 0.0),
@@ -49,11 +47,11 @@ TABLE_6 = {  # beta, gamma
 class Expert(nn.Module):
     def __init__(self, inputs: int, width: int, classes: int, dropout: float) -> None:
         super().__init__()
-        self.body = nn.Sequential(_factored.Linear(inputs, width), nn.ReLU(), nn.Dropout(dropout))
+        self.body = nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Dropout(dropout))
         self.head = nn.Linear(width, classes)
         self.activation: nn.Module = nn.Softplus()
 
-    def forward(self, aligned: Features) -> tuple[Tensor, Tensor]:
+    def forward(self, aligned: Tensor) -> tuple[Tensor, Tensor]:
         """The hidden feature z (7, 8) and the evidence (11)."""
         hidden = self.body(aligned)
         return hidden, self.activation(self.head(hidden))
@@ -64,9 +62,9 @@ class CrossViewAttention(nn.Module):
 
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
-        self.project = _factored.Linear(inputs, 3 * width)
+        self.project = nn.Linear(inputs, 3 * width)
 
-    def forward(self, aligned: Tensor | list[Features]) -> Tensor:
+    def forward(self, aligned: Tensor) -> Tensor:
         query, key, value = self.project(aligned).chunk(3, -1)
         scores = query @ key.mT / math.sqrt(key.shape[-1])
         return scores.softmax(-1) @ value
@@ -101,6 +99,7 @@ def diversity_loss(hidden: Tensor) -> Tensor:
 )
 class TMUR(NeuralMethod):
     version = 1
+    traceable = True
 
     @dataclass(frozen=True)
     class Config(TrainConfig):
@@ -133,7 +132,9 @@ class TMUR(NeuralMethod):
         self.projections = nn.ModuleList(
             nn.Sequential(nn.Linear(dim, width), nn.LayerNorm(width)) for dim in shape.dims
         )
-        inputs = [width] * views + [width * views] * config.collaborative
+        inputs = [width] * views
+        if config.collaborative:
+            inputs.append(width * views)
         self.experts = nn.ModuleList(
             Expert(size, config.expert_width, shape.classes, config.dropout) for size in inputs
         )
@@ -145,19 +146,13 @@ class TMUR(NeuralMethod):
                 mlp([views * context, config.router_width, len(inputs)]),
             )
 
-    def _align(self, views: Views) -> list[Features]:
-        """Equation 5. Only the layers built above read factored features, so any others get tensors."""
-        pairs = zip(self.projections, views, strict=True)
-        if type(self).__init__ is TMUR.__init__ and self.config.attention:
-            return [_factored.project(projection, x) for projection, x in pairs]
-        return [projection(x) for projection, x in pairs]
-
     def consult(self, views: Views) -> tuple[Tensor, Tensor, Tensor]:
         """Evidence [experts, rows, classes], router logits [rows, experts], and the private experts'
         hidden features [rows, views, width]."""
-        private = self._align(views)
-        aligned, joined = _factored.gather(private)
-        inputs = private + [joined] * self.config.collaborative  # (6)
+        inputs = [projection(x) for projection, x in zip(self.projections, views, strict=True)]  # (5)
+        aligned = torch.stack(inputs, 1)  # [rows, views, width]
+        if self.config.collaborative:
+            inputs.append(aligned.flatten(1))  # (6)
         hidden, evidence = zip(*(f(x) for f, x in zip(self.experts, inputs, strict=True)), strict=True)
         learned = self.config.routing == "learned"
         logits = self.router(aligned) if learned else hidden[0].new_zeros(len(hidden[0]), len(inputs))

@@ -1,7 +1,7 @@
 """TMUR+, our own variant: closed-form experts, weighed by how damaged each view of a row looks.
 
 The router learns its weights from damaged copies of rows that the experts had not been fitted on, which also
-calibrates it. `TMURPlus` is version 1, and `TMURPlus2` the present one.
+calibrates it.
 """
 
 import dataclasses
@@ -12,15 +12,12 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from benchmark import BenchError, Method, Prediction, TrainConfig, Trainer, TrainingRows, register, setting
+from benchmark import Method, Prediction, TrainConfig, Trainer, TrainingRows, register, setting
 from benchmark.methods._classical import search_sample, stratified_folds
 from benchmark.methods._damage import damaged
 from benchmark.methods._plus_experts import Experts
-from benchmark.methods._plus_first import Member, TMURPlus, ballots, pool_weights
 from benchmark.methods._plus_router import Router
 from benchmark.methods._weights import load_weights, weights_of
-
-__all__ = ["Member", "TMURPlus", "TMURPlus2", "ballots", "pool_weights"]
 
 LESSONS, MOST_COPIES = 12_000, 12  # The rows that the router should learn from, and the most of any one.
 CHUNK_ROWS = 256
@@ -33,12 +30,6 @@ def opinions(experts: Experts, views: Sequence[np.ndarray], present: np.ndarray)
     return [np.concatenate(parts).reshape(len(present), -1) for parts in zip(*found, strict=True)]
 
 
-class _Version1(TMURPlus):
-    @dataclass(frozen=True)
-    class Config(TMURPlus.Config):
-        version: int = setting(2, at_least=1, at_most=2)
-
-
 @register(
     "tmur-plus",
     title="TMUR+",
@@ -48,11 +39,9 @@ class _Version1(TMURPlus):
 )
 class TMURPlus2(Method):
     version = 2
-    _earlier = {1: _Version1}
 
     @dataclass(frozen=True)
     class Config(TrainConfig):
-        version: int = setting(2, at_least=1, at_most=2)
         folds: int = setting(5, at_least=2)
         epochs: int = 15  # This and the rest are the router's.
         lr: float = 1e-2
@@ -70,8 +59,6 @@ class TMURPlus2(Method):
     router: Router
 
     def fit(self, rows: TrainingRows) -> None:
-        if self.config.version != TMURPlus2.version:
-            raise BenchError("a method built on TMURPlus2 is version 2: build on TMURPlus for version 1")
         rows = search_sample(rows)
         self.experts = Experts.fit(rows, self.shape.classes)
         self.router = Router(self.shape, self.config)

@@ -29,7 +29,6 @@ from benchmark import (
 )
 from benchmark.evidential import dirichlet_fit, dirichlet_kl
 from benchmark.layers import ViewHeads
-from benchmark.methods._annealing import kl_weight
 
 # Each test row has a graph per view. This many edges are built at once, which on a CPU stay in its cache.
 CPU_EDGES, GPU_EDGES = 2**19, 2**25
@@ -136,6 +135,7 @@ def view_weights(similarity: Tensor, threshold: float) -> Tensor:
 )
 class TUNED(NeuralMethod):
     version = 1
+    traceable = True
 
     @dataclass(frozen=True)
     class Config(TrainConfig):
@@ -209,7 +209,7 @@ class TUNED(NeuralMethod):
         similarity = similarities(evidence)
         fused = (view_weights(similarity, config.edge_threshold)[:, None, None] * evidence).sum(0)
         alpha = (torch.cat([evidence, fused[None]]) + 1).clamp(min=1e-3)  # Noise can make it negative.
-        anneal = kl_weight(config) * progress.ramp(config.anneal_epochs)
+        anneal = config.kl_weight * progress.ramp(config.anneal_epochs)
         consistency = (
             -similarity.triu(1).sum() / math.comb(len(evidence), 2)
             + 0.01 * evidence.var(1).mean()

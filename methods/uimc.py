@@ -77,6 +77,8 @@ def vote(classes: np.ndarray) -> tuple[int, float]:
 
 
 class Network(TMC):
+    traceable = True
+
     def __init__(self, shape: DataShape, config: "UIMC.Config") -> None:
         shared = ("epochs", "batch_size", "lr", "weight_decay", "anneal_epochs", "kl_weight", "hidden")
         super().__init__(shape, TMC.Config(**{name: getattr(config, name) for name in shared}))

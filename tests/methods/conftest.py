@@ -46,7 +46,7 @@ def entry(name):
 
 def build(name, dims=(1, 1, 1), classes=5, rows=4, **settings):
     """A registered method with seeded weights, in float64."""
-    method = entry(name).at(settings)
+    method = entry(name)
     torch.manual_seed(0)
     model = method.cls(DataShape(tuple(dims), classes, rows), method.config(None, settings))
     return model.double() if method.neural else model

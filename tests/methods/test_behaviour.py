@@ -11,8 +11,7 @@ from scipy import linalg, stats
 from support import ROOT
 
 from benchmark import DataShape, Trainer
-from benchmark._plugins.loading import select_one
-from benchmark.methods import _factored, bcm, mamc, nlc, saeml, tef, tmur, tuned, uimc
+from benchmark.methods import bcm, mamc, nlc, saeml, tef, tmur, tuned, uimc
 
 METHODS = ["tmur", "tmc", "etmc", "rcml", "tmdlo", "etf", "fuml", "tmcek", "tuned", "tef", "saeml", "rtmc"]
 METHODS += ["rcmcl", "nlc", "mamc", "bcm", "logreg", "svm", "mlp", "mean-mlp", "tmur-plus", "augmented-mlp"]
@@ -82,42 +81,6 @@ def test_kl_weight_scales_the_term_that_annealing_scales(kit, name):
         assert none == pytest.approx(total(anneal_epochs=10**15))
 
 
-SUBCLASS = """
-from dataclasses import dataclass
-import benchmark as bench
-from benchmark.methods.tmc import TMC
-
-@bench.register("mine")
-class Mine(TMC):
-    @dataclass(frozen=True)
-    class Config({base}):
-        anneal_epochs: int = 50
-        hidden: int = 0
-        depth: int = 1
-        {field}
-
-    def extra(self):
-        return {extra}
-"""
-
-
-@pytest.mark.parametrize(
-    ("base", "field", "extra", "weight"),
-    [
-        ("bench.TrainConfig", "", "0", 1),
-        ("TMC.Config", "kl_weight: float = 0.25", "[self.config.kl_weight for _ in 'a']", 1),
-        ("TMC.Config", "kl_weight: float = 0.25", "0", 0.25),
-    ],
-)
-def test_a_subclass_that_is_older_than_kl_weight_keeps_its_loss(kit, tmp_path, base, field, extra, weight):
-    (tmp_path / "mine.py").write_text(SUBCLASS.format(base=base, field=field, extra=extra))
-    entry, tmc = select_one("mine", [tmp_path / "mine.py"]), kit.build("tmc", (4, 3), kl_weight=weight)
-    mine = entry.cls(tmc.shape, entry.config()).double()
-    mine.load_state_dict(tmc.state_dict())
-    batch, progress = random_batch(kit, dims=(4, 3)), kit.progress(100, 100)
-    assert mine.loss(batch, progress) == tmc.loss(batch, progress)
-
-
 def test_saeml_evidence_can_fall_below_minus_one(kit):
     fused, _ = saeml.fuse(kit.tensor([[[1000, 30, 1, 1]]] * 2))
     assert fused[0].tolist() == pytest.approx([3973, -3.70, -0.25, -0.25], rel=0.02)
@@ -164,25 +127,6 @@ class TestTMUR:
             random_batch(kit), kit.progress()
         )
         assert {name for name, value in terms.items() if value} == {"fused", "experts"}
-
-    @pytest.mark.parametrize("dims", [(1,), (2, 5, 3), (2, 40, 3)])
-    @pytest.mark.parametrize("settings", [{}, {"collaborative": False}, {"routing": "uniform"}])
-    def test_factoring_narrow_views_changes_no_loss_or_gradient(self, kit, monkeypatch, dims, settings):
-        model, batch = kit.build("tmur", dims, width=32, **settings), random_batch(kit, [0, 1, 2] * 8, dims)
-        for parameter in model.projections.parameters():
-            parameter.data.normal_()
-
-        def step():
-            torch.manual_seed(0)
-            total = sum(model.loss(batch, kit.progress()).values())
-            return [total, *torch.autograd.grad(total, list(model.parameters()))]
-
-        assert [not torch.is_tensor(x) for x in model._align(batch.views)] == [dim < 10 for dim in dims]
-        factored = step()
-        monkeypatch.setattr(_factored, "WORTHWHILE", 0)
-        assert all(map(torch.is_tensor, model._align(batch.views)))
-        for ours, plain in zip(factored, step(), strict=True):
-            kit.same(ours, plain, 1e-12)
 
     def test_a_subclass_may_put_in_layers_of_its_own(self, kit):
         class Mine(tmur.TMUR):

@@ -8,11 +8,9 @@ import torch
 from scipy.stats import multivariate_normal
 from sklearn.kernel_ridge import KernelRidge
 
-from benchmark import BenchError, DataShape
 from benchmark.methods._damage import damaged
 from benchmark.methods._plus_experts import OWN_RIDGE, SLOPE, Experts
 from benchmark.methods._plus_gaussians import Gaussian
-from benchmark.methods.tmur_plus import TMURPlus, TMURPlus2
 
 DIMS = (30, 20, 25)
 
@@ -116,14 +114,3 @@ def test_one_row_of_each_class_is_enough(kit):
     rows, model = scaled(kit.blobs(3)), kit.build("tmur-plus", (4, 3), 3, 3)
     model.fit(rows)
     assert model.predict(rows.views).probabilities.argmax(1).tolist() == [0, 1, 2]
-
-
-def test_the_setting_chooses_the_version_and_its_defaults(kit):
-    entry = kit.entry("tmur-plus")
-    assert issubclass(entry.at({"version": "1"}).cls, TMURPlus) and entry.at({"version": 2}).cls is TMURPlus2
-    assert (entry.config(None, {"version": 1}).epochs, entry.config().epochs) == (60, 15)
-
-
-def test_a_method_built_on_version_2_cannot_be_labelled_as_version_1(kit):
-    with pytest.raises(BenchError, match="build on TMURPlus for version 1"):
-        TMURPlus2(DataShape((4, 3), 3, 60), TMURPlus2.Config(version=1)).fit(kit.blobs())

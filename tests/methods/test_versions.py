@@ -42,7 +42,7 @@ def golden_training(kit, name, settings):
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_each_built_in_has_a_golden_training_for_its_version_and_repeats_it(kit, name):
     version = kit.entry(name).cls.version
-    if version == 1 and name in RELEASED:
+    if version == 1 and name.removesuffix("-1") in RELEASED:  # That release's tmur-plus is tmur-plus-1.
         return
     expected = GOLDEN[name][str(version)]
     actual = golden_training(kit, name, expected["settings"])

@@ -11,9 +11,10 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.preprocessing import normalize
 
 from benchmark import TrainingRows
-from benchmark.methods import _plus_kernels, tmur_plus
+from benchmark.methods import tmur_plus_1
 from benchmark.methods._plus_encoding import Encoder
-from benchmark.methods._plus_kernels import KernelExperts, Whitener, view_weights
+from benchmark.methods._plus_kernels import Whitener, view_weights
+from benchmark.methods.tmur_plus_1 import KernelExperts
 
 
 def encoded(rows):
@@ -52,7 +53,7 @@ def test_whitening_is_the_inverse_root_of_the_shrunk_scatter_within_classes(kit,
 
 
 def test_the_kernel_experts_equal_scikit_learns_kernel_ridge(kit, monkeypatch):
-    monkeypatch.setattr(_plus_kernels, "PREDICTION_ROWS", 4)
+    monkeypatch.setattr(tmur_plus_1, "PREDICTION_ROWS", 4)
     rows, new, weights = kit.blobs(31, noise=1), kit.blobs(9, noise=1, seed=1).views, np.array([0.7, 0.3])
     experts = KernelExperts.fit(rows, 3, weights)
     one_hot = np.eye(3)[rows.labels]
@@ -81,20 +82,20 @@ def test_the_pool_recovers_the_weights_that_drew_the_labels(kit):
     rng = np.random.default_rng(0)
     scores = rng.normal(size=(3, 20_000, 4))
     labels = rng.multinomial(1, softmax(1.5 * scores[0] + 0.5 * scores[1] - 0.1 * scores[2], 1)).argmax(1)
-    kit.same(tmur_plus.pool_weights(scores, labels), [1.5, 0.5, 0], 0.05)
+    kit.same(tmur_plus_1.pool_weights(scores, labels), [1.5, 0.5, 0], 0.05)
 
 
 def test_the_pool_is_fitted_only_on_rows_that_the_experts_never_saw(kit):
     """With random labels, experts judged on their own rows would look perfect and make the pool sure."""
     rng = np.random.default_rng(0)
     views = tuple(rng.normal(size=(200, 60)) for _ in range(2))
-    model = kit.build("tmur-plus", (60, 60), 2, 150, epochs=20, width=16, version=1)
+    model = kit.build("tmur-plus-1", (60, 60), 2, 150, epochs=20, width=16)
     model.fit(TrainingRows(tuple(x[:150] for x in views), np.arange(150) % 2, 0))
     assert model.predict([x[150:] for x in views]).uncertainty.mean() > 0.35
 
 
 def test_uncertainty_rises_at_each_step_of_noise(kit):
-    model = kit.build("tmur-plus", (4, 3), 3, 60, epochs=5, width=16, version=1)
+    model = kit.build("tmur-plus-1", (4, 3), 3, 60, epochs=5, width=16)
     model.fit(kit.blobs())
     clean, rng = kit.blobs(300, seed=1).views, np.random.default_rng(0)
     means = [
@@ -108,7 +109,7 @@ def test_uncertainty_rises_at_each_step_of_noise(kit):
 
 
 def test_one_row_of_each_class_is_enough(kit):
-    rows, model = kit.blobs(3), kit.build("tmur-plus", (4, 3), 3, 3, epochs=5, width=16, version=1)
+    rows, model = kit.blobs(3), kit.build("tmur-plus-1", (4, 3), 3, 3, epochs=5, width=16)
     model.fit(rows)
     prediction = model.predict(rows.views)
     assert prediction.classes.tolist() == [0, 1, 2]

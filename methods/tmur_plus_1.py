@@ -8,7 +8,7 @@ import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -25,12 +25,14 @@ from benchmark import (
     Trainer,
     TrainingRows,
     Views,
+    register,
     setting,
 )
-from benchmark.methods._classical import stratified_folds
+from benchmark.methods._classical import search_sample, stratified_folds
 from benchmark.methods._plus_encoding import Encoder
-from benchmark.methods._plus_kernels import KernelExperts, Memory, Whitener, view_weights
+from benchmark.methods._plus_kernels import RIDGES, Whitener, centred_targets, ridge, view_weights
 from benchmark.methods._weights import load_weights, weights_of
+from benchmark.methods.svm import PREDICTION_ROWS, squared_distances
 from benchmark.methods.tmur import TMUR, balance_loss, fuse
 
 SPARSE_LENGTH = 8.0  # Of a sparse view's rows as a network sees them. Dense features have variance 1.
@@ -39,12 +41,64 @@ KERNEL_SLOPE = 10.0  # Brings the kernel experts' scores to the scale of log-pro
 POOL_EVENNESS, POOL_DECAY = 2.0, 0.05  # Penalties on the spread and the size of the pool's weights.
 
 
+class Memory(NamedTuple):
+    """One view of the rows that the experts were fitted on."""
+
+    weight: np.ndarray
+    whitened: np.ndarray  # [rows, features]
+    slopes: np.ndarray  # [features, classes], of the linear expert
+
+
+class KernelExperts(NamedTuple):
+    whiteners: list[Whitener]
+    memories: list[Memory]
+    duals: np.ndarray  # [2, rows, classes], of the Gaussian and Laplace experts
+    prior: np.ndarray  # [classes]
+
+    @classmethod
+    def fit(cls, rows: TrainingRows, classes: int, weights: np.ndarray) -> "KernelExperts":
+        rows = search_sample(rows)  # Time grows with the cube of the rows.
+        targets, prior = centred_targets(rows.labels, classes)
+        weighted = np.hstack([np.sqrt(w) * x for w, x in zip(weights, rows.views, strict=True)])
+        linear = ridge(weighted @ weighted.T, targets, RIDGES[0])
+        whiteners = [Whitener.fit(x, rows.labels) for x in rows.views]
+        memories = [
+            Memory(np.array(weight), whiten(x), weight * (x.T @ linear))
+            for weight, whiten, x in zip(weights, whiteners, rows.views, strict=True)
+        ]
+        kernels = local_kernels([memory.whitened for memory in memories], memories)
+        duals = [ridge(kernel, targets, penalty) for kernel, penalty in zip(kernels, RIDGES[1:], strict=True)]
+        return cls(whiteners, memories, np.stack(duals), prior)
+
+    def scores(self, views: Sequence[np.ndarray]) -> np.ndarray:
+        """Each expert's estimate of the one-hot label: [3, rows, classes]."""
+        linear = np.sum([x @ memory.slopes for x, memory in zip(views, self.memories, strict=True)], 0)
+        whitened = [whiten(x) for whiten, x in zip(self.whiteners, views, strict=True)]
+        local = [
+            local_kernels([x[start : start + PREDICTION_ROWS] for x in whitened], self.memories) @ self.duals
+            for start in range(0, len(linear), PREDICTION_ROWS)
+        ]
+        return np.concatenate([linear[None], np.concatenate(local, 1)]) + self.prior
+
+
+def local_kernels(whitened: Sequence[np.ndarray], memories: Sequence[Memory]) -> np.ndarray:
+    """The Gaussian and the Laplace kernel: [2, rows, remembered rows]."""
+    kernels = np.zeros((2, len(whitened[0]), len(memories[0].whitened)))
+    for x, memory in zip(whitened, memories, strict=True):
+        squared = squared_distances(x, memory.whitened).clip(min=0)
+        kernels[0] += memory.weight * np.exp(-squared / 2)
+        kernels[1] += memory.weight * np.exp(-np.sqrt(squared))
+    return kernels
+
+
 class Member(TMUR):
     """TMUR's experts and router. The router mixes logits, and the loss is the cross-entropy."""
 
+    traceable = True
+
     gains: Tensor  # [views]
 
-    def __init__(self, shape: DataShape, config: "TMURPlus.Config", gains: Sequence[float]) -> None:
+    def __init__(self, shape: DataShape, config: "TMURPlus1.Config", gains: Sequence[float]) -> None:
         width = config.width
         settings = TMUR.Config(
             epochs=config.epochs,
@@ -113,7 +167,16 @@ def pool_weights(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return minimize(objective, even, jac=True, bounds=[(0, None)] * len(scores)).x
 
 
-class TMURPlus(Method):
+@register(
+    "tmur-plus-1",
+    title="TMUR+ v1",
+    group="ours",
+    fidelity="paper",
+    citation="This project's first variant of TMUR. It is not in the paper.",
+)
+class TMURPlus1(Method):
+    version = 1
+
     @dataclass(frozen=True)
     class Config(TrainConfig):
         scaling: Literal["minmax", "standard", "none"] = "none"  # It scales each view itself.
