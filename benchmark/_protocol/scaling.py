@@ -2,37 +2,46 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+_ROUNDING = 10 * np.finfo(float).eps
+
 
 @dataclass(frozen=True, eq=False)
 class ViewScaler:
-    """(x − offset) / scale, after each empty cell has become the training rows' `mean`."""
+    """(x − offset) / scale, after each empty cell has become the training rows' `mean`.
+
+    A constant column comes out constant to the bit, or a method that standardises would magnify its rounding.
+    """
 
     mean: np.ndarray
     offset: np.ndarray
     scale: np.ndarray
+    # The columns whose training values differ, but by rounding alone.
+    rounded: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
 
     @classmethod
     def fit(cls, view: np.ndarray, kind: str) -> "ViewScaler":
         mean = view.mean(0)
+        low, high = np.nan_to_num(np.fmin.reduce(view)), np.nan_to_num(np.fmax.reduce(view))
         if np.isnan(mean).any():
             with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # An empty column.
                 mean = np.nan_to_num(np.nanmean(view, 0))
             view = np.where(np.isnan(view), mean, view)
+        constant = high - low <= _ROUNDING * np.maximum(np.abs(low), np.abs(high))
+        mean, rounded = np.where(constant, low, mean), np.flatnonzero(constant & (high > low))
         if kind == "none":
-            return cls(mean, np.zeros_like(mean), np.ones_like(mean))
-        low, high = view.min(0), view.max(0)
-        constant = high - low <= 10 * np.finfo(float).eps * np.maximum(np.abs(low), np.abs(high))
+            return cls(mean, np.zeros_like(mean), np.ones_like(mean), rounded)
         offset, scale = (low, high - low) if kind == "minmax" else (mean, view.std(0))
-        return cls(mean, np.where(constant, low, offset), np.where(constant, 1.0, scale))
+        return cls(mean, offset, np.where(constant, 1.0, scale), rounded)
 
     def filled(self, view: np.ndarray) -> np.ndarray:
-        empty = np.isnan(view)
-        return np.where(empty, self.mean, view) if empty.any() else view
+        at_mean, columns = np.isnan(view), self.rounded
+        at_mean[:, columns] |= np.isclose(view[:, columns], self.mean[columns], rtol=2 * _ROUNDING, atol=0)
+        return np.where(at_mean, self.mean, view) if at_mean.any() else view
 
     def transform(self, view: np.ndarray, dtype: DTypeLike) -> np.ndarray:
         scaled = self.filled(view) - self.offset
