@@ -1,7 +1,7 @@
 """Calibration of any method's outputs, fitted on held-out training rows."""
 
 import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,34 +13,54 @@ _LOG_TEMPERATURES = (-7.0, 4.0)
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """A temperature for the probabilities, and a monotone map from uncertainty to the chance of an error."""
+    """A temperature for the probabilities, and a monotone map from uncertainty to the chance of an error.
+
+    n rows without an error show only that the chance of one is about 1 / (n + 2), by Laplace's rule of
+    succession. No calibrated output is more certain than that.
+    """
 
     temperature: np.ndarray  # A scalar.
     knots: np.ndarray  # Rising uncertainties. Empty for a method that has none.
     error_rates: np.ndarray  # At the knots.
+    # A scalar: the share of each row's probability that is spread evenly over the classes.
+    doubt: np.ndarray = field(default_factory=lambda: np.zeros(()))
 
     @classmethod
-    def fit(cls, prediction: Prediction, labels: np.ndarray) -> "Calibration":
+    def fit(
+        cls, prediction: Prediction, labels: np.ndarray, groups: np.ndarray | None = None
+    ) -> "Calibration":
+        """The rows of one group are not independent, so n counts the groups."""
         from scipy.optimize import minimize_scalar
         from sklearn.isotonic import IsotonicRegression
 
         rows, classes = prediction.probabilities.shape
+        n = rows if groups is None else len(np.unique(groups))
+        least_error = 1 / (n + 2)
         # Platt's smoothed targets keep the temperature finite when every held-out row is right.
-        targets = np.full((rows, classes), 1 / (rows + 2) / (classes - 1))
-        targets[np.arange(rows), labels] = (rows + 1) / (rows + 2)
+        targets = np.full((rows, classes), least_error / (classes - 1))
+        targets[np.arange(rows), labels] = 1 - least_error
         best = minimize_scalar(
             lambda log_t: -(targets * _log_tempered(prediction.probabilities, np.exp(log_t))).sum(),
             bounds=_LOG_TEMPERATURES,
         )
         temperature = np.asarray(np.exp(best.x))
+        # A temperature bounds no single row. This does, and keeps the rows' order, which a cap would not.
+        doubt = np.asarray(least_error * classes / (classes - 1))
         if prediction.uncertainty is None:
-            return cls(temperature, np.empty(0), np.empty(0))
-        curve = IsotonicRegression().fit(_ranking(prediction), (prediction.classes != labels).astype(float))
-        return cls(temperature, curve.X_thresholds_, curve.y_thresholds_)
+            return cls(temperature, np.empty(0), np.empty(0), doubt)
+        # Laplace's two extra rows: an error that is as sure as any, and a right answer as unsure as any.
+        ranking = _ranking(prediction)
+        curve = IsotonicRegression().fit(
+            np.append(ranking, [ranking.min(), ranking.max()]),
+            np.append(prediction.classes != labels, [1.0, 0.0]),
+            np.append(np.full(rows, n / rows), [1.0, 1.0]),
+        )
+        return cls(temperature, curve.X_thresholds_, curve.y_thresholds_, doubt)
 
     def __call__(self, prediction: Prediction) -> Prediction:
         """The predicted classes, and the order of the rows by uncertainty, stay as they were."""
         tempered = np.exp(_log_tempered(prediction.probabilities, float(self.temperature)))
+        tempered = (1 - self.doubt) * tempered + self.doubt / tempered.shape[1]
         calibrated = dataclasses.replace(prediction, probabilities=tempered, decision=prediction.classes)
         if prediction.uncertainty is None:
             return calibrated
