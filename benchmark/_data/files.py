@@ -2,20 +2,33 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
+from glob import escape
 from pathlib import Path
 from typing import TypeVar
 
+from benchmark._data import names
 from benchmark._data.dataset import DataOptions, Dataset, Unlabelled
-from benchmark._data.draft import Account, Part
+from benchmark._data.draft import Account, Axis, Block, Part
+from benchmark._data.infer.align import counts_rows
 from benchmark._data.infer.assemble import assemble
 from benchmark._data.infer.prediction import assemble_unlabelled
 from benchmark._data.infer.variables import parts_from_variables
 from benchmark._data.layout import Expected, Layout
 from benchmark._data.limits import Budget
-from benchmark._data.readers import HDF5, TEXT, WORKBOOKS, suffix_of
+from benchmark._data.readers import HDF5, MUDATA, PARQUET, TEXT, WORKBOOKS, is_folder, suffix_of
+from benchmark._data.readers.frames import FRAME_FORMAT
+from benchmark._data.readers.members import (
+    Member,
+    could_be_view,
+    files_of,
+    modalities_of,
+    mudata_in,
+    sheets_of,
+)
 from benchmark._data.readers.npy import read_npy, read_npz
+from benchmark._data.readers.values import NamedMatrix
 from benchmark._errors import BenchError
 
 Loaded = TypeVar("Loaded", Dataset, Unlabelled)
@@ -62,15 +75,25 @@ def _read(path: Path, layout: Layout, read: Callable[[Path, Layout], Loaded]) ->
         try:
             return read(path, layout)
         except BenchError as error:
-            if path.is_dir() and any(suffix in str(error).lower() for suffix in WORKBOOKS):
-                without = replace(layout, ignore=(*layout.ignore, *(f"*{suffix}" for suffix in WORKBOOKS)))
-                with suppress(BenchError):
-                    return _noted(read(path, without), f"left out the folder's workbooks: {error}")
-            raise
-
-
-def _noted(loaded: Loaded, note: str) -> Loaded:
-    return replace(loaded, notes=(*loaded.notes, note))
+            if not is_folder(path):
+                raise
+            inside = [file for file in sorted(path.iterdir()) if not layout.ignores(file.name)]
+            if not mudata_in(path, layout) and (cells := [f for f in inside if suffix_of(f) == MUDATA]):
+                raise BenchError(
+                    f"{error}. {cells[0].name} is not read beside other files of data; give its own path"
+                ) from None
+            named = [f for f in inside if suffix_of(f) in WORKBOOKS and f.name in str(error)]
+            if not named:
+                raise
+            without = replace(layout, ignore=(*layout.ignore, *(escape(file.name) for file in named)))
+            try:
+                loaded = _read(path, without, read)
+            except BenchError:
+                raise error from None
+            if any(could_be_view(file, len(loaded.views[0])) for file in named):
+                raise
+            note = f"left out {names.listing(file.name for file in named)}, which is no view: {error}"
+            return replace(loaded, notes=(*loaded.notes, note))
 
 
 @contextmanager
@@ -94,7 +117,9 @@ def _parts(path: Path, layout: Layout, account: Account, expected: Expected | No
     budget, suffix = Budget(), suffix_of(path)
     if not (path.is_dir() or path.is_file()):
         raise BenchError("not a regular file; save the data to a file first")
-    if path.is_dir() or suffix in (*TEXT, *WORKBOOKS):
+    if found := mudata_in(path, layout):
+        return _mudata(found, layout, account, expected, budget)
+    if path.is_dir() or suffix in (*TEXT, *WORKBOOKS, *PARQUET):
         return _tables(path, layout, account, expected, budget)
     if suffix == ".mat":
         from benchmark._data.readers.mat import read_mat
@@ -110,7 +135,7 @@ def _parts(path: Path, layout: Layout, account: Account, expected: Expected | No
         variables = {"X": read_npy(path, budget)}
     else:
         packed = suffix.endswith((".gz", ".tgz", ".tar", ".bz2", ".xz", ".7z", ".rar"))
-        fix = "unpack it first" if packed else "save the data as CSV, XLSX, MAT, NPZ or HDF5"
+        fix = "unpack it first" if packed else "save the data as CSV, XLSX, Parquet, MAT, NPZ, HDF5 or MuData"
         raise BenchError(f"cannot read {suffix or 'such'} files; {fix}")
     return parts_from_variables(variables, layout, account, expected)
 
@@ -121,15 +146,16 @@ def _tables(
     from benchmark._data.infer.folders import parts_from_members
     from benchmark._data.infer.single_table import part_from_table
     from benchmark._data.infer.tables import table_from
-    from benchmark._data.readers.members import Member, files_of, sheets_of
 
-    if path.is_dir():
+    if is_folder(path):
         members = files_of(path, layout, account)
     elif suffix_of(path) in WORKBOOKS:
         members = sheets_of(path, layout, budget, account)
     else:
         members = {path.name: Member(path.name, path)}
-    if path.is_dir() or len(members) > 1:
+    typed = {member.place: FRAME_FORMAT for member in members.values() if member.suffix in PARQUET}
+    layout = replace(layout, files={**layout.files, **typed})
+    if is_folder(path) or len(members) > 1:
         return parts_from_members(members, layout, account, expected, budget)
     (only,) = members.values()
     form = layout.text_format(only.place)
@@ -138,3 +164,31 @@ def _tables(
             table_from(only.grid(form, budget, account), only.place, form), layout, account, expected
         )
     ]
+
+
+def _mudata(
+    files: dict[str, Path], layout: Layout, account: Account, expected: Expected | None, budget: Budget
+) -> list[Part]:
+    from benchmark._data.infer.folders import parts_from_members
+
+    members: dict[str, Member] = {}
+    for prefix, path in files.items():
+        members |= modalities_of(path, layout, budget, prefix)
+    in_obs = layout.label_column or layout.labels
+    layout = replace(layout, labels=None, label_column=in_obs, text=FRAME_FORMAT, files={})
+    matrices = {member.place: member.matrix for member in members.values() if member.matrix}
+    parts = parts_from_members(members, layout, account, expected, budget)
+    for part in parts:
+        part.views = [_with_names(view, matrices[view.place]) for view in part.views]
+        part.masks = [_with_names(mask, matrices[mask.place]) for mask in part.masks]
+    return parts
+
+
+def _with_names(view: Block, matrix: NamedMatrix) -> Block:
+    columns = Axis("column", view.columns.numbers, matrix.features)
+    return replace(
+        view,
+        rows=replace(view.rows, names=matrix.samples),
+        columns=replace(columns, automatic=counts_rows(columns)),
+        samples_in="rows",
+    )

@@ -102,6 +102,16 @@ def test_workbooks_in_a_folder(tmp_path):
     assert "original.xlsx has 3 sheets" in dataset.notes[-1]
 
 
+def test_a_view_with_a_fault_is_not_left_out_for_being_a_workbook(tmp_path):
+    (write_folder(tmp_path) / "image.csv").unlink()
+    workbook(tmp_path / "contacts.xlsx", {"Sheet1": pd.DataFrame({"name": ["Jo", "Al"], "room": ["a", "b"]})})
+    path = workbook(tmp_path / "image.xlsx", {"Sheet1": SHEETS["image"]})
+    assert_is_sample(read(tmp_path))
+    (tmp_path / "contacts.xlsx").unlink()
+    edited(path, lambda book: book.active.cell(3, 2, "broken"))
+    assert_refused(tmp_path, "image.xlsx", "'broken' is not a number")
+
+
 @pytest.mark.parametrize("packed", [["image"], ["audio", "image", "labels"]])
 def test_gzipped_tables_in_a_folder(tmp_path, packed):
     write_folder(tmp_path)

@@ -11,6 +11,8 @@ import zlib
 import h5py
 import numpy as np
 import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import scipy.io
 from data.builders import AUDIO, IMAGE, N, Y, cell, read, save_v5, save_v73
@@ -22,7 +24,7 @@ ZEROS = b"0,0,0,0\n" * 125_000  # A megabyte.
 SIZE, EXPANSION = "size limit of 500,000,000", "limit of 200 times its size"
 CAPPED = """
 import json, resource, sys
-import chardet, h5py, openpyxl, psutil, scipy.io
+import chardet, h5py, openpyxl, pandas, psutil, pyarrow.dataset, pyarrow.parquet, scipy.io
 from benchmark._data import DataOptions, load
 resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 400_000_000,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
@@ -86,6 +88,12 @@ def row(line, column):
     return f'<row r="{line}"><c r="{column}{line}"><v>1</v></c></row>'.encode()
 
 
+def parquet(path, column, parts=1):
+    with pq.ParquetWriter(path, pa.schema({"a_1": column.type})) as writer:
+        for _ in range(parts):
+            writer.write_table(pa.table({"a_1": column}))
+
+
 CASES = {
     "v5.mat": (v5, SIZE),
     "v73.mat": (hdf5, SIZE),
@@ -113,6 +121,11 @@ CASES = {
     "one far column.xlsx": (
         lambda path: sheet(path, b"".join(row(i, "A") for i in range(1, 5000)) + row(5000, "XFD")),
         EXPANSION,
+    ),
+    "rows.parquet": (lambda path: parquet(path, pa.nulls(10**6, pa.int8()), 16), SIZE),
+    "texts.parquet": (
+        lambda path: parquet(path, pa.DictionaryArray.from_arrays([0] * 10**4, ["x" * 10**6])),
+        SIZE,
     ),
     "deep.toml": (lambda path: path.write_text("views = " + "[" * 10**5), "not valid TOML"),
 }

@@ -80,6 +80,7 @@ WRITERS = {
     "table.csv": lambda path: table().to_csv(path, index=False),
     "table.csv.gz": lambda path: table().to_csv(path, index=False),
     "table.zip": lambda path: table().to_csv(path, compression={"method": "zip", "archive_name": "t.csv"}),
+    "table.parquet": lambda path: table().to_parquet(path),
     "table.xlsx": lambda path: table().to_excel(path, index=False),
 }
 

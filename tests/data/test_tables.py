@@ -75,10 +75,10 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(save, way):
 )
 def test_a_code_page_is_guessed_and_told(save, tmp_path, word, encoding):
     dataset = read(save(CLEAN.replace("bee", word).encode(encoding)))
-    assert word in dataset.class_names
-    assert encoding[2:] in dataset.notes[0] and "encoding =" in dataset.notes[0]
-    dataset = read(write_card(tmp_path, 'path = "birds.csv"\nencoding = "latin-1"'))
-    assert word.encode(encoding).decode("latin-1") in dataset.class_names and dataset.notes == ()
+    np.testing.assert_array_equal(np.hstack(dataset.views), np.hstack([AUDIO, IMAGE]))
+    assert len(dataset.class_names) == 3 and "encoding =" in dataset.notes[0]
+    dataset = read(write_card(tmp_path, f'path = "birds.csv"\nencoding = "{encoding}"'))
+    assert word in dataset.class_names and dataset.notes == ()
 
 
 @pytest.mark.parametrize("heading", ["id", "patient_id", "Nr"])

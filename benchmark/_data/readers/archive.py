@@ -5,7 +5,7 @@ from pathlib import Path, PureWindowsPath
 
 from benchmark._data.limits import MAX_DEPTH, MAX_MEMBERS, Budget, check_expansion
 from benchmark._data.names import is_description
-from benchmark._data.readers import SUFFIXES, suffix_of
+from benchmark._data.readers import SUFFIXES, is_folder, suffix_of
 from benchmark._data.readers.values import reading
 from benchmark._errors import BenchError
 
@@ -48,7 +48,7 @@ def content_of(path: Path) -> Path:
     """The one file or folder of data in an unpacked archive, or else the archive's own folder."""
     if suffix_of(path) == ".zip" and path.is_file():
         raise BenchError(f"{path.name} is an archive within an archive, past the limit of one; unpack it")
-    inner = [] if path.is_file() else list(path.iterdir())
+    inner = list(path.iterdir()) if is_folder(path) else []
     data = [
         entry
         for entry in inner

@@ -73,12 +73,13 @@ def _text(path: Path, place: str, form: TextFormat, budget: Budget) -> tuple[str
         text, encoding = decode(data, form.encoding)
     except BenchError as error:
         raise BenchError(f"{place}: {error}") from None
+    text = re.sub(r"\r+\n|\r", "\n", text) if "\r" in text else text
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise BenchError(
             f"{place}, line {line} has a NUL character, so it is damaged or not text; save it again"
         )
-    return text.rstrip("\x1a"), encoding
+    return text.lstrip("\ufeff").rstrip("\x1a"), encoding
 
 
 def _delimiter(text: str, place: str, beside_semicolons: bool) -> str:

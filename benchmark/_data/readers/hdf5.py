@@ -20,18 +20,26 @@ _STRING_COST = 10
 
 
 def read_hdf5(path: Path, budget: Budget) -> dict[str, Any]:
-    with reading("an HDF5 file"):
-        try:
-            file = h5py.File(path, "r", locking=False)
-        except OSError as error:
-            if not re.search(r"already open|file locking|lock file", str(error)):
-                raise
-            raise BenchError(
-                "another program has this file open for writing; close it there "
-                "(if that program crashed, run `h5clear -s` on the file)"
-            ) from None
-        with file:
-            return flatten(_Walk(budget).members(file, "", depth=0))
+    with reading("an HDF5 file"), _opened(path) as file:
+        return flatten(_Walk(budget).members(file, "", depth=0))
+
+
+def measure_hdf5(path: Path, budget: Budget) -> None:
+    """Charge all of a file to the budget, before a library that sets no limits reads it."""
+    with _opened(path) as file:
+        _Walk(budget).measure(file, depth=0)
+
+
+def _opened(path: Path) -> h5py.File:
+    try:
+        return h5py.File(path, "r", locking=False)
+    except OSError as error:
+        if not re.search(r"already open|file locking|lock file", str(error)):
+            raise
+        raise BenchError(
+            "another program has this file open for writing; close it there "
+            "(if that program crashed, run `h5clear -s` on the file)"
+        ) from None
 
 
 class _Walk:
@@ -56,10 +64,24 @@ class _Walk:
                 f"its groups repeat past the limit of {_MAX_REVISITS} times; save each array once"
             )
 
-    def value(self, node: Any, name: str, depth: int) -> Any:
+    def enter(self, name: str, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise BenchError(f"{name} is nested too deeply, past the limit of {MAX_DEPTH}; save it flatter")
         self.budget.spend(OBJECT_COST, name)
+
+    def measure(self, node: Any, depth: int) -> None:
+        self.enter(node.name, depth)
+        if isinstance(node, h5py.Group):
+            self.visit(node)
+            for name in node:
+                if not _is_here(node, name):
+                    raise BenchError(f"{name} {_ELSEWHERE.reason}")
+                self.measure(node[name], depth + 1)
+        elif node.shape is not None:
+            _charge(node, node.name, self.budget)
+
+    def value(self, node: Any, name: str, depth: int) -> Any:
+        self.enter(name, depth)
         attributes = node.attrs
         kind = attributes.get("MATLAB_class", b"")
         kind = kind.decode() if isinstance(kind, bytes) else kind
@@ -79,7 +101,6 @@ class _Walk:
             references = _array(node, name, self.budget).ravel()
             return cell([self.value(node.file[ref], name, depth + 1) for ref in references], node.shape[::-1])
         if h5py.check_string_dtype(node.dtype):
-            self.budget.spend(math.prod(node.shape) * _STRING_COST, name)
             return np.strings.decode(_array(node, name, self.budget).astype(bytes), "utf-8", "replace")
         if node.dtype.kind not in "biufc":
             return _NOT_REAL
@@ -94,12 +115,17 @@ def _is_here(group: h5py.Group, name: str) -> bool:
     return isinstance(group.get(name, getlink=True), h5py.HardLink)
 
 
-def _array(node: h5py.Dataset, name: str, budget: Budget) -> np.ndarray:
+def _charge(node: h5py.Dataset, name: str, budget: Budget) -> None:
     if node.external or node.is_virtual:
         raise BenchError(f"{name} {_ELSEWHERE.reason}")
     count = max(math.prod(node.shape), math.prod(node.chunks or ()))
     shape = node.shape[::-1] if "MATLAB_class" in node.attrs else node.shape
-    budget.spend(count * math.ceil(node.dtype.itemsize / 8), f"{name} ({' x '.join(map(str, shape))})")
+    cost = math.ceil(node.dtype.itemsize / 8) + (_STRING_COST if h5py.check_string_dtype(node.dtype) else 0)
+    budget.spend(count * cost, f"{name} ({' x '.join(map(str, shape))})")
+
+
+def _array(node: h5py.Dataset, name: str, budget: Budget) -> np.ndarray:
+    _charge(node, name, budget)
     return np.asarray(node[()])
 
 

@@ -1,4 +1,4 @@
-"""The files of a folder and the sheets of a workbook, each of which holds one table or one array."""
+"""The files of a folder, the sheets of a workbook and the parts of a MuData file: tables and arrays."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,13 +8,28 @@ from benchmark._data import names
 from benchmark._data.draft import Account
 from benchmark._data.layout import Layout, TextFormat
 from benchmark._data.limits import Budget
-from benchmark._data.readers import NUMPY, SUFFIXES, TEXT, WORKBOOKS, stem_of, suffix_of
+from benchmark._data.readers import (
+    MUDATA,
+    NUMPY,
+    PARQUET,
+    SUFFIXES,
+    TEXT,
+    WORKBOOKS,
+    is_folder,
+    stem_of,
+    suffix_of,
+)
 from benchmark._data.readers.delimited import read_delimited
 from benchmark._data.readers.npy import read_npy, read_npz
+from benchmark._data.readers.numbers import is_number
+from benchmark._data.readers.parquet import read_parquet
 from benchmark._data.readers.tabular import RawTable
+from benchmark._data.readers.values import NamedMatrix
 from benchmark._errors import BenchError
 
-_KINDS = (TEXT[:4] + NUMPY, TEXT[4:], WORKBOOKS)  # Of two files with one name, the earlier kind is read.
+# Of two files with one name, the earlier kind is read.
+_KINDS = (TEXT[:4] + NUMPY, TEXT[4:], WORKBOOKS, PARQUET)
+_KIND_NAMES = "CSV, TSV, XLSX, Parquet or NPY"
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,18 +37,19 @@ class Member:
     place: str  # As a message or a card calls it: `train/audio.csv`, or a sheet's name.
     path: Path
     sheet: RawTable | None = None
+    matrix: NamedMatrix | None = None
 
     @property
     def suffix(self) -> str:
-        return "" if self.sheet else suffix_of(self.path)
+        return "" if self.sheet or self.matrix else suffix_of(self.path)
 
     @property
     def is_table(self) -> bool:
-        return self.suffix not in NUMPY
+        return not self.matrix and self.suffix not in NUMPY
 
     def is_called(self, name: str, base: str) -> bool:
         """A card may call `audio_tr.csv` by that name, or `audio`, or `audio.csv`."""
-        own = (base,) if self.sheet else (base, base + self.suffix, self.path.name, stem_of(self.path))
+        own = (base, base + self.suffix, self.path.name, stem_of(self.path)) if self.suffix else (base,)
         return names.key(Path(name).name) in map(names.key, (*own, Path(self.place).name))
 
     def grid(
@@ -44,8 +60,10 @@ class Member:
             if len(sheets) > 1:
                 raise BenchError(f"{self.place} has {len(sheets)} sheets, not one view; give its own path")
             return sheets[0].grid(form, budget, account)
+        if self.suffix in PARQUET:
+            return read_parquet(self.path, self.place, budget)
         if self.sheet:
-            skipped = form.skip_lines or 0
+            skipped = form.skip_lines or -1  # The header of a frame is line 0.
             records = [record for record in self.sheet.records if record.line > skipped]
             return RawTable(records, [line for line in self.sheet.gaps if line > skipped])
         grid = read_delimited(self.path, self.place, form, budget, beside_semicolons)
@@ -57,6 +75,8 @@ class Member:
         return grid
 
     def array(self, budget: Budget) -> Any:
+        if self.matrix:
+            return self.matrix.values
         try:
             if self.suffix == ".npy":
                 return read_npy(self.path, budget)
@@ -81,10 +101,54 @@ def sheets_of(path: Path, layout: Layout, budget: Budget, account: Account) -> d
     return {name.strip(): Member(name, path, grid) for name, grid in grids.items() if grid}
 
 
+def could_be_view(workbook: Path, samples: int) -> bool:
+    """Whether just one sheet has about as many rows or columns of numbers as there are samples."""
+    from benchmark._data.readers.workbook import read_workbook
+
+    def fits(sheet: RawTable) -> bool:
+        numbers = [sum(is_number(cell) for cell in row.cells.tolist() if cell) for row in sheet.records]
+        return any(samples / 2 <= count <= 2 * samples for count in (sum(map(bool, numbers)), max(numbers)))
+
+    return sum(fits(sheet) for sheet in read_workbook(workbook, Budget()).values() if sheet) == 1
+
+
+def mudata_in(path: Path, layout: Layout) -> dict[str, Path]:
+    """The path if it is a MuData file, or those of a folder that has no other data, by part: `train/`."""
+    if not is_folder(path):
+        return {"": path} if suffix_of(path) == MUDATA else {}
+    data = [
+        file
+        for file in sorted(path.glob("[!.]*"))
+        if suffix_of(file) in SUFFIXES and not (layout.ignores(file.name) or names.is_description(file.stem))
+    ]
+    if any(suffix_of(file) != MUDATA for file in data):
+        return {}
+    if len(data) == 1:
+        return {"": data[0]}
+    parts = {f"{part}/": file for file in data if (part := names.split_part(file.stem)[1])}
+    if len(parts) < len(data):
+        raise BenchError(f"it holds {names.listing(file.name for file in data)}; give the path of one")
+    return parts
+
+
+def modalities_of(path: Path, layout: Layout, budget: Budget, part: str = "") -> dict[str, Member]:
+    """A MuData file as a folder would hold it, with `obs` as the file of labels. `part` is like `train/`."""
+    from benchmark._data.readers.h5mu import read_h5mu
+
+    carded = (layout.labels, layout.label_column, layout.group, layout.split)
+    matrices, obs = read_h5mu(path, budget, {names.key(name) for name in carded if isinstance(name, str)})
+    members = {
+        part + name: Member(part + name, path, matrix=matrix)
+        for name, matrix in matrices.items()
+        if not layout.ignores(name)
+    }
+    return members | {f"{part}labels": Member(f"{part}obs", path, obs)}
+
+
 def files_of(folder: Path, layout: Layout, account: Account) -> dict[str, Member]:
     """The files by name without suffix, with those in `train/` and `test/` as `train/audio`."""
     inner = [path for path in folder.iterdir() if path.is_dir() and names.part_named(path.name)]
-    listed = [path for parent in (folder, *inner) for path in parent.iterdir() if not path.is_dir()]
+    listed = [path for parent in (folder, *inner) for path in parent.iterdir() if not is_folder(path)]
     carded = [view.source for view in layout.views] + [layout.labels, layout.group, layout.split]
     listed += [folder / name for name in carded if name and (folder / name).is_file()]
     files: dict[str, Member] = {}
@@ -101,7 +165,7 @@ def files_of(folder: Path, layout: Layout, account: Account) -> dict[str, Member
         )
         if _kind(path) == len(_KINDS) or (twin and _kind(twin) < _kind(path)):
             unread += [path] if suffix_of(path) not in (".toml", ".md", ".py", "") else []
-        elif not path.is_file():
+        elif not (path.is_file() or path.is_dir()):
             raise BenchError(f"{path.name} is not a regular file, or links to none; replace or remove it")
         elif twin:
             raise BenchError(
@@ -113,10 +177,10 @@ def files_of(folder: Path, layout: Layout, account: Account) -> dict[str, Member
     if not files:
         whole = names.listing(path.name for path in unread if suffix_of(path) in SUFFIXES)
         hint = f"to use one of {whole}, give its own path" if whole else "put one per view in it"
-        raise BenchError(f"the folder has no CSV, TSV, XLSX or NPY files; {hint}")
+        raise BenchError(f"the folder has no {_KIND_NAMES} files; {hint}")
     if unread:
         shown = names.listing(path.name for path in unread)
-        account.notes.append(f"not read, being a second copy or no CSV, TSV, XLSX or NPY file: {shown}")
+        account.notes.append(f"not read, being a second copy or no {_KIND_NAMES} file: {shown}")
     return files
 
 

@@ -19,7 +19,7 @@ class Record(NamedTuple):
     end: int  # The length without trailing empty cells.
 
     @classmethod
-    def of(cls, line: int, texts: list[str]) -> "Record":
+    def of(cls, line: int, texts: list[str] | np.ndarray) -> "Record":
         cells = np.array(texts, dtype=np.dtypes.StringDType())
         filled = np.flatnonzero(cells != "")
         return cls(line, cells, len(filled), int(filled.max(initial=-1)) + 1)

@@ -5,6 +5,7 @@ A struct's fields are variables of their own, named `struct.field`.
 """
 
 import errno
+import importlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -24,6 +25,13 @@ class CellArray:
 @dataclass(frozen=True)
 class Unreadable:
     reason: str  # Follows the variable's name, and ends with the fix.
+
+
+@dataclass(frozen=True, eq=False)
+class NamedMatrix:
+    values: Any  # [samples, features]
+    samples: np.ndarray
+    features: np.ndarray
 
 
 MATLAB_OBJECT = Unreadable(
@@ -56,6 +64,17 @@ def checked_sparse(matrix: Any) -> Any:
         if (np.diff(matrix.indptr) < 0).any():
             raise ValueError("the pointers of a sparse matrix are out of order")
     return matrix
+
+
+def optional_library(module: str, extra: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        package = module.partition(".")[0]
+        raise BenchError(
+            f"reading it needs {package} ({error}); run `pip install {package}`, "
+            f"or install tmur-bench with its extra [{extra}]"
+        ) from None
 
 
 @contextmanager
