@@ -5,13 +5,17 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from benchmark._api.prediction import Prediction
 from benchmark._data import Dataset
+from benchmark._data.groups import identical_rows, joined
+from benchmark._data.infer.labels import as_text
 from benchmark._engine import devices
 from benchmark._errors import BenchError
 from benchmark._pipeline.evaluation import evaluate
@@ -21,7 +25,7 @@ from benchmark._pipeline.training import Recipe, train_one
 from benchmark._plugins import loading
 from benchmark._protocol.protocol import SEEDS
 from benchmark._python.opening import open_model
-from benchmark._python.views import as_views, column_names
+from benchmark._python.views import check_rows, model_views, training_views
 from benchmark._runner.settings import checked_seeds, variants
 
 _SETTING = "settings__"
@@ -30,9 +34,10 @@ _SETTING = "settings__"
 class MultiViewClassifier(ClassifierMixin, BaseEstimator):
     """Scales the views as `method` asks, trains it on all the rows given, and keeps the last epoch.
 
-    `X` is a list of views, each [samples, features], or one matrix whose columns `view_sizes` divides.
-    One size may be -1, for the remaining columns. A sample's view is absent where all its cells are NaN, or
-    where `present`, boolean [samples, views], is False.
+    `X` is a list or dict of views, each [samples, features], or one matrix whose columns `view_sizes`
+    divides. One size may be -1, for the remaining columns. A sample's view is absent where all its cells are
+    NaN, or where `present`, boolean [samples, views], is False. Views and columns are matched to the model's
+    by name, where both have names. Rows are paired by position, and pandas indexes must agree with that.
     scikit-learn's cross-validation splits `X` by its first axis, so give it the matrix. A search reaches a
     method's setting as `settings__NAME`.
 
@@ -78,7 +83,7 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
         about = fitted.description
         self = cls(about.method, view_sizes=about.view_dims, settings=about.config, seed=about.seed)
         self.set_params(calibrate=bool(fitted.calibrations), device=device, plugins=plugins)
-        self._adopt(fitted, np.array(about.class_names), [], selection)
+        self._adopt(fitted, np.array(about.class_names), selection)
         return self
 
     def __sklearn_tags__(self) -> Tags:
@@ -95,27 +100,35 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
             self.settings = {**(self.settings or {}), **nested}
         return self
 
-    def fit(self, X: Any, y: Any, present: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, present: Any = None, groups: Any = None) -> Self:
+        """Samples that share a value in `groups`, or are identical, stay together in any hold-out."""
+        check_rows(X, y=y, present=present, groups=groups)
         entry = loading.select_one(self.method, self.plugins)
         (variant,) = variants([entry], self.settings or {}, {}, self.epochs)
-        entry = entry.at(variant.settings)
-        views, y = as_views(X, self.view_sizes, present), column_or_1d(y, warn=True)
+        views, y = training_views(X, self.view_sizes, present), column_or_1d(y, warn=True)
         assert_all_finite(y, input_name="y")
         check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
-        if len(labels) != len(views[0]):
-            raise BenchError(f"X has {len(views[0])} samples but y has {len(labels)}")
+        values = tuple(view.values for view in views)
+        if len(labels) != (samples := len(values[0])):
+            raise BenchError(f"X has {samples} samples but y has {len(labels)}")
         if len(classes) < 2:
             raise BenchError("y has only one class, and a classifier needs two")
-        view_names = tuple(f"view{v + 1}" for v in range(len(views)))
-        dataset = Dataset("data", "X", views, labels.astype(np.int64), tuple(map(str, classes)), view_names)
+        dataset = Dataset(
+            "data",
+            "X",
+            values,
+            labels.astype(np.int64),
+            tuple(map(str, classes)),
+            tuple(view.name for view in views),
+            feature_names=tuple(view.features for view in views),
+            groups=joined(identical_rows(values), None if groups is None else _numbered(groups, samples)),
+        )
         (seed,) = checked_seeds([self.seed])
         entry.check_views(len(views), dataset.title)
         config = entry.config(None, variant.settings)
         recipe = Recipe(entry, config, devices.first(self.device), calibrate=self.calibrate)
-        self._adopt(
-            train_one(recipe, unsplit(dataset, seed, self.calibrate)), classes, column_names(X), "last"
-        )
+        self._adopt(train_one(recipe, unsplit(dataset, seed, self.calibrate)), classes, "last")
         return self
 
     def predict(self, X: Any, present: Any = None) -> np.ndarray:
@@ -125,9 +138,8 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any, present: Any = None) -> np.ndarray:
         """[samples, classes], in the order of `classes_`."""
         probabilities = self._predict(X, present).probabilities.astype(float)
-        return probabilities / probabilities.sum(
-            1, keepdims=True
-        )  # To float64's rounding, as metrics expect.
+        # Metrics expect the sum to be 1 to float64's rounding.
+        return probabilities / probabilities.sum(1, keepdims=True)
 
     def predict_uncertainty(self, X: Any, present: Any = None) -> np.ndarray:
         """[samples], in [0, 1]."""
@@ -138,16 +150,29 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
             )
         return uncertainty.astype(float)
 
-    def _adopt(self, fitted: TrainedModel, classes: np.ndarray, columns: list[Any], rule: str) -> None:
-        self._fitted, self._columns, self._rule = fitted, columns, rule
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        check_rows(X, y=y, sample_weight=sample_weight)
+        predicted, y = self.predict(X), column_or_1d(y)
+        if predicted.dtype.kind == "U" and y.dtype.kind in "biuf":  # A model's file holds classes as text.
+            predicted, y = as_text(predicted), as_text(y)
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+
+    def _adopt(self, fitted: TrainedModel, classes: np.ndarray, rule: str) -> None:
+        self._fitted, self._rule = fitted, rule
         self.classes_, self.n_features_in_ = classes, sum(fitted.description.view_dims)
 
     def _predict(self, X: Any, present: Any) -> Prediction:
         check_is_fitted(self, "classes_")
-        columns = column_names(X)
-        if columns and self._columns and columns != self._columns:
-            raise BenchError(
-                "the columns of X differ in name or order from those that the model was fitted on"
-            )
-        views = as_views(X, self._fitted.description.view_dims, present, fitted=True)
+        check_rows(X, present=present)
+        views = [view.values for view in model_views(X, self._fitted.description, present)]
         return evaluate(self._fitted, views, [self._rule])[self._rule]
+
+
+def _numbered(groups: Any, samples: int) -> np.ndarray:
+    values = np.asarray(groups, dtype=object)
+    if values.shape not in ((samples,), (samples, 1)):
+        raise BenchError(f"groups must have one value for each of the {samples} samples, not {values.shape}")
+    numbers, _ = pd.factorize(values.ravel())
+    if (numbers < 0).any():
+        raise BenchError(f"the group of sample {numbers.argmin() + 1} is missing: fill it in")
+    return numbers.astype(np.int64)

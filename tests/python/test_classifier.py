@@ -40,8 +40,8 @@ def test_bad_input_is_named():
     fitted = clone(MODEL).fit(frame, Y)
     with pytest.raises(BenchError, match="12 columns"):
         fitted.predict(X[:, 1:])
-    with pytest.raises(BenchError, match="differ in name or order"):
-        fitted.predict(frame.iloc[:, ::-1])
+    with pytest.raises(BenchError, match="lacks the column c3 of the model"):
+        fitted.predict(frame.rename(columns={"c3": "other"}))
     with pytest.raises(BenchError, match="no uncertainty"):
         MultiViewClassifier("mlp", view_sizes=[6, 7], epochs=1).fit(X, Y).predict_uncertainty(X)
 

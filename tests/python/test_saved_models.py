@@ -7,7 +7,7 @@ from sklearn.datasets import load_iris
 from support import run_bench, write_plugin
 
 from benchmark import BenchError, MultiViewClassifier
-from benchmark._data import from_arrays
+from benchmark._data import Dataset
 from benchmark._pipeline import saving
 from benchmark._pipeline.evaluation import evaluate
 from benchmark._pipeline.parts import split
@@ -47,7 +47,7 @@ def test_a_saved_model_predicts_the_same_in_another_process(table, tmp_path, ben
 
 @pytest.mark.parametrize("entry", select(["all"])[0], ids=lambda entry: entry.name)
 def test_every_method_survives_the_round_trip(tmp_path, entry):
-    dataset = from_arrays([X[:, :2], X[:, 2:]], Y)
+    dataset = Dataset("iris", "Iris", (X[:, :2], X[:, 2:]), Y, tuple(NAMES), ("sepal", "petal"))
     config = entry.config(None, {"epochs": 2} if hasattr(entry.config(), "epochs") else {})
     rules, parts = ["last", "validation", "oracle"], split(dataset, Protocol(validation=0.2), 1)
     model = train_one(Recipe(entry, config, calibrate=True, rules=rules[1:]), parts)
