@@ -13,10 +13,9 @@ def hold_out(
         raise BenchError(f"the held-out fraction must lie between 0 and 1, not {fraction}")
     rng = np.random.default_rng([seed, 1])
     wanted = max(1, round(fraction * len(labels)))
-    if groups is None:
-        held = _stratified_sample(labels, wanted, rng)
-    else:
-        held = _whole_groups(labels, groups, wanted, rng)
+    held = _stratified_sample(labels, wanted, rng)
+    if groups is not None and len(np.unique(groups)) < len(groups):
+        held = whole_groups(labels, groups, np.bincount(labels[held], minlength=labels.max() + 1), rng)
     if not held.any():
         raise BenchError("no training row can be held out without losing a class: more samples are needed")
     return np.flatnonzero(~held), np.flatnonzero(held)
@@ -34,15 +33,28 @@ def _stratified_sample(labels: np.ndarray, wanted: int, rng: np.random.Generator
     return held & np.isfinite(position)
 
 
-def _whole_groups(
-    labels: np.ndarray, groups: np.ndarray, wanted: int, rng: np.random.Generator
+def whole_groups(
+    labels: np.ndarray, groups: np.ndarray, quotas: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    held = np.zeros(len(labels), bool)
-    classes = len(np.unique(labels))
-    for group in rng.permutation(np.unique(groups)):
-        if held.sum() >= wanted:
-            break
-        more = held | (groups == group)
-        if len(np.unique(labels[~more])) == classes:
-            held = more
-    return held
+    """Flags for the rows of random groups, about `quotas` rows of each class. Every class keeps a row."""
+    groups = np.unique(groups, return_inverse=True)[1]
+    members = np.split(labels[np.argsort(groups)], np.cumsum(np.bincount(groups))[:-1])
+    left, lacking = np.bincount(labels), quotas.copy()
+    order, taken = rng.permutation(len(members)), np.zeros(len(members), bool)
+    # Take the groups that bring their classes nearer to the quotas, then any that bring the total nearer.
+    for by_class in (True, False):
+        for group in order[~taken[order]]:
+            if lacking.sum() <= 0 and not (by_class and lacking.max() > 0):
+                break
+            counts = np.bincount(members[group], minlength=len(left))
+            if by_class:
+                is_nearer = (counts * (counts - 2 * lacking) / np.maximum(quotas, 1)).sum() < 0
+            else:
+                is_nearer = counts.sum() < 2 * lacking.sum()
+            if is_nearer and (left > counts)[counts > 0].all():
+                taken[group], left, lacking = True, left - counts, lacking - counts
+    if not taken.any():  # Every group is too large, so the smallest that can be spared must do.
+        for group in sorted(order, key=lambda group: len(members[group])):
+            if np.isin(labels, labels[groups != group]).all():
+                return groups == group
+    return taken[groups]

@@ -113,6 +113,7 @@ def _describe(dataset: "Dataset") -> dict[str, Any]:
 
     from benchmark._data.pitfalls import pitfalls
 
+    validation = dataset.given_validation
     return {
         "name": dataset.name,
         "title": dataset.title,
@@ -125,6 +126,7 @@ def _describe(dataset: "Dataset") -> dict[str, Any]:
         "has_ids": dataset.ids is not None,
         "n_groups": None if dataset.groups is None else len(np.unique(dataset.groups)),
         "n_given_test": None if dataset.given_test is None else int(dataset.given_test.sum()),
+        "n_given_validation": None if validation is None else int(validation.sum()),
         "content_hash": dataset.content_hash,
         "reading": list(dataset.reading),
         "notes": list(dataset.notes),

@@ -5,6 +5,7 @@
     readers/     bytes -> named arrays and rows of cells, with no idea of what they mean
     infer/       which of those are views, labels, IDs, masks and splits: a `draft`, which
                  `infer.assemble` makes a Dataset, and `infer.prediction` the views that a model expects
+    groups       rows that belong together; `infer.grouping` finds them in a user's files
     pitfalls     what in a Dataset would mislead a benchmark
 
 Importing this package, or loading a bundled dataset, loads NumPy and nothing heavier.
@@ -12,7 +13,6 @@ Importing this package, or loading a bundled dataset, loads NumPy and nothing he
 
 from benchmark._data.cards import Card, cards
 from benchmark._data.dataset import DataOptions, Dataset, Unlabelled
-from benchmark._data.memory import from_arrays
 from benchmark._data.sources import card_at, load, load_for_prediction, select
 
 __all__ = [
@@ -22,7 +22,6 @@ __all__ = [
     "Unlabelled",
     "card_at",
     "cards",
-    "from_arrays",
     "load",
     "load_for_prediction",
     "select",

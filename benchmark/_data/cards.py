@@ -1,7 +1,7 @@
 """Dataset cards: the TOML files in `datasets/`, and those that users write in the same format."""
 
 import tomllib
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, get_origin
@@ -59,6 +59,7 @@ class Card:
     citations: tuple[Citation, ...] = ()
     in_all: bool = True
     order: int | None = None
+    same_samples_as: str = ""  # Another dataset, from which this one is therefore not independent.
     path: str | None = None  # The data's file or folder.
     scikit_learn: str | None = None  # The X of `sklearn.datasets.load_X`.
     bundle: Bundle | None = None
@@ -100,7 +101,9 @@ def cards() -> dict[str, Card]:
 def _cards_in(folder: Path) -> dict[str, Card]:
     found = [read_card(path, path.stem, shipped=True) for path in sorted(folder.glob("[!.]*.toml"))]
     found.sort(key=lambda card: (card.order is None, card.order or 0))
-    return {card.name: card for card in found}
+    # Published results split these by single rows, and use every feature.
+    layouts = [replace(card.layout, group=card.layout.group or False, allow=("*",)) for card in found]
+    return {card.name: replace(card, layout=layout) for card, layout in zip(found, layouts, strict=True)}
 
 
 def read_card(path: Path, default_name: str | None = None, *, shipped: bool = False) -> Card:
@@ -159,8 +162,9 @@ def _card(entries: dict[str, Any], name: str, folder: Path) -> Card:
     }
     renaming = _table("rename_labels", layout.get("rename_labels", {}), False)
     layout["rename_labels"] = {old: str(new) for old, new in renaming.items()}
-    if layout.get("id") is True:
-        del layout["id"]
+    for key in ("id", "group"):
+        if layout.get(key) is True:
+            del layout[key]
     for key, kind in (("downloads", Release), ("citations", Citation)):
         entries[key] = [_made(kind, key, table) for table in _list(entries.get(key, []))]
     if "bundle" in entries:
@@ -207,7 +211,7 @@ def _list(value: Any) -> list[Any]:
 
 
 def _keys(kind: Any) -> set[str]:
-    return {spec.name for spec in fields(kind)}
+    return {spec.name for spec in fields(kind) if spec.compare}
 
 
 def _top_keys() -> set[str]:

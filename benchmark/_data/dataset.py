@@ -10,6 +10,8 @@ import numpy as np
 
 from benchmark._data.pitfalls import pitfalls
 
+_GROUPED_SPLITS = b"2"  # Raise it when the same groups come to be split otherwise.
+
 
 def _data_dir_variable() -> Path | None:
     return Path(folder) if (folder := os.environ.get("BENCH_DATA_DIR")) else None
@@ -39,12 +41,14 @@ class Dataset:
     view_names: tuple[str, ...]
     feature_names: tuple[tuple[str, ...] | None, ...] | None = None  # Per view, where the files give them.
     ids: np.ndarray | None = None  # Unicode [samples]: the user's sample IDs.
-    groups: np.ndarray | None = None  # int64 [samples]: a group never straddles a split.
+    groups: np.ndarray | None = None  # int64 [samples]: no split that we draw divides a group.
     given_test: np.ndarray | None = None  # bool [samples]: the test part of a stored split.
     notes: tuple[str, ...] = ()  # What the user must be told on every load, such as dropped samples.
     reading: tuple[str, ...] = ()  # What was taken for views, labels and IDs; `inspect` prints it.
     location: str = ""  # The resolved path of a user's file, folder or card.
     pinned: bool = False  # A built-in dataset, exactly as published.
+    built_in: bool = False  # It keeps the published protocol: random splits of single rows.
+    given_validation: np.ndarray | None = None  # bool [samples]: the validation part of a stored split.
 
     @property
     def view_dims(self) -> tuple[int, ...]:
@@ -57,8 +61,11 @@ class Dataset:
 
     @cached_property
     def content_hash(self) -> str:
-        """Covers all that a result depends on, and nothing of the file's name or layout."""
-        sha = hashlib.sha256()
+        """Covers what every result depends on, and nothing of the file's name or layout.
+
+        Only runs on the stored split depend on `given_validation`, so their protocol covers that.
+        """
+        sha = hashlib.sha256(b"" if self.groups is None else _GROUPED_SPLITS)
         for array in (*self.views, self.labels, self.groups, self.given_test):
             sha.update(repr(None if array is None else array.shape).encode())
             if array is not None:

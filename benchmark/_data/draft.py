@@ -47,9 +47,10 @@ class Block:
     decimal: str | None = None
     listed_features: tuple[str, ...] = ()  # Names from a separate file.
     mask: str = ""  # The mask that hid some of its rows.
+    groups: tuple["Column", ...] = ()  # Columns of its table that may group its rows.
 
     def transposed(self) -> "Block":
-        return replace(self, values=self.values.T, rows=self.columns, columns=self.rows)
+        return replace(self, values=self.values.T, rows=self.columns, columns=self.rows, groups=())
 
     def take_rows(self, positions: np.ndarray) -> "Block":
         if np.array_equal(positions, np.arange(len(self.rows))):
@@ -63,6 +64,14 @@ class Block:
             columns = replace(columns, names=np.array(self.listed_features))
         return replace(self, values=values[:, positions], columns=columns.take(positions), listed_features=())
 
+    def feature(self, column: int) -> str:
+        """What a card calls a feature: its name or, if it has none, `view:number`."""
+        if self.columns.names is not None and not self.columns.automatic and self.columns.names[column]:
+            return str(self.columns.names[column])
+        if len(self.listed_features) == len(self.columns):
+            return self.listed_features[column]
+        return f"{self.name}:{self.columns.numbers[column]}"
+
     def at(self, row: int, column: int) -> str:
         places = [self.rows.at(row), self.columns.at(column)]
         return ", ".join([self.place, *(places[::-1] if self.rows.word == "column" else places)])
@@ -75,13 +84,14 @@ class Column:
     place: str
     values: np.ndarray
     rows: Axis
+    name: str = ""  # As a card calls it.
 
     @classmethod
-    def plain(cls, place: str, values: np.ndarray) -> "Column":
-        return cls(place, values.ravel(), Axis.plain("row", values.size))
+    def plain(cls, place: str, values: np.ndarray, name: str = "") -> "Column":
+        return cls(place, values.ravel(), Axis.plain("row", values.size), name)
 
     def take(self, positions: np.ndarray) -> "Column":
-        return Column(self.place, self.values[positions], self.rows.take(positions))
+        return replace(self, values=self.values[positions], rows=self.rows.take(positions))
 
     def at(self, row: int) -> str:
         return f"{self.place}, {self.rows.at(row)}"
@@ -97,7 +107,7 @@ class Part:
     labels: Column | None = None
     label_copies: list[Column] = field(default_factory=list)  # They must agree with `labels`.
     ids: Column | None = None
-    groups: Column | None = None
+    groups: list[Column] = field(default_factory=list)  # Those that may group the rows.
     split: Column | None = None
 
 

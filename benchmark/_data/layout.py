@@ -1,6 +1,6 @@
 """What a card says about how to read a dataset's files. Whatever it leaves out is worked out from them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Literal
@@ -36,11 +36,13 @@ class Layout:
     labels: str | None = None
     label_column: str | None = None
     id: str | bool | None = None  # False: no column is an ID.
-    group: str | None = None
+    group: str | Literal[False] | None = None  # False: rows are independent, even identical ones.
     split: str | None = None
     test_values: tuple[str, ...] = ()
+    validation_values: tuple[str, ...] = ()
     count_from: Literal[0, 1] | None = None  # The first row's number, in a split that lists rows.
     ignore: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()  # Features that may give the label away.
     present: str | None = None  # A mask, [samples, views], in which 1 marks a view that is present.
     absent: str | None = None  # Or one that is absent.
     samples_in: Side | None = None
@@ -48,9 +50,12 @@ class Layout:
     rename_labels: Mapping[str, str] = field(default_factory=dict)
     text: TextFormat = field(default_factory=TextFormat)
     files: Mapping[str, TextFormat] = field(default_factory=dict)
+    matched: set[str] = field(default_factory=set, compare=False)  # The entries of `ignore` met so far.
 
     def ignores(self, name: str) -> bool:
-        return any(fold(name) == fold(entry) or fnmatchcase(fold(name), fold(entry)) for entry in self.ignore)
+        found = matching(name, self.ignore)
+        self.matched.update(found)
+        return bool(found)
 
     def is_mask(self, name: str, place: str) -> bool:
         """Whether the card calls it the mask or, if it names none, its own name does."""
@@ -60,6 +65,10 @@ class Layout:
     def text_format(self, file: str) -> TextFormat:
         own = next((vars(text) for name, text in self.files.items() if fold(name) == fold(file)), {})
         return replace(self.text, **{name: value for name, value in own.items() if value is not None})
+
+
+def matching(name: str, patterns: Sequence[str]) -> list[str]:
+    return [entry for entry in patterns if fold(name) == fold(entry) or fnmatchcase(fold(name), fold(entry))]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """What the names of variables, files and columns usually mean in this field."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -12,6 +13,12 @@ _LABEL_COLUMNS = re.compile(r"(true|class)?labels?|class|target")
 _IDS = re.compile(
     r"(sample|row|record|case|subject|patient|participant|file|instance|obs)s?(ids?|names?|no|number)?"
     r"|u?u?ids?|index|idx|names?|barcodes?|identifier"
+)
+_ID_WORDS = "u?u?id|identifier|no|nr|num|number|code|key|name|idx|index|ref"
+_GROUPS = re.compile(
+    rf"(({_ID_WORDS})(of)?|unique|anon|anonymous|study|source|original)?"
+    r"(patient|pat|pt|subject|subj|sub|participant|person|individual|proband|volunteer|donor|speaker|user"
+    rf"|mouse|group|grp|fold)s?({_ID_WORDS})?s?|pid|mrn|usubjid"
 )
 _VIEWS = re.compile(r"xs?|v|views?|data(set)?|fea(t|ts|ture|tures|s)?|modalit(y|ies)|arr")
 _GRAPHS = re.compile(
@@ -43,7 +50,13 @@ def fold(name: str) -> str:
 
 def key(name: str) -> str:
     """The name without regard to separators either: `Sample ID` and `sample_id` are one."""
-    return re.sub(r"[\s_.\-/]+", "", fold(name))
+    text = fold(name)
+    return text if is_from_the_end(text) else re.sub(r"[\s_.\-/]+", "", text)
+
+
+def is_from_the_end(name: str) -> bool:
+    """True for `-1`, by which a card means the last column."""
+    return bool(re.fullmatch("-[1-9][0-9]{0,8}", name))
 
 
 def is_label(name: str) -> bool:
@@ -91,11 +104,24 @@ def is_feature_heading(name: str) -> bool:
 
 
 def is_split(name: str) -> bool:
-    return key(name) in {"split", "set", "subset", "partition", "istest", "istrain"}
+    return bool(re.fullmatch("(data|traintest)?split|set|subset|partition", key(name)) or flagged_part(name))
+
+
+def flagged_part(name: str) -> str | None:
+    """`test` for `is_test` or `in_test_set`."""
+    match = re.fullmatch(r"i[sn](train(?:ing)?|test(?:ing)?|val(?:idation)?)(set)?", key(name))
+    return match and part_named(match[1])
 
 
 def is_group(name: str) -> bool:
-    return key(name) in {"group", "groups", "speaker", "speakers", "fold", "folds"}
+    """True for `patient`, `SubjectID` or `Group no.`, and not for `patient_age` or `group_1`."""
+    letters = re.sub(r"[\W_]", "", fold(name))
+    return bool(_GROUPS.fullmatch(letters)) and not re.fullmatch("(pat|pt|sub)s?", letters)
+
+
+def is_shared_id(name: str) -> bool:
+    """An ID that says what a row belongs to. An index that repeats has only been started again."""
+    return is_id(name) and not re.fullmatch(r"index|idx|rows?(ids?|names?|no|number)?", key(name))
 
 
 def is_generic_view(name: str) -> bool:
@@ -156,6 +182,11 @@ def stem(heading: str) -> str | None:
 def natural(name: str) -> list[str | int]:
     """A sort key that puts `x2` before `x10`."""
     return [int(piece) if i % 2 else piece for i, piece in enumerate(re.split(r"(\d+)", fold(name)))]
+
+
+def quoted(items: Iterable[str]) -> str:
+    """A list as a card writes it."""
+    return json.dumps(list(items), ensure_ascii=False)
 
 
 def listing(items: Iterable[object], limit: int = 8) -> str:

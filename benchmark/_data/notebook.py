@@ -24,8 +24,9 @@ class MultiViewData:
     labels: np.ndarray = field(repr=False)  # int64 [samples], indexing `class_names`.
     present: np.ndarray = field(repr=False)  # bool [samples, views]: False where a whole view is absent.
     ids: np.ndarray | None = field(repr=False)  # Text [samples], where the files have IDs.
-    groups: np.ndarray | None = field(repr=False)  # int64 [samples], where a card names groups.
+    groups: np.ndarray | None = field(repr=False)  # int64 [samples], where some rows belong together.
     given_test: np.ndarray | None = field(repr=False)  # bool [samples], where the files store a split.
+    given_validation: np.ndarray | None = field(default=None, repr=False)  # Where that has three parts.
 
 
 def load_dataset(
@@ -65,4 +66,5 @@ def load_dataset(
         found.ids,
         found.groups,
         found.given_test,
+        found.given_validation,
     )

@@ -12,6 +12,7 @@ from benchmark._data.dataset import DataOptions, Dataset, Unlabelled
 from benchmark._data.files import read_dataset, read_unlabelled, unzipping
 from benchmark._data.infer.prediction import from_dataset
 from benchmark._data.layout import Expected, Layout
+from benchmark._data.names import quoted
 from benchmark._data.readers import SUFFIXES, stem_of, suffix_of
 from benchmark._errors import BenchError, unknown
 
@@ -59,7 +60,7 @@ def load(source: str, options: DataOptions) -> Dataset:
     source = _resolve(source)
     if source in cards():
         dataset = builtin.load_card(cards()[source], options)
-        return replace(dataset, notes=(*_shadowed(source), *dataset.notes))
+        return replace(dataset, notes=(*_shadowed(source), *dataset.notes), built_in=True)
     path = Path(source)
     outer = card_at(path)
     name = _own_name(path, outer)
@@ -69,8 +70,15 @@ def load(source: str, options: DataOptions) -> Dataset:
         if card is None:
             return read_dataset(inner, Layout(), options)
         if card.scikit_learn:
-            return builtin.load_card(card, options)
-        return builtin.read_as(card, _data_of(card, inner, options), options)
+            dataset = builtin.load_card(card, options)
+        else:
+            dataset = builtin.read_as(card, _data_of(card, inner, options), options)
+        if idle := [entry for entry in card.layout.ignore if entry not in card.layout.matched]:
+            raise BenchError(
+                f"{inner}: ignore has {quoted(idle)}, which matches no variable, file, sheet or feature "
+                "that is read; correct it, or take it out"
+            )
+        return dataset
 
     title = outer.title if outer and not is_taken(outer.title) else name
     return replace(unzipping(path, read), name=name, title=title, location=str(path.resolve()), pinned=False)

@@ -1,17 +1,19 @@
 """A dataset's rows on their way into one training: split, then scenario, then any hold-out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from benchmark._api.holding_out import hold_out
 from benchmark._api.rows import Rows
 from benchmark._data import Dataset
+from benchmark._data.groups import grouping
+from benchmark._errors import BenchError
 from benchmark._pipeline.spoiling import Faulty, Spoiler, Unmeetable, apply_scenario
 from benchmark._plugins.damage import Damage
 from benchmark._plugins.entries import ScenarioEntry
 from benchmark._protocol.protocol import HELD_OUT_FRACTION, Protocol
-from benchmark._protocol.splits import train_and_test
+from benchmark._protocol.splits import stored_parts, train_and_test
 from benchmark._protocol.unit_space import raw_rows
 
 _SEEDS = 2**32
@@ -25,7 +27,7 @@ class Parts:
     rows: Rows  # In raw units.
     numbers: np.ndarray  # [rows]: each one's row number in the dataset, or −1 if a scenario made it.
     train: np.ndarray
-    held_out: np.ndarray  # Empty unless the protocol validates or calibrates.
+    held_out: np.ndarray  # For the `validation` rule and calibration. It may be empty.
     test: np.ndarray  # Empty for a model that is fitted to be used.
     seed: int
     known: np.ndarray  # The classes that the method is built for: all, but in an open set.
@@ -35,7 +37,11 @@ class Parts:
         return np.searchsorted(self.known, self.rows.labels[positions])
 
     def groups(self, positions: np.ndarray) -> np.ndarray | None:
-        return _groups(self.dataset, self.numbers[positions])
+        """A scenario's copies of a row are in its group. In grouped data, its new rows form one group."""
+        numbers = self.numbers[positions]
+        if self.dataset.groups is not None:
+            return np.where(numbers < 0, -1, self.dataset.groups[numbers])
+        return grouping(np.where(numbers < 0, -1 - np.arange(len(numbers)), numbers).tolist())
 
     def spoiler(self) -> Spoiler:
         """Holding rows out changes no condition. Training rows come in the dataset's order."""
@@ -55,44 +61,57 @@ def split(
     """The parts of one run. A tuning `trial` is scored on training rows and never sees the test rows."""
     rows, numbers = raw_rows(dataset.views, dataset.labels), np.arange(len(dataset.labels))
     train, test = train_and_test(dataset, protocol, seed, fold)
+    held_out = stored_parts(dataset)[1] if protocol.split == "given" else train[:0]
     run_seed, known = (seed + fold * 1_000_003) % _SEEDS, np.arange(len(dataset.class_names))
+    parts = Parts(dataset, rows, numbers, train, held_out, test, run_seed, known)
     if scenario:
-        spoilt, origins = zip(
-            *apply_scenario(scenario, rows.take(train), rows.take(test), run_seed), strict=True
-        )
-        numbers = np.concatenate(
-            [np.where(o < 0, -1, p[o]) for p, o in zip((train, test), origins, strict=True)]
-        )
-        views = [np.concatenate(pair) for pair in zip(*(part.views for part in spoilt), strict=True)]
-        rows = raw_rows(views, np.concatenate([part.labels for part in spoilt]))
-        train, test = np.split(np.arange(len(numbers)), [len(origins[0])])
-        if not np.isin(rows.labels, known).all():
-            raise Faulty(
-                scenario, f"returned labels outside 0 to {known[-1]}, which are the dataset's classes"
-            )
-        known = np.unique(rows.labels[train]) if scenario.entry.open_set else known
-        if not np.isin(rows.labels[test], known).any():
-            raise Unmeetable(f"the scenario {scenario.name} leaves no test row of a known class")
-    held_out = train[:0]
-    if trial or protocol.validation or protocol.calibrated:
+        parts = _under(scenario, parts)
+    if not len(held_out) and (trial or protocol.validation or protocol.calibrated):
         fraction = protocol.tuning_fraction if trial else protocol.validation or HELD_OUT_FRACTION
-        kept, held = hold_out(rows.labels[train], fraction, seed, _groups(dataset, numbers[train]))
-        train, held_out, test = (
-            (train[kept], held_out, train[held]) if trial else (train[kept], train[held], test)
+        kept, held = hold_out(parts.rows.labels[parts.train], fraction, seed, parts.groups(parts.train))
+        parts = replace(parts, train=parts.train[kept], held_out=parts.train[held])
+    return replace(parts, held_out=train[:0], test=parts.held_out) if trial else parts
+
+
+def _under(scenario: Damage[ScenarioEntry], parts: Parts) -> Parts:
+    """A stored validation part is spoilt as training rows are, but apart, so none of it reaches them."""
+    clean, known = parts.rows, parts.known
+    spoilt = list(apply_scenario(scenario, clean.take(parts.train), clean.take(parts.test), parts.seed))
+    sources = [parts.train, parts.test]
+    if len(parts.held_out):
+        spoilt.append(
+            apply_scenario(scenario, clean.take(parts.held_out), clean.take(parts.test), parts.seed)[0]
         )
-    return Parts(dataset, rows, numbers, train, held_out, test, run_seed, known)
+        sources.append(parts.held_out)
+    pieces, origins = zip(*spoilt, strict=True)
+    numbers = np.concatenate([np.where(o < 0, -1, s[o]) for s, o in zip(sources, origins, strict=True)])
+    views = [np.concatenate(view) for view in zip(*(piece.views for piece in pieces), strict=True)]
+    rows = raw_rows(views, np.concatenate([piece.labels for piece in pieces]))
+    train, test, held_out = np.split(np.arange(len(numbers)), np.cumsum([len(o) for o in origins[:2]]))
+    if not np.isin(rows.labels, known).all():
+        raise Faulty(scenario, f"returned labels outside 0 to {known[-1]}, which are the dataset's classes")
+    if scenario.entry.open_set:
+        known = np.unique(rows.labels[train])
+    held_out = held_out[np.isin(rows.labels[held_out], known)]
+    if not np.isin(rows.labels[test], known).any():
+        raise Unmeetable(f"the scenario {scenario.name} leaves no test row of a known class")
+    if len(parts.held_out) and not len(held_out):
+        raise Unmeetable(f"the scenario {scenario.name} leaves no validation row of a known class")
+    return Parts(parts.dataset, rows, numbers, train, held_out, test, parts.seed, known)
 
 
 def unsplit(dataset: Dataset, seed: int, calibrate: bool = False) -> Parts:
-    """Every row is for training, less those held out to calibrate."""
+    """Every row is for training, less those that calibrate: the stored validation part, or else a share."""
     numbers = np.arange(len(dataset.labels))
     train, held = numbers, numbers[:0]
-    if calibrate:
+    if calibrate and (stored := dataset.given_validation) is not None:
+        train, held = numbers[~stored], numbers[stored]
+        if lost := np.setdiff1d(dataset.labels, dataset.labels[train]).tolist():
+            raise BenchError(
+                f"{dataset.title} has class {dataset.class_names[lost[0]]!r} only in its validation part, "
+                "which --calibrate holds out: move some of its rows, or leave out --calibrate"
+            )
+    elif calibrate:
         train, held = hold_out(dataset.labels, HELD_OUT_FRACTION, seed, dataset.groups)
     rows, known = raw_rows(dataset.views, dataset.labels), np.arange(len(dataset.class_names))
     return Parts(dataset, rows, numbers, train, held, numbers[:0], seed, known)
-
-
-def _groups(dataset: Dataset, numbers: np.ndarray) -> np.ndarray | None:
-    """Rows that a scenario made up form one group."""
-    return None if dataset.groups is None else np.where(numbers < 0, -1, dataset.groups[numbers])

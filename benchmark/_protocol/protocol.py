@@ -8,7 +8,7 @@ SEEDS = (3407, 7, 601, 101, 503)
 TEST_FRACTION = 0.2
 HELD_OUT_FRACTION = 0.2  # Of the training rows, for tuning and calibration, unless --validation is given.
 RULES = ("last", "validation", "oracle")
-SPLITS = ("random", "given", "kfold")
+SPLITS = ("auto", "random", "given", "kfold")
 PRECISIONS = ("float32", "float64", "bfloat16")
 
 # Raise this whenever a change to the harness changes results. Stored runs are then repeated.
@@ -18,18 +18,21 @@ NUMERICS = 1
 def standard_conditions(views: int) -> list[str]:
     """What every run is scored under, after its clean rows."""
     names = ["noise-0.1", "noise-1", "noise-10", "strength-2", "strength-5", "conflict"]
-    return names + ["missing-view", *(f"noisy-view-{view + 1}" for view in range(views))] * (views > 1)
+    if views > 1:
+        names += ["missing-view", *(f"noisy-view-{view + 1}" for view in range(views))]
+    return names
 
 
 @dataclass(frozen=True)
 class Protocol:
-    split: str = "random"  # random, given or kfold
+    split: str = "random"  # random, given or kfold; or auto, until `splits.resolved` has seen the dataset.
     folds: int = 1
     validation: float = 0.0  # The share of the training rows held out to choose an epoch.
     calibrated: bool = False
     trials: int = 0  # Above 0, settings were tuned for each seed with this many trials...
     tuning_fraction: float = 0.0  # ...on this share of its training rows.
     precision: str = "float32"  # float32, float64 or bfloat16 (matrix products only)
+    stored_validation: str = ""  # A digest of the rows, where a stored split says which to hold out.
 
     def for_trials(self) -> "Protocol":
         """That of its tuning trials, which neither validate nor calibrate."""

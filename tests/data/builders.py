@@ -63,6 +63,47 @@ def write_card(folder, text):
     return folder / "card.toml"
 
 
+def write(folder, files):
+    """Write a dataset's files, and return its path. None removes a file."""
+    folder.mkdir(exist_ok=True)
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(exist_ok=True)
+        if content is None:
+            path.unlink()
+        elif isinstance(content, str):
+            path.write_text(content, encoding="utf-8")
+        elif path.suffix == ".mat":
+            save_v5(path, content)
+        elif path.suffix == ".npz":
+            np.savez(path, **content)
+        elif path.suffix == ".npy":
+            np.save(path, content)
+        elif path.suffix == ".h5":
+            with h5py.File(path, "w") as file:
+                for key, values in content.items():
+                    file[key] = values.astype("S") if values.dtype.kind == "U" else values
+        elif path.suffix == ".xlsx":
+            with pd.ExcelWriter(path) as workbook:
+                for sheet, columns in content.items():
+                    columns.to_excel(workbook, sheet_name=sheet, index=False)
+        else:
+            content.to_csv(path, index=False)
+    found = list(folder.iterdir())
+    return folder if len(found) > 1 else found[0]
+
+
+def read_with(path, card, **options):
+    """Read under a card that lies outside the data's folder."""
+    folder = path.parent if path.is_dir() else path.parent.parent
+    return read(write_card(folder, f"path = '{path}'\n{card}"), **options)
+
+
+def turned(columns):
+    """A table with an `id` column, as it is saved with samples in columns."""
+    return columns.set_index("id").astype(object).T.rename_axis("feature").reset_index()
+
+
 def cell(*items, column=False):
     array = np.empty((len(items), 1) if column else (1, len(items)), dtype=object)
     for i, item in enumerate(items):

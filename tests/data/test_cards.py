@@ -1,5 +1,7 @@
 """What a card may say, and what is told of one that is faulty."""
 
+from dataclasses import replace
+
 import pytest
 from data.builders import assert_refused, write_card
 
@@ -11,7 +13,8 @@ from benchmark._data.layout import Layout, TextFormat, ViewSpec
 
 def test_every_shipped_card_is_valid_and_cites_its_source():
     for name, card in cards().items():
-        assert read_card(_paths.shipped("datasets") / f"{name}.toml") == card
+        as_shipped = replace(card, layout=replace(card.layout, group=None, allow=()))
+        assert read_card(_paths.shipped("datasets") / f"{name}.toml") == as_shipped
         assert card.citations
 
 

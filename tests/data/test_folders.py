@@ -15,7 +15,9 @@ from data.builders import (
     assert_refused,
     frame,
     read,
+    read_with,
     table,
+    turned,
     write_card,
     write_folder,
 )
@@ -203,14 +205,6 @@ def test_multi_omics_layout_with_feature_name_files(tmp_path):
     assert dataset.feature_names == (("TP53", "APOE", "MYC"), None)
 
 
-def test_train_and_test_tables_must_not_share_a_sample(tmp_path):
-    table()[:8].to_csv(tmp_path / "train.csv", index=False)
-    table()[8:].to_csv(tmp_path / "test.csv", index=False)
-    assert_is_sample(read(tmp_path))
-    table()[7:].to_csv(tmp_path / "test.csv", index=False)
-    assert_refused(tmp_path, "'s07' is in two parts")
-
-
 def test_a_card_inside_the_folder_is_used(keyed):
     pd.DataFrame({"id": IDS, "age": 3, "outcome": WORDS, "speaker": list("ab") * 6}).to_csv(
         keyed / "clinic.csv", index=False
@@ -232,3 +226,24 @@ def test_groups_in_a_file_of_their_own_are_aligned(keyed):
     assert dataset.name == "study"
     assert_is_sample(dataset)
     assert dataset.groups.tolist() == [0] * 4 + [1] * 4 + [2] * 4
+
+
+@pytest.mark.parametrize("way", ["rows", "columns", "listed names", "no names"])
+def test_ignore_leaves_out_a_feature_wherever_its_name_is(keyed, way):
+    wider = frame(np.column_stack([IMAGE, AUDIO[:, 0]]), "image")
+    if way in ("rows", "columns"):
+        wider = wider.assign(id=IDS)
+        (turned(wider) if way == "columns" else wider).to_csv(keyed / "image.csv", index=False)
+    else:
+        wider.T.to_csv(keyed / "image.csv", index=False, header=False)
+    if way == "listed names":
+        (keyed / "image_featname.csv").write_text("\n".join(wider.columns))
+    assert_is_sample(read_with(keyed, f'ignore = "{"image:6" if way == "no names" else "*_6"}"'))
+    with pytest.raises(ValueError, match=r'ignore has \["image_7"\], which matches no'):
+        read_with(keyed, 'ignore = ["image*6", "image_7"]')
+
+
+def test_ignoring_a_numbered_file_ignores_no_column(tmp_path):
+    for name, values in (("1", AUDIO), ("2", IMAGE), ("3", IMAGE), ("labels", Y)):
+        np.savetxt(tmp_path / f"{name}.csv", values, delimiter=",")
+    assert_is_sample(read(write_card(tmp_path, "ignore = 3")))

@@ -42,12 +42,12 @@ def test_a_card_may_list_a_measurement_named_like_a_role(tmp_path):
     assert_is_sample(read(write_card(tmp_path, f'path = "d.csv"\n{views}')))
 
 
-def test_counts_are_no_split_and_what_is_left_out_is_told(tmp_path):
+def test_counts_are_no_split_and_a_few_codes_are_asked_about(tmp_path):
     audio = frame(AUDIO, "audio").set_axis(IDS)
     audio.assign(SET=np.arange(N) ** 2).to_csv(write_folder(tmp_path) / "audio.csv")
     assert read(tmp_path).view_dims == (4, 5)
     audio.assign(SET=Y + 1).to_csv(tmp_path / "audio.csv")
-    assert "left out" in read(tmp_path).notes[0]
+    assert_refused(tmp_path, "neither train nor test", 'ignore = ["SET"]')
 
 
 @pytest.mark.parametrize(("name", "values"), [("Class", Y), ("target", Y + 1), ("Species", WORDS)])
@@ -88,7 +88,7 @@ def test_the_header_of_joined_frames_is_no_sample(tmp_path, labels_first, values
     np.testing.assert_array_equal(dataset.labels, Y)
 
 
-@pytest.mark.parametrize("written", [("007", "010", "101"), ("-1", "+1", "+2"), ("1E1", "2E1", "1E2")])
+@pytest.mark.parametrize("written", [("007", "010", "101"), ("-2", "+1", "+2"), ("1E1", "2E1", "1E2")])
 def test_labels_come_back_as_written_in_numerical_order(tmp_path, written):
     table().assign(label=np.array(written)[Y]).to_csv(tmp_path / "d.csv", index=False)
     for path in (
@@ -174,8 +174,7 @@ def test_lists_of_rows_are_a_stored_split(tmp_path, form):
         ({"test_idx": [0.5, 2]}, "does not hold row numbers"),
     ],
 )
-def test_doubtful_lists_of_rows_make_no_split(tmp_path, lists, phrase):
-    dataset = read(save_v5(tmp_path / "d.mat", {"X": VIEWS, "Y": Y, **lists}))
-    assert dataset.given_test is None and phrase in dataset.notes[0]
+def test_doubtful_lists_of_rows_are_refused(tmp_path, lists, phrase):
+    assert_refused(save_v5(tmp_path / "d.mat", {"X": VIEWS, "Y": Y, **lists}), phrase)
     with pytest.raises(ValueError, match=phrase):
         read(write_card(tmp_path, 'path = "d.mat"\nsplit = "test_idx"'))

@@ -116,7 +116,6 @@ def test_prefixes_make_the_views(save, headings, views):
         (with_cell(5, "label", ""), ["line 7", "label is missing"]),
         (with_cell(5, "label", "Bee"), ["'Bee' and 'bee'", "rename_labels"]),
         (with_cell(5, "label", "dog"), ["line 7", "'dog' has only 1 sample"]),
-        (with_cell(5, "id", "s01"), ["'s01' is in both line 3 and line 7"]),
         (table().assign(age=np.arange(N) % 5), ["(age) shares no prefix"]),
         (table().drop(columns="label"), ["no column called label"]),
         (CLEAN.replace("audio_2", "audio_1"), ["same name"]),
@@ -167,19 +166,6 @@ def test_split_column_is_a_stored_split(save):
     assert dataset.given_test.tolist() == [False, False, True] * 4
 
 
-def test_card_names_the_group_and_checks_the_split_against_it(save, tmp_path):
-    people = table().assign(patient=list("aabbccddeeff"))
-    assert "group =" in read(save(people)).notes[0]
-    card = write_card(tmp_path, 'path = "birds.csv"\ngroup = "patient"\nsplit = "part"')
-    save(people.assign(part=["train"] * 8 + ["test"] * 4))
-    dataset = read(card)
-    assert_is_sample(dataset)
-    assert dataset.groups.tolist() == [0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5]
-    save(people.assign(part=["train"] * 9 + ["test"] * 3))
-    with pytest.raises(ValueError, match="groups on both sides, such as 'e'"):
-        read(card)
-
-
 def test_card_describes_a_table_without_a_header(save, tmp_path):
     save(pd.DataFrame(np.column_stack([AUDIO, Y, IMAGE])).to_csv(header=False, index=False))
     card = 'path = "birds.csv"\nlabels = "4"\n'
@@ -196,3 +182,19 @@ def test_card_renames_keeps_and_ignores(save, tmp_path):
 def test_a_table_past_the_size_limit_is_refused(save, monkeypatch):
     monkeypatch.setenv("BENCH_MAX_VALUES", "100")
     assert_refused(save(CLEAN), "size limit of 100")
+
+
+@pytest.mark.parametrize("label", ["", "dog"])
+def test_features_that_only_dropped_samples_have_are_left_out(save, tmp_path, label):
+    dropped = table()[:2].assign(id=["x", "y"], label=label, audio_4=0.5, image_6=[1.5, 2.5])
+    save(pd.concat([table(), dropped]))
+    card = write_card(tmp_path, 'path = "birds.csv"\nkeep_labels = ["ant", "bee", "cat"]')
+    dataset = read(card, impute=True, drop_incomplete=True)
+    assert_is_sample(dataset)
+    assert all(name in " ".join(dataset.notes) for name in ("(audio_4)", "(image_6)"))
+
+
+@pytest.mark.parametrize("values", [{"mass": AUDIO[:, 0]}, {"mass": AUDIO[:, 0], "height": AUDIO[:, 1]}])
+def test_a_crossed_design_is_not_long_format(save, values):
+    design = {"soil": np.repeat(list("abc"), 4), "seed": list("wxyz") * 3}
+    assert_refused(save(pd.DataFrame({**design, **values, "label": Y})), "no prefix")

@@ -60,6 +60,39 @@ def test_a_given_split_is_kept_or_refused():
         split_rows(DATA, Protocol("given"), 1)
 
 
+@given(st.lists(st.integers(20, 80), min_size=2, max_size=6), st.integers(1, 8), st.integers(0, 999))
+def test_a_few_duplicates_leave_each_class_its_fifth(sizes, copies, seed):
+    labels = np.repeat(np.arange(len(sizes)), sizes)
+    groups = np.arange(len(labels))
+    groups[1 : 2 * copies : 2] -= 1
+    data = Dataset(
+        "d", "D", (np.zeros((len(labels), 1)),), labels, tuple(map(str, sizes)), ("v",), groups=groups
+    )
+    parts = split_rows(data, Protocol(), seed)
+    assert np.abs(np.bincount(labels[parts.test]) - np.array(sizes) / 5).max() < 2.2
+    assert abs(len(parts.test) - len(labels) / 5) < 2
+    assert not set(groups[parts.test]) & set(groups[parts.train])
+
+
+def test_groups_of_unequal_size_all_take_turns_at_being_tested():
+    groups = np.repeat(np.arange(16), np.arange(3, 19))
+    data = Dataset("d", "D", (np.zeros((len(groups), 1)),), groups % 2, ("a", "b"), ("v",), groups=groups)
+    tested = [frozenset(groups[split_rows(data, Protocol(), seed).test]) for seed in range(60)]
+    assert len(set(tested)) > 40
+    assert all(0 < sum(group in each for each in tested) < 30 for group in range(16))
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 9)), min_size=2, max_size=60), st.integers(0, 99))
+def test_a_hold_out_of_any_groups_keeps_them_whole_and_every_class_in_training(rows, seed):
+    labels, groups = np.array(rows).T
+    if not any(set(labels[groups != group]) == set(labels) for group in groups):
+        with pytest.raises(BenchError, match="without losing a class"):
+            hold_out(labels, 0.2, seed, groups)
+        return
+    kept, held = hold_out(labels, 0.2, seed, groups)
+    assert set(labels[kept]) == set(labels) and not set(groups[kept]) & set(groups[held])
+
+
 @given(st.lists(st.integers(2, 40), min_size=2, max_size=70), st.floats(0.05, 0.5), st.integers(0, 99))
 def test_held_out_rows_are_in_proportion_and_every_class_keeps_a_row(sizes, fraction, seed):
     labels = np.repeat(np.arange(len(sizes)), sizes)

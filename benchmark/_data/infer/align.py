@@ -4,12 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 import numpy as np
 
 from benchmark._data import names
 from benchmark._data.draft import Account, Axis, Block
 from benchmark._data.infer.labels import spelling
+from benchmark._data.layout import Layout
 from benchmark._errors import BenchError
 
 ABSENT = -1
@@ -29,8 +31,9 @@ def match_rows(
     ]:
         everything = [(where, _without_index(where, axis, *chosen[0])) for where, axis in everything]
     with_ids = [(where, axis) for where, axis in everything if axis.names is not None]
+    in_one_order = all(np.array_equal(axis.names, with_ids[0][1].names) for _, axis in with_ids)  # type: ignore[arg-type]
     for where, axis in with_ids:
-        _check_ids(where, axis)
+        _check_ids(where, axis, may_repeat=in_one_order)
     for where, axis in everything[1:]:
         if (axis.names is None or everything[0][1].names is None) and len(axis) != len(samples):
             hint = "; if a first line is a header or is data, say header = true or false in a card"
@@ -38,17 +41,23 @@ def match_rows(
             raise BenchError(
                 f"{where} has {len(axis)} {'columns' if axis.word == 'column' else 'rows'} but {place} has "
                 f"{len(samples)}; each needs one per sample{hint if off_by_one else ''}"
+                f"{_if_no_view(where, axis)}"
             )
     in_order = np.arange(len(samples))
     if not with_ids:
         return [in_order] * len(others), samples
     first_place, first = with_ids[0]
-    rows = [in_order if axis.names is None else _rows_of(first, axis) for _, axis in everything]
+    rows = [
+        in_order if axis.names is None or in_one_order else _rows_of(first, axis) for _, axis in everything
+    ]
     for (where, axis), found in zip(everything, rows, strict=True):
         if (found == ABSENT).all():
+            by_position = (
+                ", or match rows by position with id = false in a card" if len(axis) == len(first) else ""
+            )
             raise BenchError(
                 f"{where} and {first_place} share no ID ({axis.at(0)} against {first.at(0)}); "
-                "spell them alike, or match rows by position with id = false in a card"
+                f"spell them alike{by_position}{_if_no_view(where, axis)}"
             )
         if not np.array_equal(found, in_order) or len(axis) != len(samples):
             if len(with_ids) < len(everything):
@@ -96,7 +105,13 @@ def _without_index(place: str, axis: Axis, ids_place: str, ids: Axis) -> Axis:
     return replace(axis, names=None)
 
 
-def _check_ids(place: str, axis: Axis) -> None:
+def _if_no_view(place: str, axis: Axis) -> str:
+    if axis.word != "line":
+        return ""
+    return f". If it is not about the samples, say in a card: ignore = {names.quoted([Path(place).name])}"
+
+
+def _check_ids(place: str, axis: Axis, may_repeat: bool) -> None:
     assert axis.names is not None
     seen: dict[str, int] = {}
     for row, name in enumerate(axis.names.tolist()):
@@ -104,12 +119,11 @@ def _check_ids(place: str, axis: Axis) -> None:
             raise BenchError(
                 f"{place}, {axis.at(row)}: the ID is empty; fill it in, or delete the {axis.word}"
             )
-        if seen.setdefault(name, row) != row:
+        if seen.setdefault(name, row) != row and not may_repeat:
             raise BenchError(
                 f"{place}: the ID {name!r} is in both {axis.word} {axis.numbers[seen[name]]} and {axis.word} "
-                f"{axis.numbers[row]}; give each sample its own, or pivot a table in long format. "
-                'If the column is a patient or the like, say group = "..." in a card; '
-                "id = false matches rows by position"
+                f"{axis.numbers[row]}; give each row an ID of its own, list the same IDs in the same order "
+                "in every file, or pivot a table in long format"
             )
 
 
@@ -132,11 +146,15 @@ def with_gaps(view: Block, length: int) -> Block:
         return view
     positions, lines = np.array(gaps).T
     order = np.insert(np.arange(len(view.rows)), positions, ABSENT)
-    values = view.values[order]
-    values[order == ABSENT] = ""
-    return replace(
-        view, values=values, rows=Axis(view.rows.word, np.insert(view.rows.numbers, positions, lines))
-    )
+    rows = Axis(view.rows.word, np.insert(view.rows.numbers, positions, lines))
+
+    def spread(values: np.ndarray) -> np.ndarray:
+        values = values[order]
+        values[order == ABSENT] = ""
+        return values
+
+    groups = tuple(replace(column, values=spread(column.values), rows=rows) for column in view.groups)
+    return replace(view, values=spread(view.values), rows=rows, groups=groups)
 
 
 def pick_columns(axis: Axis, patterns: Sequence[str], place: str) -> list[int]:
@@ -156,6 +174,20 @@ def pick_columns(axis: Axis, patterns: Sequence[str], place: str) -> list[int]:
             raise BenchError(f"{place} has no column {pattern!r} (it has {has}); correct the card")
         positions += found
     return list(dict.fromkeys(positions))
+
+
+def chosen_features(view: Block, layout: Layout) -> Block:
+    """A view with samples in rows, cut to the features that a card picks and does not ignore."""
+    if view.pick:
+        view = view.take_columns(pick_columns(view.columns, view.pick, view.place))
+    if not layout.ignore:
+        return view
+    kept = [j for j in range(len(view.columns)) if not layout.ignores(view.feature(j))]
+    if not kept:
+        raise BenchError(
+            f"ignore leaves no feature of {view.place}; ignore the view itself, or fewer features"
+        )
+    return view.take_columns(kept) if len(kept) < len(view.columns) else view
 
 
 def feature_names(view: Block) -> tuple[str, ...] | None:

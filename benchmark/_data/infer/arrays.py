@@ -26,6 +26,10 @@ class Variable:
         return self.name.rsplit(".", 1)[-1]
 
     @property
+    def column(self) -> Column:
+        return Column.plain(self.place, self.value, self.short)
+
+    @property
     def members(self) -> list["Variable"]:
         """The elements of a cell, or else the variable itself."""
         if not isinstance(self.value, CellArray):

@@ -7,9 +7,19 @@ import numpy as np
 from benchmark._data.dataset import DataOptions, Dataset
 from benchmark._data.draft import Account, Part
 from benchmark._data.infer import align, labels
+from benchmark._data.infer.giveaways import check_features
+from benchmark._data.infer.grouping import find_groups
 from benchmark._data.infer.orient import orient, side_by_count
-from benchmark._data.infer.samples import Samples, gather, join_ids, join_views, named_rows
-from benchmark._data.infer.stored_split import test_rows
+from benchmark._data.infer.samples import (
+    Samples,
+    gather,
+    join_ids,
+    join_views,
+    named_rows,
+    report_gaps,
+    without_empty_features,
+)
+from benchmark._data.infer.stored_split import sides_of
 from benchmark._data.layout import Layout
 from benchmark._data.limits import Budget
 from benchmark._errors import BenchError
@@ -18,24 +28,23 @@ from benchmark._errors import BenchError
 def assemble(parts: list[Part], layout: Layout, options: DataOptions, account: Account) -> Dataset:
     budget = Budget()
     pieces = [_labelled(part, layout, options, account, budget) for part in parts]
-    views = join_views(pieces, account)
+    views = [without_empty_features(view, account) for view in join_views(pieces, account)]
+    report_gaps(views, account)
     place = " + ".join(piece.columns["labels"].place for piece in pieces)
     text = np.concatenate([piece.columns["labels"].values for piece in pieces])
     classes, class_names = labels.encode(text, place, layout.rename_labels)
+    if not layout.keep_labels:
+        labels.check_numbering([piece.columns["labels"] for piece in pieces], class_names)
     labels.check_classes(classes, class_names, place, pieces[0].rows if len(pieces) == 1 else None)
     account.reading.append(f"labels: {place}")
-    for view in views:
-        if np.isnan(view.values[0]).any() and (empty := np.isnan(view.values).all(0)).any():
-            raise BenchError(
-                f"{view.place}, {view.columns.at(int(empty.argmax()))} is empty for every sample; delete it"
-            )
     if len(views) == 1 and not layout.views:
         account.notes.append(
             f"found only one view ({views[0].place}); "
             "a card's [[views]] with columns = [...] can cut it into several"
         )
-    groups = _groups(pieces, account)
-    given_test = _given_test(pieces, groups, layout, account)
+    groups = find_groups(pieces, views, classes, layout, account)
+    check_features(views, classes, groups, layout)
+    given_test, given_validation = _stored_split(pieces, layout, account)
     features = tuple(align.feature_names(view) for view in views)
     return Dataset(
         name="data",
@@ -48,6 +57,7 @@ def assemble(parts: list[Part], layout: Layout, options: DataOptions, account: A
         ids=join_ids(pieces),
         groups=groups,
         given_test=given_test,
+        given_validation=given_validation,
         notes=tuple(dict.fromkeys(account.notes)),
         reading=tuple(dict.fromkeys(account.reading)),
     )
@@ -58,17 +68,15 @@ def _labelled(part: Part, layout: Layout, options: DataOptions, account: Account
     samples = named_rows(part.labels.rows, part.ids, part.labels.place)
     views = [align.with_gaps(view, len(samples)) for view in part.views]
     views = orient(views, lambda _, view: side_by_count(view, samples), account)
-    views = [
-        view.take_columns(align.pick_columns(view.columns, view.pick, view.place)) if view.pick else view
-        for view in views
-    ]
+    views = [align.chosen_features(view, layout) for view in views]
     text = labels.label_text(part.labels, layout.rename_labels)
     columns = {
         "labels": replace(part.labels, values=text, rows=samples),
-        "groups": part.groups,
         "split": part.split,
     }
     columns |= {f"copy {i}": copy for i, copy in enumerate(part.label_copies)}
+    groups = [*part.groups, *(column for view in views for column in view.groups)]
+    columns |= {f"group {i}": column for i, column in enumerate(groups)}
     wanted = np.ones(len(text), dtype=bool)
     if layout.keep_labels:
         exact = set(map(labels.as_written, layout.keep_labels))
@@ -98,45 +106,33 @@ def _labelled(part: Part, layout: Layout, options: DataOptions, account: Account
     return piece
 
 
-def _groups(pieces: list[Samples], account: Account) -> np.ndarray | None:
-    columns = [piece.columns["groups"] for piece in pieces if "groups" in piece.columns]
-    if not columns:
-        return None
-    texts = [labels.as_text(column.values) for column in columns]
-    for column, text in zip(columns, texts, strict=True):
-        if (text == "").any():
-            raise BenchError(f"{column.at(int((text == '').argmax()))}: the group is missing; fill it in")
-    distinct, groups = np.unique(np.concatenate(texts), return_inverse=True)
-    if len(distinct) < 2:
-        raise BenchError(
-            f"{columns[0].place} has only one group, which cannot be split; remove group from the card"
-        )
-    account.reading.append(f"groups: {len(distinct)}, from {columns[0].place}")
-    return groups.astype(np.int64)
-
-
-def _given_test(
-    pieces: list[Samples], groups: np.ndarray | None, layout: Layout, account: Account
-) -> np.ndarray | None:
+def _stored_split(
+    pieces: list[Samples], layout: Layout, account: Account
+) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """Flags for the test part and the validation part. A split with only one of them tests on it."""
     if len(pieces) > 1:
-        # The parts come in the order train, validation, test.
-        test = np.concatenate([np.full(len(piece.rows), piece is pieces[-1]) for piece in pieces])
-        if len(pieces) > 2:
-            account.notes.append("the stored validation samples count as training samples")
-    elif (
-        "split" not in pieces[0].columns
-        or (found := test_rows(pieces[0].columns["split"], layout, account)) is None
-    ):
-        return None
+        order = ("train", "validation", "test") if len(pieces) > 2 else ("train", "test")
+        sides = np.repeat(np.array(order, dtype="U10"), [len(piece.rows) for piece in pieces])
+        if "split" in pieces[0].columns:  # The training file may mark its own validation rows.
+            marked = np.flatnonzero(sides_of(pieces[0].columns["split"], layout) != "train")
+            sides[marked] = "validation"
+    elif "split" in pieces[0].columns:
+        column = pieces[0].columns["split"]
+        sides = sides_of(column, layout)
+        if len(set(sides)) == 1 and not (layout.split or layout.test_values):
+            account.notes.append(f"{column.place} puts every sample on one side, so it is no split")
+            return None, None
+        if len(set(sides)) == 1 or "train" not in sides:
+            raise BenchError(
+                f"{column.place} needs a training part and another; mark some train and some test"
+            )
     else:
-        test = found
-    if groups is not None and len(shared := np.intersect1d(groups[test], groups[~test])):
-        row = int(np.argmax(groups == shared[0]))
-        name = np.concatenate([labels.as_text(piece.columns["groups"].values) for piece in pieces])[row]
-        problem = f"the stored split has {len(shared)} groups on both sides, such as {name!r}"
-        if layout.split:
-            raise BenchError(f"{problem}; correct it, or remove split or group from the card")
-        account.notes.append(f"{problem}, so it is not used")
-        return None
-    account.reading.append(f"stored split: {(~test).sum()} training and {test.sum()} test samples")
-    return test
+        return None, None
+    test, validation = sides == "test", sides == "validation"
+    if not test.any():
+        test, validation = validation, test
+    held_out = f", {validation.sum()} validation" if validation.any() else ""
+    account.reading.append(
+        f"stored split: {(sides == 'train').sum()} training{held_out} and {test.sum()} test samples"
+    )
+    return test, validation if validation.any() else None

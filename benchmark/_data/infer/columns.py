@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from benchmark._data import names
 from benchmark._data.draft import Account, Axis, Block, Column
-from benchmark._data.infer import align, labels
+from benchmark._data.infer import align, labels, stored_split
 from benchmark._data.layout import Expected, Layout
 from benchmark._data.readers.numbers import is_word, parse_numbers, to_number
 from benchmark._errors import BenchError
@@ -28,13 +29,14 @@ class Sheet:
             names.key(n) for view in (expected.features if expected else ()) for n in view or ()
         }
         self.remarks: list[int] = []
+        self.other_ids: list[int] = []
         self.headings: list[str] = [] if table.columns.names is None else table.columns.names.tolist()
         self.rest = [
             j for j in range(len(table.columns)) if not (self.headings and layout.ignores(self.headings[j]))
         ]
         self.rows = table.rows
         if not self.headings:
-            self.rest = [j for j in self.rest if str(table.columns.numbers[j]) not in layout.ignore]
+            self.rest = [j for j in self.rest if not layout.ignores(str(table.columns.numbers[j]))]
 
     def place(self, j: int) -> str:
         return f"{self.table.place}, {self.table.columns.at(j)}"
@@ -67,17 +69,22 @@ class Sheet:
         )
         return [name for name, cells in top if len(cells) > 2 and all(map(is_word, cells.tolist()))] or found
 
-    def named(self, name: str | None, by_number: bool = True) -> int | None:
-        """The column that a card names, by heading or by number."""
-        if not name:
+    def named(self, name: str | bool | None, by_number: bool = True) -> int | None:
+        """The column that a card names, by heading or by number. `-1` is the last."""
+        if not name or not isinstance(name, str):
             return None
         found = self.find(lambda heading: names.key(heading) == names.key(name))
         found = found or [j for j in self.rest if by_number and str(self.table.columns.numbers[j]) == name]
+        if not found and by_number and names.is_from_the_end(name):
+            found = [j for j in self.rest if j == len(self.table.columns) + int(name)]
         if len(found) > 1:
             raise BenchError(
                 f"{self.table.place} has {len(found)} columns called {name!r}; rename all but one"
             )
         return found[0] if found else None
+
+    def listed(self, headings: Sequence[str]) -> set[int]:
+        return set(self.find(lambda heading: heading in headings))
 
     def require(self, key: str, name: str) -> int:
         found = self.named(name)
@@ -95,10 +102,14 @@ class Sheet:
 
     def pop(self, j: int) -> Column:
         self.rest.remove(j)
+        return self.column(j)
+
+    def column(self, j: int) -> Column:
         return Column(
             self.place(j) if len(self.table.columns) > 1 else self.table.place,
             self.table.values[:, j],
             self.rows,
+            self.headings[j] if self.headings else str(self.table.columns.numbers[j]),
         )
 
     def leave_out(self, columns: list[int], why: str) -> None:
@@ -107,18 +118,20 @@ class Sheet:
             self.account.notes.append(f"{self.table.place}: left out {shown}: {why}")
             self.rest = [j for j in self.rest if j not in columns]
 
-    def leave_out_groups(self) -> None:
-        self.leave_out(
-            self.find_role(names.is_group),
-            'to keep its groups whole in a split, say group = "..." in a card; '
-            "to use it as a feature, rename it",
-        )
+    def take_groups(self, by_number: bool = True, features: Set[int] = frozenset()) -> list[Column]:
+        """The column that a card names, or else all that may group the rows. `features` never do."""
+        carded = self.named(self.layout.group, by_number)
+        usual = [j for j in self.find_role(names.is_group) if j not in features and j != carded]
+        self.leave_out(usual, "it is named like a group, and so is not a feature")
+        if self.layout.group is not None:
+            return [] if carded is None else [self.pop(carded)]
+        return [self.column(j) for j in sorted(self.other_ids + usual)]
 
     def require_features(self, columns: list[int]) -> None:
         if not columns:
             raise BenchError(
                 f"{self.table.place} has no feature columns ({self.contents()}); "
-                "add some, or leave it out with ignore = [...] in a card"
+                f"add some, or leave it out in a card: ignore = {names.quoted([Path(self.table.place).name])}"
             )
 
     def block(self, name: str, columns: list[int]) -> Block:
@@ -159,11 +172,8 @@ class Sheet:
         self.rest = [
             j for j in self.rest if j not in counters and (j != chosen or j == self.named(self.layout.group))
         ]
-        self.leave_out(
-            [j for j in called if j != chosen],
-            "an ID is not a feature. If its samples must stay on one side of a split, "
-            'say group = "..." in a card',
-        )
+        self.leave_out([j for j in called if j != chosen], "an ID is not a feature")
+        self.other_ids = [j for j in called if j != chosen or not self.is_plain_id(j)]
         if chosen is not None:
             self.account.reading.append(f"{'index' if automatic else 'names of rows'}: {self.place(chosen)}")
             if self.layout.id is not False:
@@ -171,13 +181,13 @@ class Sheet:
                     self.rows, names=np.array(self.cells(chosen), dtype=str), automatic=automatic
                 )
 
-    def best_id(self, called: list[int], known: Set[str]) -> int | None:
-        def is_plain(j: int) -> bool:
-            return names.key(self.headings[j]) in ("id", "sampleid")
+    def is_plain_id(self, j: int) -> bool:
+        return names.key(self.headings[j]) in ("id", "sampleid")
 
-        # A column called `id` is the ID even if it repeats, which is then reported.
-        candidates = [j for j in called if is_plain(j) or self.is_unique(j) or known & set(self.cells(j))]
-        return max(candidates, key=lambda j: (len(known & set(self.cells(j))), is_plain(j)), default=None)
+    def best_id(self, called: list[int], known: Set[str]) -> int | None:
+        # A column called `id` is the ID even if it repeats.
+        found = [j for j in called if self.is_plain_id(j) or self.is_unique(j) or known & set(self.cells(j))]
+        return max(found, key=lambda j: (len(known & set(self.cells(j))), self.is_plain_id(j)), default=None)
 
     def looks_like_ids(self, j: int, known: Set[str]) -> bool:
         cells = self.cells(j)
@@ -267,14 +277,26 @@ class Sheet:
         return replace(column, rows=self.rows)
 
     def take_split(self, by_number: bool = True) -> Column | None:
-        if self.layout.split:
-            return self.take(self.named(self.layout.split, by_number))
+        return stored_split.one_of(self.pop_splits(by_number), self.layout, self.account)
+
+    def pop_splits(self, by_number: bool = True) -> list[Column]:
+        """The column that a card names, or else all that look like a split. None is a feature."""
+        reserved = {self.named(self.layout.label_column or self.layout.labels), *self.find(names.is_label)}
+        top = self.table.values[0].tolist()
         found = [
+            j
+            for j in self.rest
+            if names.part_named(top[j]) and j not in reserved and stored_split.holds_parts(self.cells(j))
+        ] or [
             j
             for j in self.find_role(names.is_split)
             if len(set(self.cells(j))) <= _MAX_PARTS or self.is_text(j)
         ]
-        return self.take(next(iter(found), None))
+        if not self.layout.split:
+            return [self.pop(j) for j in found]
+        carded = self.named(self.layout.split, by_number)
+        self.leave_out([j for j in found if j != carded], "it looks like another split")
+        return [] if carded is None else [self.pop(carded)]
 
 
 def is_measurement(cells: list[str], decimal: str | None) -> bool:
@@ -306,7 +328,7 @@ def upright(
         is_counted = in_columns and by_number and str(table.rows.numbers[i]) == wanted
         if keys[i] == wanted or (is_counted and is_word(first[i])):
             return True
-        if names.is_label_column(first[i]):
+        if names.is_label_column(first[i]) or names.is_group(first[i]) or names.is_split(first[i]):
             return samples_in != "rows" and not is_measurement(table.values[i, 1:].tolist(), table.decimal)
         return in_columns and all(is_word(cell) for cell in table.values[i, :4].tolist())
 

@@ -1,23 +1,27 @@
 """Which files of a folder, or sheets of a workbook, are the views, and which the labels."""
 
 import re
-from collections.abc import Callable, Set
+from collections.abc import Callable, Sequence, Set
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from benchmark._data import names
-from benchmark._data.draft import Account, Block, Column, Part
+from benchmark._data.draft import Account, Axis, Block, Column, Part
 from benchmark._data.infer import labels, stored_split
-from benchmark._data.infer.arrays import array_block, array_labels
+from benchmark._data.infer.arrays import array_block, array_labels, is_vector
 from benchmark._data.infer.columns import Sheet, upright
 from benchmark._data.infer.single_table import part_from_table
 from benchmark._data.infer.tables import table_from
 from benchmark._data.layout import Expected, Layout, ViewSpec
 from benchmark._data.limits import Budget
-from benchmark._data.readers import TEXT
+from benchmark._data.readers import TEXT, stem_of
 from benchmark._data.readers.delimited import has_semicolons
 from benchmark._data.readers.members import Member
+from benchmark._data.readers.numbers import is_word
 from benchmark._errors import BenchError
 
 Members = dict[str, Member]  # By name, without a suffix.
@@ -26,6 +30,10 @@ Members = dict[str, Member]  # By name, without a suffix.
 def parts_from_members(
     files: Members, layout: Layout, account: Account, expected: Expected | None, budget: Budget
 ) -> list[Part]:
+    # A number that names a file, as `2` does `2_tr.csv`, means no column.
+    layout = replace(
+        layout, ignore=tuple(e for e in layout.ignore if not (e.isdecimal() and e in layout.matched))
+    )
     reader = _Reader(files, layout, account, expected, budget)
     row_lists = {part: files[name] for part, name in stored_split.row_lists(files).items()}
     files = {name: file for name, file in files.items() if file not in row_lists.values()}
@@ -48,16 +56,21 @@ def parts_from_members(
     ]
 
 
+class _NoVector(BenchError):
+    """A file has more than one value for each sample."""
+
+
 class _Reader:
     def __init__(
         self, files: Members, layout: Layout, account: Account, expected: Expected | None, budget: Budget
     ):
         self.layout, self.account, self.expected, self.budget = layout, account, expected, budget
         self.semicolons = any(has_semicolons(file.path) for file in files.values() if file.suffix in TEXT)
+        self.is_parted = False
         self.label_name = layout.label_column or layout.labels  # Of a column of labels inside the views.
 
     def part(self, name: str | None, files: Members, unsplit: Members, row_lists: Members) -> Part:
-        layout = self.layout
+        layout, self.is_parted = self.layout, name is not None
         lists = {base: file for base, file in {**unsplit, **files}.items() if names.is_description(base)}
         viewed = [view.source or view.name for view in layout.views]
         rest = {b: f for b, f in files.items() if b not in lists or _is_among(b, f, [layout.labels, *viewed])}
@@ -76,17 +89,32 @@ class _Reader:
         chosen = [(view, self.file_of(view, rest)) for view in layout.views]
         tables = []
         for view, file in chosen or [(ViewSpec(base or "view1"), file) for base, file in rest.items()]:
-            if file:
-                block, sheet = self.view(view, file, part, lists)
-                part.views.append(block)
-                tables += [sheet] if sheet else []
-        for base, file in rest.items() if chosen else ():
-            if layout.is_mask(base, file.place) and all(file is not used for _, used in chosen):
+            if not file:
+                continue
+            before = part.split
+            block, sheet = self.view(view, file, part, lists)
+            if sheet and not (sheet.rest or chosen) and (block.groups or part.split is not before):
+                part.groups += block.groups  # It holds no feature, and only says how to split.
+                continue
+            part.views.append(block)
+            tables += [sheet] if sheet else []
+        unused = {base: f for base, f in rest.items() if chosen and all(f is not used for _, used in chosen)}
+        for base, file in unused.items():
+            if layout.is_mask(base, file.place):
                 part.masks.append(self.view(ViewSpec(base), file, part, lists)[0])
         if not part.views:
             raise BenchError("found no file or sheet of features; put one per view beside the labels")
         if not self.expected:
+            _check_none_lists_features(tables, part)
             self.complete(part, files, tables, row_lists)
+            for base, file in (lists | unused).items():
+                if file.is_table and not names.is_metadata(base):
+                    self.read_about_samples(file, part)
+            if layout.split and part.split is None:
+                contents = names.listing(file.place for file in files.values())
+                raise BenchError(
+                    f"the card's split, {layout.split!r}, is neither a file nor a column of {contents}"
+                )
         for sheet in tables:
             sheet.require_features(sheet.rest)
         return part
@@ -133,19 +161,42 @@ class _Reader:
 
     def read_side_files(self, rest: Members, part: Part) -> None:
         layout = self.layout
-        ids = _pop(rest, layout.id if isinstance(layout.id, str) else None, names.is_id)
-        groups, split = _pop(rest, layout.group, names.is_group), _pop(rest, layout.split, names.is_split)
+        groups = _pop(rest, layout.group, names.is_group) if layout.group else None
+        split = _pop(rest, layout.split, names.is_split)
+        ids = _pop(rest, layout.id if isinstance(layout.id, str) else None, _is_row_id)
         if ids and layout.id is not False:
             part.ids = self.vector(ids)
-        if groups and not layout.group:
-            self.account.notes.append(
-                f'{groups.place} is not used; in a card, group = "..." makes it the groups, '
-                "and views = [...] a view"
-            )
-        elif groups and not self.expected:
-            part.groups = self.vector(groups)
+        for base, file in list(rest.items()):
+            if names.is_group(base) or names.is_id(base):
+                with suppress(_NoVector):  # Then it is a view, such as `speaker.npy`.
+                    column = self.vector(file)
+                    del rest[base]
+                    if layout.group is None:
+                        part.groups.append(column)
+                    is_unique = len(np.unique(column.values)) == len(column.values)
+                    if names.is_id(base) and is_unique and not ids and layout.id is None:
+                        part.ids = part.ids or column
+        if groups and not self.expected:
+            part.groups.append(self.vector(groups))
         if split and not self.expected:
             part.split = self.vector(split)
+
+    def read_about_samples(self, file: Member, part: Part) -> None:
+        """A table that is no view, such as `metadata.csv`, may still hold the groups or the split."""
+        assert part.labels is not None
+        samples, form = part.labels.rows, self.layout.text_format(file.place)
+        known = _ids(samples)
+        try:
+            table = table_from(file.grid(form, Budget(), Account()), file.place, form, known)
+            sheet = Sheet(table, self.layout, Account())
+            sheet.take_ids(known)
+        except BenchError:
+            return  # Prose, or anything else that is no table.
+        if known & _ids(sheet.rows) or len(sheet.rows) == len(samples):
+            splits = sheet.pop_splits(by_number=False)
+            if part.split is None and not self.is_parted:
+                part.split = stored_split.one_of(splits, self.layout, self.account)
+            part.groups += sheet.take_groups(by_number=False)
 
     def file_of(self, view: ViewSpec, rest: Members) -> Member | None:
         wanted = view.source or view.name
@@ -165,17 +216,21 @@ class _Reader:
 
     def vector(self, file: Member) -> Column:
         """A file of IDs, groups or sides of a split."""
+        name = names.split_part(stem_of(Path(file.place)))[0] if self.is_parted else stem_of(Path(file.place))
         if not file.is_table:
-            return array_labels(file.place, file.array(self.budget))
+            values = file.array(self.budget)
+            if not is_vector(values):
+                raise _NoVector(f"{file.place} must have one value per sample; if it is a view, rename it")
+            return Column.plain(file.place, values, name)
         sheet = Sheet(self.table(file, holds_labels=True), replace(self.layout, group=None), self.account)
         if len(sheet.rest) > 1:
             sheet.take_ids(features={sheet.rest[-1]})
         if len(sheet.rest) != 1:
-            raise BenchError(
+            raise _NoVector(
                 f"{file.place} must have one column, or an ID and one, but {sheet.contents()}; "
                 "if it is a view, rename it"
             )
-        return replace(sheet.pop(sheet.rest[0]), place=file.place)
+        return replace(sheet.pop(sheet.rest[0]), place=file.place, name=name)
 
     def read_labels(self, file: Member, part: Part) -> Column:
         if not file.is_table:
@@ -188,10 +243,13 @@ class _Reader:
             if not sheet.has_fractions(first) and first not in carded:
                 ids = np.array(sheet.cells(sheet.rest.pop(0)), dtype=str)
                 sheet.rows = sheet.rows if layout.id is False else replace(sheet.rows, names=ids)
-        part.groups = sheet.take(sheet.named(layout.group))
-        part.split = sheet.take_split()
         if (named := sheet.named(layout.label_column)) is not None and sheet.headings:
             self.label_name = sheet.headings[named]
+        if len(sheet.rest) > 1:  # A lone column is the labels, even if it is called `group`.
+            part.split = sheet.take_split()
+        part.groups = sheet.take_groups(
+            features={j for j in sheet.rest if j == named or len(sheet.rest) == 1}
+        )
         found = sheet.take_labels(layout.label_column)
         if found is None and len(sheet.rest) == 1:
             found = sheet.take(sheet.rest[0])
@@ -202,7 +260,6 @@ class _Reader:
                 f"{file.place} has no column called label ({sheet.contents()}); rename the column, "
                 'or name it in a card: label_column = "..."'
             )
-        sheet.leave_out_groups()
         return replace(found, place=file.place)
 
     def view(self, view: ViewSpec, file: Member, part: Part, lists: Members) -> tuple[Block, Sheet | None]:
@@ -211,7 +268,9 @@ class _Reader:
         samples_in, sheet = view.samples_in or self.layout.samples_in, None
         if file.is_table:
             sheet = self.view_sheet(file, part, samples_in)
-            block = replace(sheet.table.take_columns(sheet.rest), name=name, rows=sheet.rows)
+            groups = tuple(sheet.take_groups(not (part.labels and part.groups), sheet.listed(view.columns)))
+            sheet.leave_out_remarks()
+            block = replace(sheet.table.take_columns(sheet.rest), name=name, rows=sheet.rows, groups=groups)
         else:
             block = array_block(name, file.place, file.array(self.budget))
         for base, listed in lists.items():
@@ -225,9 +284,7 @@ class _Reader:
     def view_sheet(self, file: Member, part: Part, samples_in: str | None) -> Sheet:
         layout = self.layout
         anchor = part.labels.rows if part.labels else part.views[0].rows if part.views else None
-        known = frozenset(
-            () if anchor is None or anchor.names is None or anchor.automatic else anchor.names.tolist()
-        )
+        known = _ids(anchor)
         # A number in a card counts the columns of the file of labels, if there is one.
         counts_here = part.labels is None
         table = upright(
@@ -242,11 +299,9 @@ class _Reader:
         for j in [named] if named is not None else sheet.find_role(names.is_label_column):
             part.label_copies.append(sheet.pop(j))
         sheet.leave_out(sheet.find_role(names.is_other_labels), "it is named like labels")
-        groups = sheet.take(sheet.named(layout.group, by_number=not (part.labels and part.groups)))
-        split = sheet.take_split(by_number=not (part.labels and part.split))
-        part.groups, part.split = part.groups or groups, part.split or split
-        sheet.leave_out_groups()
-        sheet.leave_out_remarks()
+        splits = sheet.pop_splits(by_number=not (part.labels and part.split))
+        if not (self.expected or part.split):
+            part.split = stored_split.one_of(splits, layout, self.account)
         return sheet
 
     def complete(self, part: Part, files: Members, tables: list[Sheet], row_lists: Members) -> None:
@@ -273,12 +328,14 @@ class _Reader:
         if row_lists and not part.split:
             lists = {side: self.vector(file) for side, file in row_lists.items()}
             part.split = stored_split.from_row_lists(lists, part.labels.rows, self.layout, self.account)
-        for key, name, column in (
-            ("group", self.layout.group, part.groups),
-            ("split", self.layout.split, part.split),
-        ):
-            if name and column is None:
-                raise BenchError(f"the card's {key}, {name!r}, is neither a file nor a column of {contents}")
+
+
+def _ids(rows: Axis | None) -> frozenset[str]:
+    return frozenset(() if rows is None or rows.names is None or rows.automatic else rows.names.tolist())
+
+
+def _is_row_id(base: str) -> bool:
+    return names.is_id(base) and not names.is_group(base)
 
 
 def _where_labels_may_be(part: Part, tables: list[Sheet]) -> str:
@@ -286,10 +343,34 @@ def _where_labels_may_be(part: Part, tables: list[Sheet]) -> str:
     columns = [name for sheet in tables for name in sheet.could_be_labels()]
     if not len(narrow.columns) or (len(narrow.columns) == 1 and len(columns) == len(set(columns))):
         return f'if they are in {narrow.place}, say in a card: labels = "{narrow.place}"'
-    if columns:
+    for name in (*dict.fromkeys(columns), "-1", "1") if columns or tables[1:] else ():
+        found = [(sheet, sheet.named(name)) for sheet in tables]
+        cells = [sheet.table.values[:, j] for sheet, j in found if j is not None and sheet.repeats(j)]
+        if len(cells) == len(tables) and all(labels.same_classes(cells[0], other) for other in cells):
+            where = {"-1": "the last column", "1": "the first column"}.get(name, name)
+            return f'if {where} holds them, say in a card: label_column = "{name}"'
+    if columns := [name for name in columns if not name.isdecimal()]:
         likely = max(columns, key=columns.count)
         return f'if {likely} holds them, say in a card: label_column = "{likely}"'
     return 'call their file labels.csv, or name it in a card: labels = "..."'
+
+
+def _check_none_lists_features(tables: list[Sheet], part: Part) -> None:
+    """Refuse a table that has a line for each feature of another, and so none for each sample."""
+    counts = {len(column.values) for column in (part.labels, *part.label_copies) if column}
+    for view in (sheet for sheet in tables if len(sheet.rows) in counts):
+        features = {view.headings[j] for j in view.find(is_word)}
+        for sheet in tables:
+            is_other_length = len(sheet.rows) != len(view.rows) != len(sheet.rest)
+            columns = range(min(len(sheet.table.columns), 4)) if is_other_length else ()
+            is_own_labels = part.labels is not None and len(sheet.rows) == len(part.labels.values)
+            if not is_own_labels and any(
+                len(features & set(sheet.cells(j))) > len(sheet.rows) / 2 for j in columns
+            ):
+                raise BenchError(
+                    f"{sheet.table.place} lists the features of {view.table.place}, not samples; "
+                    f"say in a card: ignore = {names.quoted([Path(sheet.table.place).name])}"
+                )
 
 
 def _is_like_labels(base: str, beside_carded: bool) -> bool:
@@ -300,7 +381,7 @@ def _is_like_labels(base: str, beside_carded: bool) -> bool:
     )
 
 
-def _is_among(base: str, file: Member, carded: list[str | None] | list[str]) -> bool:
+def _is_among(base: str, file: Member, carded: Sequence[str | Literal[False] | None]) -> bool:
     return any(name and file.is_called(name, base) for name in carded)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from benchmark._data.draft import Axis, Column
-from benchmark._data.names import fold, listing
+from benchmark._data.names import fold, listing, quoted
 from benchmark._errors import BenchError
 
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "<na>", "null", "?"}
@@ -87,10 +87,12 @@ def label_text(column: Column, rename: Mapping[str, str]) -> np.ndarray:
                 f"{column.at(row)}: the label {name} is not a whole number or a word; "
                 "labels must be classes, not measurements"
             )
-    names = [
-        exact.get(name, loose.get(spelling(name), "" if fold(name) in _MISSING else name)) for name in found
-    ]
+    names = [exact.get(name, loose.get(spelling(name), "" if is_missing(name) else name)) for name in found]
     return np.array(names, dtype=object)[inverse]
+
+
+def is_missing(text: str) -> bool:
+    return fold(text) in _MISSING
 
 
 def _is_fraction(name: str) -> bool:
@@ -109,11 +111,11 @@ def encode(text: np.ndarray, place: str, rename: Mapping[str, str]) -> tuple[np.
         if len(name) > 1 or name.isdecimal():  # `a` and `A` may be two letters of an alphabet.
             alike.setdefault(fold(spelling(name)).rstrip("."), []).append(name)
     if doubtful := [group for group in alike.values() if len(group) > 1 and not set(group) <= chosen]:
-        quoted = [json.dumps(name, ensure_ascii=False) for group in doubtful for name in group]
+        spelt = [json.dumps(name, ensure_ascii=False) for group in doubtful for name in group]
         raise BenchError(
             f"{place} has both {doubtful[0][0]!r} and {doubtful[0][1]!r}; spell them alike, "
             "or if they are different classes, say in a card: "
-            f"rename_labels = {{ {listing((f'{q} = {q}' for q in quoted), 40)} }}"
+            f"rename_labels = {{ {listing((f'{q} = {q}' for q in spelt), 40)} }}"
         )
     numbers = {name: number for number, name in enumerate(names)}
     return np.array([numbers[name] for name in text], dtype=np.int64), tuple(names)
@@ -129,7 +131,28 @@ def check_classes(labels: np.ndarray, names: tuple[str, ...], place: str, rows: 
         others = f" (so have {listing(repr(names[i]) for i in lonely[1:])})" if len(lonely) > 1 else ""
         raise BenchError(
             f"{place}{where}: class {names[lonely[0]]!r} has only 1 sample{others}, too small to split; "
-            "correct the label, add samples, or leave the class out (keep_labels in a card)"
+            "correct the label, add samples, or list the other classes in a card: keep_labels = [...]"
+        )
+
+
+def check_numbering(parts: list[Column], classes: tuple[str, ...]) -> None:
+    """Refuse labels that seem to make a class of something that is none."""
+    sets = [set(as_text(part.values)) for part in parts]
+    numbers = [{int(name) for name in found if re.fullmatch(r"-?\d+", name)} for found in sets]
+    for part, found in zip(parts[1:], numbers[1:], strict=True):
+        if found and any(found == {number + step for number in numbers[0]} for step in (-1, 1)):
+            raise BenchError(
+                f"{parts[0].place} counts the classes from {min(numbers[0])} but {part.place} from "
+                f"{min(found)}; number them alike, or if they are right, say in a card: "
+                f"keep_labels = {quoted(classes)}"
+            )
+    marks = [name for name in classes if re.fullmatch(r"-(1|9+)|unlabell?ed", name.lower())]
+    others = [name for name in classes if name not in marks]
+    is_counted = marks == ["-1"] and "0" in others
+    if len(marks) == 1 and len(others) > 1 and not is_counted and not any(n.startswith("-") for n in others):
+        raise BenchError(
+            f"{parts[0].place}: the label {marks[0]} often marks unlabelled rows; to leave them out, say in "
+            f"a card: keep_labels = {quoted(others)}. If it is a class, list it there too"
         )
 
 

@@ -9,7 +9,7 @@ from benchmark._data.dataset import DataOptions, Dataset, Unlabelled
 from benchmark._data.draft import Account, Axis, Block, Part
 from benchmark._data.infer import align
 from benchmark._data.infer.orient import orient
-from benchmark._data.infer.samples import Samples, gather, join_ids, join_views, named_rows
+from benchmark._data.infer.samples import Samples, gather, join_ids, join_views, named_rows, report_gaps
 from benchmark._data.layout import Expected, Layout, ViewSpec
 from benchmark._data.limits import Budget
 from benchmark._errors import BenchError
@@ -21,6 +21,7 @@ def assemble_unlabelled(
     budget = Budget()
     pieces = [_samples(part, expected, layout, options, account, budget) for part in parts]
     views = join_views(pieces, account)
+    report_gaps(views, account)
     return Unlabelled(
         tuple(view.values for view in views), join_ids(pieces), tuple(dict.fromkeys(account.notes))
     )
@@ -52,14 +53,17 @@ def _samples(
     if len(views) == 1 < len(expected.dims) and _is_side_by_side(views[0], expected):
         found = dict(enumerate(_cut(views[0], expected, account)))
     else:
-        found = _oriented(_by_model_view(views, expected, account), expected, account)
-    views = [_model_columns(view, i, expected, account) for i, view in found.items()]
+        found = _oriented(_by_model_view(views, expected, account), expected, layout, account)
+    views = [
+        _model_columns(align.chosen_features(view, layout), i, expected, account) for i, view in found.items()
+    ]
     missing = [name for i, name in enumerate(expected.names) if i not in found]
     if missing and (not options.impute or options.drop_incomplete):
+        option = "--impute without --drop-incomplete" if options.drop_incomplete else "--impute"
         raise BenchError(
             f"the view {' and the view '.join(missing)} {'are' if missing[1:] else 'is'} missing (found "
-            f"{names.listing(view.name for view in views)}); add the data, or pass --impute "
-            f"{'without --drop-incomplete ' * options.drop_incomplete}to predict from the other views"
+            f"{names.listing(view.name for view in views)}); add the data, or pass {option} "
+            "to predict from the other views"
         )
     samples = named_rows(views[0].rows, part.ids, views[0].place)
     if options.impute and not options.drop_incomplete:
@@ -126,14 +130,17 @@ def _by_model_view(views: list[Block], expected: Expected, account: Account) -> 
     return dict(sorted(by_width.items()))
 
 
-def _oriented(views: dict[int, Block], expected: Expected, account: Account) -> dict[int, Block]:
+def _oriented(
+    views: dict[int, Block], expected: Expected, layout: Layout, account: Account
+) -> dict[int, Block]:
     def side(position: int, view: Block) -> str | None:
         i = list(views)[position]
         wanted = {names.key(name) for name in expected.features[i] or ()}
         for samples_in, axis in (("rows", view.columns), ("columns", view.rows)):
             if wanted and axis.names is not None and wanted <= set(map(names.key, axis.names.tolist())):
                 return samples_in
-        return _side_by_width(view, expected.dims[i])
+        ignored = sum(entry.startswith(f"{view.name}:") for entry in layout.ignore)
+        return _side_by_width(view, expected.dims[i] + ignored)
 
     return dict(zip(views, orient(list(views.values()), side, account), strict=True))
 
@@ -158,8 +165,6 @@ def _cut(whole: Block, expected: Expected, account: Account) -> list[Block]:
 
 
 def _model_columns(view: Block, i: int, expected: Expected, account: Account) -> Block:
-    if view.pick:
-        view = view.take_columns(align.pick_columns(view.columns, view.pick, view.place))
     name, wanted, held = expected.names[i], expected.features[i], align.feature_names(view)
     if wanted and held:
         order = align.column_order(held, wanted, view.place, f"the model's view {name}")

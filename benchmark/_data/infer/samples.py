@@ -65,7 +65,7 @@ def gather(
     keep = wanted.copy()
     for (where, axis), found, role in zip(axes, rows, [""] * len(blocks) + list(columns), strict=True):
         # A 0, 1, 2, ... that pandas wrote afresh does not say which samples a short table lacks.
-        can_impute = (not role or role.startswith("copy")) and not (
+        can_impute = (not role or role.startswith(("copy", "group"))) and not (
             axis.automatic and align.counts_rows(axis)
         )
         keep &= _listed(where, found, wanted, place, samples, options, can_impute)
@@ -187,9 +187,13 @@ def _check_finite(view: Block) -> None:
         row, column = map(int, np.unravel_index(bad.argmax(), bad.shape))
         cause = "infinite" if np.isinf(view.values[row, column]) else "empty or NaN"
         raise BenchError(
-            f"{view.at(row, column)} is {cause} ({bad.sum()} cell{'s' * bool(bad.sum() > 1)} of this view "
+            f"{view.at(row, column)} is {cause} ({_cells(bad.sum())} of this view "
             f"without a finite number); fill it in, or {_IMPUTE}"
         )
+
+
+def _cells(count: int, kind: str = "") -> str:
+    return f"1 {kind}cell" if count == 1 else f"{count} {kind}cells"
 
 
 def join_views(pieces: Sequence[Samples], account: Account) -> list[Block]:
@@ -212,12 +216,29 @@ def join_views(pieces: Sequence[Samples], account: Account) -> list[Block]:
             )
         )
         account.reading.append(f"view {view.name}: {place}, samples in {view.samples_in}")
+    return joined
+
+
+def without_empty_features(view: Block, account: Account) -> Block:
+    """Nothing can be imputed in a feature that no sample has, as when the few that had it were dropped."""
+    if not np.isnan(view.values[0]).any() or not (empty := np.isnan(view.values).all(0)).any():
+        return view
+    if empty.all():
+        raise BenchError(
+            f"the view {view.name} ({view.place}) is empty for every sample that is used; "
+            "leave it out with views = [...] in a card"
+        )
+    shown = names.listing(view.columns.at(j) for j in np.flatnonzero(empty))
+    account.notes.append(f"{view.place}: left out {shown}: no sample that is used has a value there")
+    view = view.take_columns(~empty)
+    return replace(view, values=np.ascontiguousarray(view.values))
+
+
+def report_gaps(joined: Sequence[Block], account: Account) -> None:
     gaps = {view.name: int(np.isnan(view.values).sum()) for view in joined}
     if total := sum(gaps.values()):
         where = ", ".join(f"{count} in view {name}" for name, count in gaps.items() if count)
-        account.notes.append(
-            f"imputing {total} empty cell{'s' * (total > 1)} from the training rows ({where})"
-        )
+        account.notes.append(f"imputing {_cells(total, 'empty ')} from the training rows ({where})")
         absent = np.column_stack([np.isnan(view.values).all(1) for view in joined])
         if absent.any():
             counts = [f"{n} of {view.name}" for view, n in zip(joined, absent.sum(0), strict=True) if n]
@@ -225,7 +246,6 @@ def join_views(pieces: Sequence[Samples], account: Account) -> list[Block]:
             account.notes.append(
                 f"among them are whole rows, which count as absent views: {', '.join(counts)}{bare}"
             )
-    return joined
 
 
 def _like(view: Block, other: Block) -> np.ndarray:
@@ -247,12 +267,5 @@ def join_ids(pieces: Sequence[Samples]) -> np.ndarray | None:
     if len(lists) < len(pieces):
         return None
     ids = np.array([name for part in lists for name in part.tolist()], dtype=str)
-    distinct, counts = np.unique(ids, return_counts=True)
-    if counts.max() == 1:
-        return ids
-    if all(piece.rows.automatic or align.counts_rows(piece.rows) for piece in pieces):
-        return None  # Each part numbers its own rows.
-    raise BenchError(
-        f"the ID {str(distinct[counts.argmax()])!r} is in two parts of the split; keep each sample in one, "
-        "or say id = false in a card if the IDs only number each file's rows"
-    )
+    are_counters = all(piece.rows.automatic or align.counts_rows(piece.rows) for piece in pieces)
+    return None if are_counters and len(np.unique(ids)) < len(ids) else ids  # Each part numbers its own rows.

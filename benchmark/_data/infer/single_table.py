@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from benchmark._data import names
-from benchmark._data.draft import Account, Block, Part
+from benchmark._data.draft import Account, Block, Column, Part
 from benchmark._data.infer import align
 from benchmark._data.infer.columns import Sheet, flipped, upright
 from benchmark._data.layout import Expected, Layout
@@ -21,9 +21,8 @@ def part_from_table(table: Block, layout: Layout, account: Account, expected: Ex
     if isinstance(layout.id, str) and not expected:
         sheet.require("id", layout.id)
     listed = _listed_views(sheet, expected)
-    sheet.take_ids(
-        features={j for columns in listed.values() for j in columns if _is_listed_by_name(sheet, j, expected)}
-    )
+    features = {j for columns in listed.values() for j in columns if _is_listed_by_name(sheet, j, expected)}
+    sheet.take_ids(features=features)
     part = Part()
     label_name = layout.label_column or layout.labels
     if expected:
@@ -32,7 +31,8 @@ def part_from_table(table: Block, layout: Layout, account: Account, expected: Ex
                 table.columns.names is not None and sheet.is_feature(j)
             ):
                 sheet.pop(j)
-        sheet.take_split()
+        sheet.take_groups(by_number=False, features=features)
+        sheet.pop_splits()
         wanted = {j for columns in listed.values() for j in columns}
         unwanted = set(sheet.find(names.is_label)) - wanted
         sheet.rest = [j for j in sheet.rest if j not in unwanted]
@@ -43,12 +43,14 @@ def part_from_table(table: Block, layout: Layout, account: Account, expected: Ex
                 f"{table.place} has no column called label ({sheet.contents()}); rename the column, "
                 'or name it in a card: labels = "..."'
             )
-        part.groups = sheet.take(sheet.require("group", layout.group)) if layout.group else None
+        if layout.group:
+            sheet.require("group", layout.group)
         part.split = sheet.take(sheet.require("split", layout.split)) if layout.split else sheet.take_split()
+        part.groups = sheet.take_groups(features=features)
     rest = set(sheet.rest)
     views = {name: [j for j in columns if j in rest] for name, columns in listed.items()}
     if not views:
-        views = _views_by_prefix(sheet) if align.feature_names(table) else {"view1": sheet.rest}
+        views = _views_by_prefix(sheet, part.labels) if align.feature_names(table) else {"view1": sheet.rest}
     part.views = [sheet.block(name, columns) for name, columns in views.items()]
     used = {j for columns in views.values() for j in columns}
     spare: dict[str, list[int]] = {}
@@ -116,14 +118,22 @@ def _has_prefix(prefix: str, heading: str) -> bool:
     return bool(re.match(rf"{re.escape(names.fold(prefix))}({end})", names.fold(heading)))
 
 
-def _is_long(sheet: Sheet) -> bool:
-    """Whether two columns, a sample's and a feature's, cross: they repeat, but in no fixed pairing."""
-    columns = [sheet.cells(j) for j in range(min(len(sheet.headings), 8)) if sheet.repeats(j)]
-    sizes = [len(set(cells)) for cells in columns]
-    return sum(size > 2 for size in sizes) > 1 and len(set(zip(*columns, strict=True))) == len(sheet.rows)
+def _is_long(sheet: Sheet, labels: Column | None) -> bool:
+    """Whether one column of values stands beside a sample's column and a feature's, which cross."""
+    repeating = [sheet.cells(j) for j in range(min(len(sheet.headings), 8)) if sheet.repeats(j)]
+    if sum(map(sheet.is_feature, sheet.rest)) > 1 or len(set(zip(*repeating, strict=True))) < len(sheet.rows):
+        return False
+    keys = [cells for cells in repeating if len(set(cells)) > 2]
+    if labels is None:
+        return len(keys) > 1
+    classes = labels.values.tolist()
+    # A sample has one label on all its lines.
+    return any(
+        len(set(zip(cells, classes, strict=True))) == len(set(cells)) > len(set(classes)) for cells in keys
+    )
 
 
-def _views_by_prefix(sheet: Sheet) -> dict[str, list[int]]:
+def _views_by_prefix(sheet: Sheet, labels: Column | None) -> dict[str, list[int]]:
     def is_like_labels(heading: str) -> bool:
         return (
             names.is_label_column(heading)
@@ -132,7 +142,6 @@ def _views_by_prefix(sheet: Sheet) -> dict[str, list[int]]:
         )
 
     sheet.leave_out(sheet.find(is_like_labels), "it is named like a label")
-    sheet.leave_out_groups()
     sheet.leave_out(
         sheet.find(lambda heading: names.is_group(heading) or names.is_split(heading)),
         "no view has its prefix; to use it, list it in a card: columns = [...]",
@@ -146,7 +155,7 @@ def _views_by_prefix(sheet: Sheet) -> dict[str, list[int]]:
     ]
     sheet.leave_out([j for j in alone if sheet.is_text(j)], "it holds text, and no view has its prefix")
     strays = [j for j in sheet.rest if j in alone or not names.first_word(sheet.headings[j])]
-    if strays and len(sheet.rest) <= 3 and _is_long(sheet):
+    if strays and len(sheet.rest) <= 3 and _is_long(sheet, labels):
         raise BenchError(
             f"{sheet.table.place} looks like long format, with one value on each line; pivot it "
             "(pandas: DataFrame.pivot) to one line per sample, with columns like audio_1, audio_2, image_1"
@@ -155,8 +164,8 @@ def _views_by_prefix(sheet: Sheet) -> dict[str, list[int]]:
         raise BenchError(
             f"{sheet.table.place}: {names.listing((sheet.table.columns.at(j) for j in strays), 4)} "
             f"{'share' if len(strays) > 1 else 'shares'} no prefix with other columns; "
-            "name columns like audio_1, audio_2, image_1, "
-            "or use a card to list each view's columns or to ignore = [...] some"
+            "name columns like audio_1, audio_2, image_1. Or use a card: [[views]] with columns = [...] "
+            'lists the features, ignore = [...] leaves some out, and group = "..." names the groups'
         )
     families: dict[str, list[int]] = {}
     for j in sheet.rest:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import numpy as np
 
@@ -59,8 +58,27 @@ def row_lists(stored: Iterable[str]) -> dict[str, str]:
     return {} if any(map(_is_marked, set(stored) - listed)) else found
 
 
-def from_row_lists(lists: dict[str, Column], rows: Axis, layout: Layout, account: Account) -> Column | None:
-    """A column of `train` and `test`, from each part's row numbers or its flag for each row."""
+def holds_parts(values: list[str]) -> bool:
+    """Whether these are the words `train` and `test` or the like, which make a split under any heading."""
+    parts = {names.part_named(value) for value in set(values) if value}
+    return None not in parts and "train" in parts and len(parts) > 1
+
+
+def one_of(columns: list[Column], layout: Layout, account: Account) -> Column | None:
+    """The split, from all the columns that look like one. Flags such as `is_test` make one together."""
+    flags = {part: column for column in columns if (part := names.flagged_part(column.name))}
+    if len(flags) == len(columns) > 1:
+        return from_row_lists(flags, columns[0].rows, layout, account)
+    if any(not np.array_equal(as_text(c.values), as_text(columns[0].values)) for c in columns[1:]):
+        raise BenchError(
+            f"{names.listing(column.place for column in columns)} could each be the split; "
+            f'choose in a card: split = "{columns[0].name}"'
+        )
+    return columns[0] if columns else None
+
+
+def from_row_lists(lists: dict[str, Column], rows: Axis, layout: Layout, account: Account) -> Column:
+    """A column of `train`, `validation` and `test`, from each part's row numbers or its flag for each row."""
     place, n = " and ".join(column.place for column in lists.values()), len(rows)
     flagged, numbered = {}, {}
     for part, column in lists.items():
@@ -70,26 +88,28 @@ def from_row_lists(lists: dict[str, Column], rows: Axis, layout: Layout, account
         elif all(re.fullmatch("[0-9]{1,18}", value) for value in text):
             numbered[part] = np.array(text, dtype=np.int64)
         else:
-            return _no_split(f"{column.place} does not hold row numbers; correct it", layout, account)
+            raise _unusable(f"{column.place} does not hold row numbers; correct it", lists.values())
     listed = np.concatenate([np.empty(0, np.int64), *numbered.values()])
     bases = [base for base in (0, 1) if ((listed >= base) & (listed < n + base)).all()]
     bases = [base for base in bases if layout.count_from in (None, base)]
     if not bases:
-        return _no_split(
-            f"{place} must number the {n} rows, all from 0 or all from 1; correct it", layout, account
-        )
+        problem = f"{place} must number the {n} rows, all from 0 or all from 1; correct it"
+        raise _unusable(problem, lists.values())
     if numbered and len(bases) > 1:
-        fix = "say which in a card: count_from = 0 or count_from = 1"
-        return _no_split(f"{place} could count rows from 0 or from 1; {fix}", layout, account)
+        raise BenchError(
+            f"{place} could count rows from 0 or from 1; say which in a card: "
+            "count_from = 0 or count_from = 1"
+        )
     members = flagged | {part: found - bases[0] for part, found in numbered.items()}
     times = np.bincount(np.concatenate(list(members.values())), minlength=n)
     if times.max() > 1:
-        return _no_split(
-            f"{place} list {rows.at(int(times.argmax()))} twice; keep it in one part", layout, account
-        )
+        problem = f"{place} list {rows.at(int(times.argmax()))} twice; keep it in one part"
+        raise _unusable(problem, lists.values())
     if times.min() == 0 and {"train", "test"} <= members.keys():
-        fix = "list them, or to train on them, ignore = [...] the training list in a card"
-        return _no_split(f"{place} leave out {(times == 0).sum()} rows; {fix}", layout, account)
+        raise BenchError(
+            f"{place} leave out {(times == 0).sum()} rows; list them, or to train on them, say in a card: "
+            f"ignore = {names.quoted([lists['train'].name])}"
+        )
     sides = np.full(n, "test" if "train" in members else "train", dtype="U10")
     for part, found in members.items():
         sides[found] = part
@@ -97,43 +117,36 @@ def from_row_lists(lists: dict[str, Column], rows: Axis, layout: Layout, account
     return Column(place, sides, rows)
 
 
-def test_rows(column: Column, layout: Layout, account: Account) -> np.ndarray | None:
-    """Which samples a split column puts in the test part."""
+def sides_of(column: Column, layout: Layout) -> np.ndarray:
+    """`train`, `validation` or `test` for each sample of a split column."""
     text = as_text(column.values)
-    found = sorted(set(text))
-    folded = {value: names.fold(value) for value in found}
-    parts = {value: names.part_named(value) for value in found}
-    flag = re.search(r"(test|train)", column.place.rsplit(",", 1)[-1].lower())
+    folded = {value: names.fold(value) for value in sorted(set(text))}
+    parts = {value: names.part_named(value) for value in folded}
+    flag = re.search("test|train", column.name.lower())
     if layout.test_values:
-        wanted = {names.fold(spelling(value)) for value in layout.test_values}
+        parts = {value: part if part == "validation" else "train" for value, part in parts.items()}
+    elif flag and set(folded.values()) <= {"0", "1", "true", "false"}:
+        is_test = {value: (folded[value] in ("1", "true")) == (flag[0] == "test") for value in folded}
+        parts = {value: "test" if is_test[value] else "train" for value in folded}
+    for part, listed in (("validation", layout.validation_values), ("test", layout.test_values)):
+        wanted = {names.fold(spelling(value)) for value in listed}
         if absent := wanted - set(folded.values()):
             raise BenchError(
-                f"test_values has {names.listing(sorted(absent))}, but {column.place} holds only "
-                f"{names.listing(found)}; correct the card"
+                f"{part}_values has {names.listing(sorted(absent))}, but {column.place} holds only "
+                f"{names.listing(folded)}; correct the card"
             )
-        test = [value for value in found if folded[value] in wanted]
-    elif all(parts.values()):
-        side = "test" if "test" in parts.values() else "validation"
-        test = [value for value in found if parts[value] == side]
-        if side == "test" and "validation" in parts.values():
-            account.notes.append("the stored validation samples count as training samples")
-    elif flag and set(folded.values()) <= {"0", "1", "true", "false"}:
-        test = [value for value in found if (folded[value] in ("1", "true")) == (flag[1] == "test")]
-    else:
-        row = next(row for row, value in enumerate(text) if not parts[value])
-        problem = f"{column.at(row)} is {text[row]!r}, neither train nor test"
-        fix = "name the test side with test_values = [...] in a card, or rename it to use it as a feature"
-        return _no_split(f"{problem}, and it is left out; {fix}", layout, account)
-    if not 0 < len(test) < len(found):
-        return _no_split(
-            f"{column.place} puts every sample on one side; mark some train and some test", layout, account
-        )
-    return np.isin(text, test)
+        parts |= {value: part for value in folded if folded[value] in wanted}
+    for row, value in enumerate(text):
+        if not parts[value]:
+            raise _unusable(
+                f"{column.at(row)} is {value!r}, neither train nor test; name the parts in a card with "
+                "test_values = [...] and, if there is one, validation_values = [...]",
+                [column],
+            )
+    return np.array([parts[value] for value in text], dtype="U10")
 
 
-def _no_split(problem: str, layout: Layout, account: Account) -> Any:
-    """A column that a card names must work; one that only has a likely name need not."""
-    if layout.split:
-        raise BenchError(problem)
-    account.notes.append(f"no stored split is used: {problem}")
-    return None
+def _unusable(problem: str, columns: Iterable[Column]) -> BenchError:
+    """To draw a split in place of the authors' could leak, so only the user may choose that."""
+    ignored = names.quoted(column.name for column in columns)
+    return BenchError(f"{problem}. If it is no split, say in a card: ignore = {ignored}")

@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmark._data import names
 from benchmark._data.draft import Account, Axis, Block, Column, Part
-from benchmark._data.infer import labels
+from benchmark._data.infer import labels, stored_split
 from benchmark._data.infer.arrays import (
     Variable,
     array_block,
@@ -26,7 +26,6 @@ from benchmark._data.infer.arrays import (
     side_by_side,
     try_labels,
 )
-from benchmark._data.infer.stored_split import from_row_lists, group_by_part, row_lists
 from benchmark._data.layout import Expected, Layout, ViewSpec
 from benchmark._data.readers.npy import PICKLED
 from benchmark._data.readers.values import CellArray, Unreadable
@@ -60,7 +59,7 @@ def parts_from_variables(
 
     grouping = {
         part: [Variable(base, name, stored[name]) for base, name in members.items()]
-        for part, members in group_by_part(stored, is_split).items()
+        for part, members in stored_split.group_by_part(stored, is_split).items()
     }
     unsplit = grouping.pop(None) if len(grouping) > 1 else []
     if skipped := [variable for variable in unsplit if holds_matrices(variable.value)]:
@@ -86,6 +85,7 @@ class _Roles:
         self.all = variables + unsplit
         self.layout, self.account, self.expected = layout, account, expected
         self.labels: Column | None = None
+        self.grouping: list[Variable] = []
         self.n = 0  # The number of samples, where labels tell it.
 
     def assign(self, name: str | None) -> Part:
@@ -96,8 +96,8 @@ class _Roles:
         else:
             part.labels = self.labels = self.find_labels()
             self.n = len(part.labels.values)
-            part.groups = self.find_vector("group", self.layout.group, lambda _: False)
             part.split = self.find_split(part.labels.rows)
+            part.groups = self.find_groups()
             self.report_other_labels(part.labels)
         part.masks = self.mask_in_pieces()
         views = chosen or [(variable, None) for variable in self.find_views()]
@@ -196,16 +196,21 @@ class _Roles:
 
     def find_split(self, rows: Axis) -> Column | None:
         vectors = {v.name: v for v in self.rest if is_vector(v.value)}
-        lists = {part: vectors[name] for part, name in row_lists(vectors).items()}
-        column = self.find_vector("split", self.layout.split, names.is_split)
+        lists = {part: vectors[name] for part, name in stored_split.row_lists(vectors).items()}
+        if self.layout.split:
+            column: Column | None = self.carded_vector("split", self.layout.split)
+        else:
+            found = self.vectors(names.is_split, stored_split.holds_parts)
+            self.rest = [variable for variable in self.rest if variable not in found]
+            column = stored_split.one_of([v.column for v in found], self.layout, self.account)
         if column and len(column.values) == self.n:
             return column
         if column and column.place not in (variable.place for variable in lists.values()):
             side = names.split_part(column.place)[1] or "test"
             lists = {side: Variable(column.place, column.place, column.values)}
         self.rest = [variable for variable in self.rest if variable not in lists.values()]
-        columns = {part: Column.plain(variable.place, variable.value) for part, variable in lists.items()}
-        return from_row_lists(columns, rows, self.layout, self.account) if columns else None
+        columns = {part: variable.column for part, variable in lists.items()}
+        return stored_split.from_row_lists(columns, rows, self.layout, self.account) if columns else None
 
     def mask_in_pieces(self) -> list[Block]:
         """A mask that is stored as one vector for each view: in a cell, or as `mask1` and `has_audio`."""
@@ -247,23 +252,47 @@ class _Roles:
             f'labels = "..."{"".join(unreadable[:1])}'
         )
 
-    def find_vector(self, key: str, named: str | None, usual: Callable[[str], bool]) -> Column | None:
-        if named:
-            variable = self.named(key, named)
-            if not is_vector(variable.value):
-                raise BenchError(f"the card's {key}, {variable}, must hold one value per sample")
-            return Column.plain(variable.place, variable.value)
+    def carded_vector(self, key: str, named: str) -> Column:
+        variable = self.named(key, named)
+        if not is_vector(variable.value):
+            raise BenchError(f"the card's {key}, {variable}, must hold one value per sample")
+        return variable.column
+
+    def vectors(
+        self, is_named: Callable[[str], bool], holds: Callable[[list[str]], bool] = lambda _: False
+    ) -> list[Variable]:
+        """Those with a value for each sample, and with a role's usual name or words."""
         for variable in self.rest:
-            if usual(variable.short) and is_vector(variable.value) and variable.value.size == self.n:
-                self.rest.remove(variable)
-                return Column.plain(variable.place, variable.value)
-        return None
+            if isinstance(variable.value, Unreadable) and is_named(variable.short):
+                raise BenchError(
+                    f"{variable.place} {variable.value.reason}. If it has no bearing on the split, "
+                    f"say in a card: ignore = {names.quoted([variable.name])}"
+                )
+        return [
+            v
+            for v in self.rest
+            if is_vector(v.value)
+            and v.value.size == self.n
+            and (is_named(v.short) or (v.value.dtype.kind == "U" and holds(v.value.ravel().tolist())))
+        ]
+
+    def find_groups(self) -> list[Column]:
+        if self.layout.group is not None:
+            return [self.carded_vector("group", self.layout.group)] if self.layout.group else []
+        named = self.vectors(names.is_group)
+        self.grouping = [
+            v
+            for v in self.rest
+            if v in named or (names.is_id(v.short) and is_vector(v.value) and v.value.size == self.n)
+        ]
+        self.rest = [variable for variable in self.rest if variable not in self.grouping]
+        return [variable.column for variable in self.grouping]
 
     def find_ids(self, named: str | None, view: Variable) -> Column | None:
         if named:
-            return self.find_vector("id", named, names.is_id)
+            return self.carded_vector("id", named)
         lengths = (self.n,) if self.n else getattr(view.value, "shape", ())
-        for variable in self.rest:
+        for variable in dict.fromkeys([*self.rest, *self.grouping]):
             value = variable.value
             if (
                 names.is_id(variable.short)
@@ -271,8 +300,8 @@ class _Roles:
                 and value.size in lengths
                 and len(np.unique(value)) == value.size
             ):
-                self.rest.remove(variable)
-                return Column.plain(variable.place, value)
+                self.rest = [other for other in self.rest if other is not variable]
+                return variable.column
         return None
 
     def fits(self, value: Any) -> bool:

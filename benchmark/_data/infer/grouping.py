@@ -1,0 +1,138 @@
+"""Which rows belong together: those that share an ID, a patient or the like, or all their values."""
+
+import numpy as np
+
+from benchmark._data import names
+from benchmark._data.draft import Account, Block, Column
+from benchmark._data.groups import grouping, identical_rows, joined
+from benchmark._data.infer import labels
+from benchmark._data.infer.samples import Samples, join_ids
+from benchmark._data.layout import Layout
+from benchmark._errors import BenchError
+
+_FEWEST = 5  # A split tests on a fifth of the rows.
+_NEITHER = "if the rows are independent, say group = false"
+
+
+def find_groups(
+    pieces: list[Samples], views: list[Block], classes: np.ndarray, layout: Layout, account: Account
+) -> np.ndarray | None:
+    if layout.group is False:
+        return None
+    ids = join_ids(pieces)
+    sources = dict(_by_column(pieces, classes, layout))
+    sources["IDs that repeat"] = None if ids is None else grouping(ids.tolist())
+    sources["identical rows"] = identical_rows([view.values for view in views])
+    groups = joined(*sources.values())
+    if groups is not None:
+        causes = " and ".join(cause for cause, found in sources.items() if found is not None)
+        told = account.reading if layout.group else account.notes
+        told.append(f"groups: {groups.max() + 1}, from {causes}. No split that is drawn divides a group")
+    return groups
+
+
+def _by_column(pieces: list[Samples], classes: np.ndarray, layout: Layout) -> dict[str, np.ndarray | None]:
+    """The grouping by the column that a card names, or by the only one that could be meant."""
+    by_name: dict[str, list[list[Column]]] = {}  # Each piece's columns of that name, one for each file.
+    for i, piece in enumerate(pieces):
+        for role, column in piece.columns.items():
+            is_id = layout.id is not False and names.is_shared_id(column.name)
+            if role.startswith("group") and (layout.group or names.is_group(column.name) or is_id):
+                name = "" if layout.group else names.key(column.name)
+                by_name.setdefault(name, [[] for _ in pieces])[i].append(column)
+    if layout.group and not all(by_name.get("", [[]])):
+        raise BenchError(
+            f"the card's group, {layout.group!r}, is no file or column of every part; correct it"
+        )
+    found: dict[Column, np.ndarray] = {}
+    for columns in by_name.values():
+        first = next(column for own in columns for column in own)
+        is_named = bool(layout.group) or names.is_group(first.name)
+        groups = _grouping(pieces, columns, is_named, layout)
+        # An ID of the whole study, or of the class, says nothing more about the rows.
+        if groups is not None and (
+            is_named or not (groups.max() == 0 or labels.same_classes(groups, classes))
+        ):
+            found[first] = groups
+    if not found:
+        return {}
+    chosen = min(found, key=lambda column: (found[column].max(), not names.is_group(column.name)))
+    groups = found[chosen]
+    if not layout.group:
+        _check_unambiguous(chosen, found, classes)
+    return {chosen.place: groups}
+
+
+def _grouping(
+    pieces: list[Samples], columns: list[list[Column]], is_named: bool, layout: Layout
+) -> np.ndarray | None:
+    texts = [
+        _agreed(own, is_named and layout.id is not False) if own else np.full(len(piece.rows), "", object)
+        for piece, own in zip(pieces, columns, strict=True)
+    ]
+    if not is_named and all(_counts_rows(text) for text in texts):
+        return None
+    values = np.concatenate(texts).tolist()
+    groups = grouping(value or row for row, value in enumerate(values))  # A blank is like no other.
+    for own, text in zip(columns, texts, strict=True):
+        if is_named and groups is not None and own and (text == "").any():
+            raise BenchError(
+                f"{own[0].at(int((text == '').argmax()))}: the group is missing; fill it in, "
+                f"or {_NEITHER} in a card"
+            )
+    return groups
+
+
+def _agreed(columns: list[Column], must_agree: bool) -> np.ndarray:
+    """One value for each row, from the files that each have the column."""
+    text, *others = (_text(column, loosely=must_agree) for column in columns)
+    for column, other in zip(columns[1:], others, strict=True):
+        if must_agree and (differs := (text != other) & (text != "") & (other != "")).any():
+            row = int(differs.argmax())
+            raise BenchError(
+                f"{column.at(row)} disagrees with {columns[0].at(row)}, so the files' rows may not "
+                "correspond; put them in one order, or add a column id that names each row"
+            )
+        text = np.where(text == "", other, text)
+    return text
+
+
+def _text(column: Column, loosely: bool) -> np.ndarray:
+    """People type one patient as `P07` and `p07`, or `007` and `7`."""
+    distinct, inverse = np.unique(column.values, return_inverse=True)
+    found = [labels.as_written(value) for value in distinct.tolist()]
+    if loosely:
+        found = [names.fold(labels.spelling(value)) for value in found]
+    return np.array(["" if labels.is_missing(value) else value for value in found], dtype=object)[inverse]
+
+
+def _counts_rows(text: np.ndarray) -> bool:
+    return any(text.tolist() == [str(row + base) for row in range(len(text))] for base in (0, 1))
+
+
+def _check_unambiguous(chosen: Column, found: dict[Column, np.ndarray], classes: np.ndarray) -> None:
+    """`chosen` has the fewest groups. A patient's column needs no question about the IDs within it."""
+    groups = found[chosen]
+    count = groups.max() + 1
+
+    def is_rival(column: Column) -> bool:
+        is_within = np.array_equal(joined(groups, found[column]), groups)  # type: ignore[arg-type]
+        is_plain_id = names.is_group(chosen.name) and not names.is_group(column.name)
+        return not (is_within and (is_plain_id or found[column].max() == groups.max()))
+
+    if rivals := [column for column in found if is_rival(column)]:
+        columns = sorted([chosen, *rivals], key=lambda c: (not names.is_group(c.name), -found[c].max()))
+        described = " and ".join(
+            f"{column.place}, with {found[column].max() + 1} values," for column in columns
+        )
+        keys = " or ".join(f'group = "{column.name}"' for column in columns)
+        raise BenchError(
+            f"{described} could each say which rows must stay on one side of a split; choose in a card: "
+            f"{keys}; or {_NEITHER}"
+        )
+    if count < _FEWEST or labels.same_classes(groups, classes):
+        raise BenchError(
+            f"{chosen.place} is named like a group or an ID, but has too few values ({count}) to split "
+            f"on. If it is something else, say in a card: ignore = {names.quoted([chosen.name])}; "
+            f'if its rows must stay together, say group = "{chosen.name}"; or {_NEITHER}'
+        )

@@ -1,0 +1,168 @@
+"""Rows that belong together stay together, however a file says so."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from data.builders import assert_refused, cell, frame, read, read_with, turned, write
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse.csgraph import connected_components
+
+from benchmark import BenchError, TrainingRows
+from benchmark._data.groups import identical_rows, joined
+from benchmark._pipeline.parts import split, unsplit
+from benchmark._protocol.protocol import Protocol
+from benchmark._protocol.splits import resolved
+
+ROWS = np.arange(36)
+PERSON = ROWS // 3
+CODES = np.array([f"P{person:02}" for person in PERSON])
+Y = PERSON % 2
+SCAN, BLOOD = np.split(np.random.default_rng(0).normal(size=(36, 5)).round(3), [2], axis=1)
+IDS = [f"r{row}" for row in ROWS]
+A, B, KEY = frame(SCAN, "a"), frame(BLOOD, "b"), pd.DataFrame({"label": Y})
+TABLE = pd.concat([KEY, A, B], axis=1)
+BARE = {"a.csv": A, "b.csv": B, "labels.csv": KEY}
+KEYED = {name: columns.assign(id=IDS) for name, columns in BARE.items()}
+ARRAYS = {"a": SCAN, "b": BLOOD, "y": Y}
+
+
+def assert_by_person(dataset):
+    assert dataset.view_dims == (2, 3)
+    assert dataset.groups.tolist() == PERSON.tolist()
+
+
+@pytest.mark.parametrize("values", [CODES, PERSON + 100])
+@pytest.mark.parametrize(
+    "heading",
+    [
+        *("patient", "Patient ID", "PATIENT_NO", "patient.number", "Patient #", "id_patient", "pt_id", "PID"),
+        *("subject", "SubjectID", "subj", "USUBJID", "participant_code", "donor", "speaker", "Group", "fold"),
+        *("id", "sample", "recording_id"),
+    ],
+)
+def test_any_spelling_of_the_heading(tmp_path, heading, values):
+    assert_by_person(read(write(tmp_path / "d", {"d.csv": TABLE.assign(**{heading: values})})))
+
+
+LAYOUTS = {
+    "labels file": BARE | {"labels.csv": KEY.assign(patient=CODES)},
+    "one view": BARE | {"b.csv": B.assign(subject=PERSON)},
+    "every file": {name: columns.assign(patient_id=CODES) for name, columns in BARE.items()},
+    "the ID of every file": {name: columns.assign(id=CODES) for name, columns in BARE.items()},
+    "a view in another order": KEYED | {"b.csv": B.assign(id=IDS, patient=CODES)[::-1]},
+    "a row of a view": KEYED | {"b.csv": turned(B.assign(id=IDS, patient=PERSON))},
+    "a row of one table": {"d.csv": turned(TABLE.assign(id=IDS, patient=PERSON))},
+    "a file of its own": BARE | {"groups.csv": pd.DataFrame({"g": CODES})},
+    "an array of its own": BARE | {"ids.npy": IDS, "subjects.npy": PERSON},
+    "an array of IDs": BARE | {"ids.npy": CODES},
+    "metadata": KEYED | {"metadata.csv": pd.DataFrame({"id": IDS, "age": 50, "patient": CODES})[::-1]},
+    "a table with no features": KEYED | {"who.csv": pd.DataFrame({"id": IDS, "patient": CODES})},
+    "workbook": {"d.xlsx": {"a": A, "b": B, "labels": KEY.assign(Subject=CODES)}},
+    "MAT": {"d.mat": {"X": cell(SCAN, BLOOD), "Y": Y, "subject": PERSON + 1.0}},
+    "MAT cell of words": {"d.mat": {"X": cell(SCAN, BLOOD), "Y": Y, "patientID": cell(*CODES)}},
+    "NPZ": {"d.npz": ARRAYS | {"groups": PERSON}},
+    "NPZ with IDs that repeat": {"d.npz": ARRAYS | {"ids": CODES}},
+    "HDF5": {"d.h5": ARRAYS | {"meta/patient_id": CODES}},
+    "parts": {"train.csv": TABLE.assign(patient=CODES)[:25], "test.csv": TABLE.assign(patient=CODES)[25:]},
+    "parts of arrays": {
+        "d.npz": {
+            f"{name}_{part}": values[rows]
+            for name, values in (ARRAYS | {"subject": PERSON}).items()
+            for part, rows in (("train", ROWS < 24), ("test", ROWS >= 24))
+        }
+    },
+    "typed in two ways": {"d.csv": TABLE.assign(patient=np.where(ROWS % 2, CODES, np.strings.lower(CODES)))},
+    "two names for one thing": {"d.csv": TABLE.assign(patient_id=PERSON, patient_name=CODES)},
+    "IDs within a patient": {"d.csv": TABLE.assign(patient=CODES, scan_id=PERSON * 2 + ROWS % 2)},
+    "an ID of the study": {"d.csv": TABLE.assign(patient=CODES, study_id="A", class_id=Y)},
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_any_layout(tmp_path, layout):
+    path = write(tmp_path / "d", LAYOUTS[layout])
+    assert_by_person(read(path))
+    independent = read_with(path, "group = false" + '\nignore = "who"' * ("who.csv" in LAYOUTS[layout]))
+    assert (independent.groups, independent.view_dims) == (None, (2, 3))
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"d.csv": TABLE.assign(patient_id=IDS)},
+        {"d.csv": TABLE.assign(index=ROWS % 18)},
+        {"train.csv": TABLE[:24].assign(id=range(24)), "test.csv": TABLE[24:].assign(id=range(12))},
+        KEYED
+        | {"b.csv": turned(B.assign(id=IDS)).rename(columns={"feature": "gene_id"}).assign(gene_id="g")},
+        {"a.csv": A, "labels.csv": KEY, "speaker.npy": BLOOD},
+        {"a.csv": A, "b.csv": B, "labels.csv": KEY.rename(columns={"label": "group"})},
+    ],
+)
+def test_what_groups_nothing_leaves_the_dataset_as_it_was(tmp_path, files):
+    dataset = read(write(tmp_path / "d", files))
+    assert (dataset.groups, dataset.view_dims) == (None, (2, 3))
+
+
+@pytest.mark.parametrize(
+    ("columns", "phrase"),
+    [
+        ({"patient": CODES, "group": ROWS % 6}, 'group = "patient" or group = "group"'),
+        ({"patient": CODES, "family_id": ROWS // 6}, 'group = "patient" or group = "family_id"'),
+        ({"group": np.where(Y, "case", "control")}, "too few values (2)"),
+        ({"subject": PERSON % 6, "label": PERSON % 6}, "too few values (6)"),
+    ],
+)
+def test_doubt_is_a_question(tmp_path, columns, phrase):
+    assert_refused(write(tmp_path / "d", {"d.csv": TABLE.assign(**columns)}), phrase, "group = false")
+
+
+def test_a_patient_an_id_and_a_copy_chain_together(tmp_path):
+    columns = TABLE.assign(patient=CODES, id=["r3", *IDS[1:]])
+    columns.iloc[6, 1:6] = columns.iloc[5, 1:6]
+    dataset = read_with(write(tmp_path / "d", {"d.csv": columns}), 'group = "patient"')
+    assert dataset.groups.tolist() == np.maximum(PERSON - 2, 0).tolist()
+
+
+def test_a_patient_is_kept_when_a_view_lacks_the_sample(tmp_path):
+    files = {name: columns.assign(patient=CODES) for name, columns in KEYED.items()}
+    assert_by_person(read(write(tmp_path / "d", files | {"a.csv": files["a.csv"][1:]}), impute=True))
+
+
+@given(st.lists(st.tuples(st.integers(0, 20), st.integers(0, 20)), min_size=1, max_size=25))
+def test_joined_groups_are_the_connected_components(rows):
+    one, other = np.array(rows).T
+    count, components = connected_components((one[:, None] == one) | (other[:, None] == other))
+    groups = joined(one, other)
+    assert groups is None if count == len(rows) else groups.tolist() == components.tolist()
+
+
+def test_rows_are_identical_whatever_the_bits_of_zero_and_nan():
+    views = [np.array([[0.0], [-0.0], [0.0]]), np.array([[np.nan], [-np.nan], [1]])]
+    assert identical_rows(views).tolist() == [0, 0, 1]
+
+
+def test_every_drawn_part_keeps_people_whole(tmp_path):
+    dataset = read(write(tmp_path / "d", LAYOUTS["labels file"]))
+    drawn = [split(dataset, Protocol("kfold", 3, validation=0.2), 7, fold) for fold in range(3)]
+    drawn += [
+        split(dataset, Protocol(tuning_fraction=0.2), 7, trial=True),
+        unsplit(dataset, 7, calibrate=True),
+    ]
+    for parts in drawn:
+        people = [set(PERSON[rows]) for rows in (parts.train, parts.held_out, parts.test)]
+        assert sum(map(bool, people)) > 1 and sum(map(len, people)) == len(set.union(*people))
+        own = TrainingRows((PERSON[parts.train, None],), Y[parts.train], 7, groups=parts.groups(parts.train))
+        assert not set.intersection(*(set(rows.views[0].flat) for rows in own.hold_out(0.3)))
+
+
+def test_groups_that_cannot_be_split_say_what_can(tmp_path):
+    path = write(tmp_path / "d", {"d.csv": TABLE.assign(site=ROWS % 3)})
+    dataset = read_with(path, 'group = "site"')
+    with pytest.raises(BenchError, match="--split kfold --folds 3"):
+        resolved(dataset, Protocol("auto"))
+    assert len(split(dataset, Protocol("kfold", 3), 7).test) == 12
+    path = write(tmp_path / "d", {"d.csv": TABLE.assign(patient=CODES, label=np.where(PERSON, Y, 2))})
+    with pytest.raises(BenchError, match=r"""class '2' in one group.*keep_labels = \["0", "1"\]"""):
+        resolved(read(path), Protocol("auto"))
+    assert resolved(read_with(path, 'keep_labels = ["0", "1"]'), Protocol("auto")).split == "random"
