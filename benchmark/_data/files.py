@@ -10,25 +10,21 @@ from typing import TypeVar
 
 from benchmark._data import names
 from benchmark._data.dataset import DataOptions, Dataset, Unlabelled
-from benchmark._data.draft import Account, Axis, Block, Part
-from benchmark._data.infer.align import counts_rows
+from benchmark._data.draft import Account, Part
 from benchmark._data.infer.assemble import assemble
 from benchmark._data.infer.prediction import assemble_unlabelled
 from benchmark._data.infer.variables import parts_from_variables
 from benchmark._data.layout import Expected, Layout
 from benchmark._data.limits import Budget
-from benchmark._data.readers import HDF5, MUDATA, PARQUET, TEXT, WORKBOOKS, is_folder, suffix_of
+from benchmark._data.readers import HDF5, MUDATA, PARQUET, TEXT, WORKBOOKS, is_folder, stem_of, suffix_of
 from benchmark._data.readers.frames import FRAME_FORMAT
 from benchmark._data.readers.members import (
     Member,
     could_be_view,
     files_of,
-    modalities_of,
-    mudata_in,
     sheets_of,
 )
 from benchmark._data.readers.npy import read_npy, read_npz
-from benchmark._data.readers.values import NamedMatrix
 from benchmark._errors import BenchError
 
 Loaded = TypeVar("Loaded", Dataset, Unlabelled)
@@ -77,12 +73,8 @@ def _read(path: Path, layout: Layout, read: Callable[[Path, Layout], Loaded]) ->
         except BenchError as error:
             if not is_folder(path):
                 raise
-            inside = [file for file in sorted(path.iterdir()) if not layout.ignores(file.name)]
-            if not mudata_in(path, layout) and (cells := [f for f in inside if suffix_of(f) == MUDATA]):
-                raise BenchError(
-                    f"{error}. {cells[0].name} is not read beside other files of data; give its own path"
-                ) from None
-            named = [f for f in inside if suffix_of(f) in WORKBOOKS and f.name in str(error)]
+            named = [f for f in sorted(path.iterdir()) if suffix_of(f) in WORKBOOKS and f.name in str(error)]
+            named = [file for file in named if not layout.ignores(file.name)]
             if not named:
                 raise
             without = replace(layout, ignore=(*layout.ignore, *(escape(file.name) for file in named)))
@@ -117,9 +109,7 @@ def _parts(path: Path, layout: Layout, account: Account, expected: Expected | No
     budget, suffix = Budget(), suffix_of(path)
     if not (path.is_dir() or path.is_file()):
         raise BenchError("not a regular file; save the data to a file first")
-    if found := mudata_in(path, layout):
-        return _mudata(found, layout, account, expected, budget)
-    if path.is_dir() or suffix in (*TEXT, *WORKBOOKS, *PARQUET):
+    if path.is_dir() or suffix in (*TEXT, *WORKBOOKS, *PARQUET, MUDATA):
         return _tables(path, layout, account, expected, budget)
     if suffix == ".mat":
         from benchmark._data.readers.mat import read_mat
@@ -152,9 +142,13 @@ def _tables(
     elif suffix_of(path) in WORKBOOKS:
         members = sheets_of(path, layout, budget, account)
     else:
-        members = {path.name: Member(path.name, path)}
+        members = {stem_of(path): Member(path.name, path)}
     typed = {member.place: FRAME_FORMAT for member in members.values() if member.suffix in PARQUET}
     layout = replace(layout, files={**layout.files, **typed})
+    if any(member.suffix == MUDATA for member in members.values()):
+        from benchmark._data.modalities import parts_with_mudata
+
+        return parts_with_mudata(members, layout, account, expected, budget)
     if is_folder(path) or len(members) > 1:
         return parts_from_members(members, layout, account, expected, budget)
     (only,) = members.values()
@@ -164,31 +158,3 @@ def _tables(
             table_from(only.grid(form, budget, account), only.place, form), layout, account, expected
         )
     ]
-
-
-def _mudata(
-    files: dict[str, Path], layout: Layout, account: Account, expected: Expected | None, budget: Budget
-) -> list[Part]:
-    from benchmark._data.infer.folders import parts_from_members
-
-    members: dict[str, Member] = {}
-    for prefix, path in files.items():
-        members |= modalities_of(path, layout, budget, prefix)
-    in_obs = layout.label_column or layout.labels
-    layout = replace(layout, labels=None, label_column=in_obs, text=FRAME_FORMAT, files={})
-    matrices = {member.place: member.matrix for member in members.values() if member.matrix}
-    parts = parts_from_members(members, layout, account, expected, budget)
-    for part in parts:
-        part.views = [_with_names(view, matrices[view.place]) for view in part.views]
-        part.masks = [_with_names(mask, matrices[mask.place]) for mask in part.masks]
-    return parts
-
-
-def _with_names(view: Block, matrix: NamedMatrix) -> Block:
-    columns = Axis("column", view.columns.numbers, matrix.features)
-    return replace(
-        view,
-        rows=replace(view.rows, names=matrix.samples),
-        columns=replace(columns, automatic=counts_rows(columns)),
-        samples_in="rows",
-    )

@@ -56,7 +56,7 @@ def test_a_sample_that_a_modality_lacks_has_an_absent_view(tmp_path):
 def test_a_card_names_columns_of_any_obs(tmp_path, name):
     rna = modality(AUDIO, "gene", species=WORDS, nest=EVERY // 2)
     path = save(tmp_path / "d.h5mu", rna, split=["train"] * 8 + ["test"] * 4)
-    assert_refused(path, "species", "label_column")
+    assert_refused(path, "species", 'labels = "..."')
     dataset = read(write_card(tmp_path, f'path = "d.h5mu"\nlabels = "{name}"\ngroup = "nest"'))
     assert_is_sample(dataset)
     assert dataset.groups.tolist() == (EVERY // 2).tolist()
@@ -76,6 +76,19 @@ def test_a_file_for_each_part_is_a_stored_split(tmp_path):
     dataset = read(tmp_path)
     assert_is_sample(dataset)
     assert dataset.given_test.sum() == 4
+
+
+def test_in_a_folder_beside_tables(tmp_path):
+    save(tmp_path / "cells.h5mu", batch=EVERY % 2)
+    assert_refused(tmp_path, "obs has no column called label (its columns are batch)")
+    pd.DataFrame({"id": IDS, "label": WORDS}).to_csv(tmp_path / "labels.csv", index=False)
+    assert_is_sample(read(tmp_path))
+    (tmp_path / "labels.csv").unlink()
+    save(tmp_path / "cells.h5mu", label=WORDS)
+    pd.DataFrame(-AUDIO, IDS).add_prefix("lab_")[::-1].to_csv(tmp_path / "clinical.csv")
+    dataset = read(tmp_path)
+    assert dataset.view_names == ("clinical", "rna", "prot")
+    np.testing.assert_array_equal(dataset.views[0], -dataset.views[1])
 
 
 def test_new_samples_are_matched_to_the_model_by_name(tmp_path):

@@ -21,9 +21,9 @@ _NO_MATRIX = Unreadable("has no X; put its features there, or leave it out with 
 
 def read_h5mu(path: Path, budget: Budget, carded: Set[str]) -> tuple[dict[str, NamedMatrix], RawTable]:
     """The modalities by name, and `obs`. `carded` holds the keys of the columns that a card names."""
-    mudata = optional_library("mudata", "mudata")
+    mudata = optional_library("mudata", "mudata", path.name)
     # It warns of repeated names, which are refused below, and of changes to its own interface.
-    with reading("a MuData file"), warnings.catch_warnings(action="ignore"):
+    with reading("a MuData file", path.name), warnings.catch_warnings(action="ignore"):
         measure_hdf5(path, budget)
         stored = mudata.read_h5mu(path)
         matrices = {name: _matrix(name, modality) for name, modality in stored.mod.items()}

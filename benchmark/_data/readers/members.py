@@ -28,8 +28,8 @@ from benchmark._data.readers.values import NamedMatrix
 from benchmark._errors import BenchError
 
 # Of two files with one name, the earlier kind is read.
-_KINDS = (TEXT[:4] + NUMPY, TEXT[4:], WORKBOOKS, PARQUET)
-_KIND_NAMES = "CSV, TSV, XLSX, Parquet or NPY"
+_KINDS = (TEXT[:4] + NUMPY, TEXT[4:], WORKBOOKS, PARQUET, (MUDATA,))
+_KIND_NAMES = "CSV, TSV, XLSX, Parquet, NPY or MuData"
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,39 +110,6 @@ def could_be_view(workbook: Path, samples: int) -> bool:
         return any(samples / 2 <= count <= 2 * samples for count in (sum(map(bool, numbers)), max(numbers)))
 
     return sum(fits(sheet) for sheet in read_workbook(workbook, Budget()).values() if sheet) == 1
-
-
-def mudata_in(path: Path, layout: Layout) -> dict[str, Path]:
-    """The path if it is a MuData file, or those of a folder that has no other data, by part: `train/`."""
-    if not is_folder(path):
-        return {"": path} if suffix_of(path) == MUDATA else {}
-    data = [
-        file
-        for file in sorted(path.glob("[!.]*"))
-        if suffix_of(file) in SUFFIXES and not (layout.ignores(file.name) or names.is_description(file.stem))
-    ]
-    if any(suffix_of(file) != MUDATA for file in data):
-        return {}
-    if len(data) == 1:
-        return {"": data[0]}
-    parts = {f"{part}/": file for file in data if (part := names.split_part(file.stem)[1])}
-    if len(parts) < len(data):
-        raise BenchError(f"it holds {names.listing(file.name for file in data)}; give the path of one")
-    return parts
-
-
-def modalities_of(path: Path, layout: Layout, budget: Budget, part: str = "") -> dict[str, Member]:
-    """A MuData file as a folder would hold it, with `obs` as the file of labels. `part` is like `train/`."""
-    from benchmark._data.readers.h5mu import read_h5mu
-
-    carded = (layout.labels, layout.label_column, layout.group, layout.split)
-    matrices, obs = read_h5mu(path, budget, {names.key(name) for name in carded if isinstance(name, str)})
-    members = {
-        part + name: Member(part + name, path, matrix=matrix)
-        for name, matrix in matrices.items()
-        if not layout.ignores(name)
-    }
-    return members | {f"{part}labels": Member(f"{part}obs", path, obs)}
 
 
 def files_of(folder: Path, layout: Layout, account: Account) -> dict[str, Member]:

@@ -7,14 +7,10 @@ from benchmark._data.limits import Budget, check_expansion
 from benchmark._data.readers.frames import raw_table
 from benchmark._data.readers.tabular import CELL_COST, LINE_COST, RawTable
 from benchmark._data.readers.values import optional_library, reading
-from benchmark._errors import BenchError
 
 
 def read_parquet(path: Path, place: str, budget: Budget) -> RawTable:
-    try:
-        parquet = optional_library("pyarrow.parquet", "parquet")
-    except BenchError as error:
-        raise BenchError(f"{place}: {error}") from None
+    parquet = optional_library("pyarrow.parquet", "parquet", place)
     with reading("a Parquet table", place):
         texts: set[str] = set()
         for part in parquet.ParquetDataset(path).fragments:

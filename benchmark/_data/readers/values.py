@@ -66,13 +66,13 @@ def checked_sparse(matrix: Any) -> Any:
     return matrix
 
 
-def optional_library(module: str, extra: str) -> Any:
+def optional_library(module: str, extra: str, place: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
         package = module.partition(".")[0]
         raise BenchError(
-            f"reading it needs {package} ({error}); run `pip install {package}`, "
+            f"{place} needs {package} to be read ({error}); run `pip install {package}`, "
             f"or install tmur-bench with its extra [{extra}]"
         ) from None
 
