@@ -25,7 +25,7 @@ from benchmark._pipeline.training import Recipe, train_one
 from benchmark._plugins import loading
 from benchmark._protocol.protocol import SEEDS
 from benchmark._python.opening import open_model
-from benchmark._python.views import check_rows, model_views, training_views
+from benchmark._python.views import check_rows, groups_in, model_views, training_views
 from benchmark._runner.settings import checked_seeds, variants
 
 _SETTING = "settings__"
@@ -101,7 +101,10 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def fit(self, X: Any, y: Any, present: Any = None, groups: Any = None) -> Self:
-        """Samples that share a value in `groups`, or are identical, stay together in any hold-out."""
+        """Samples that share a value in `groups`, or are identical, stay together in any hold-out.
+
+        Without `groups`, a frame's index serves, if it is named like an ID or a patient.
+        """
         check_rows(X, y=y, present=present, groups=groups)
         entry = loading.select_one(self.method, self.plugins)
         (variant,) = variants([entry], self.settings or {}, {}, self.epochs)
@@ -114,6 +117,7 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
             raise BenchError(f"X has {samples} samples but y has {len(labels)}")
         if len(classes) < 2:
             raise BenchError("y has only one class, and a classifier needs two")
+        groupings = groups_in(X, views) if groups is None else [_numbered(groups, samples)]
         dataset = Dataset(
             "data",
             "X",
@@ -122,7 +126,7 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
             tuple(map(str, classes)),
             tuple(view.name for view in views),
             feature_names=tuple(view.features for view in views),
-            groups=joined(identical_rows(values), None if groups is None else _numbered(groups, samples)),
+            groups=joined(identical_rows(values), *groupings),
         )
         (seed,) = checked_seeds([self.seed])
         entry.check_views(len(views), dataset.title)

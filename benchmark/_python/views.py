@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_array
 
 from benchmark._data import names
+from benchmark._data.groups import grouping
 from benchmark._data.infer.align import column_order
 from benchmark._data.readers.frames import check_indexes
 from benchmark._errors import BenchError
@@ -34,7 +35,7 @@ class View:
 
 def check_rows(X: Any, **others: Any) -> None:
     """Refuse frames and series that list the samples in different orders."""
-    views = {f"view {name}": view for name, view in _by_name(X).items()}
+    views = {f"{name} of X": view for name, view in _by_name(X).items()}
     check_indexes((views or {"X": X}) | others)
 
 
@@ -47,6 +48,22 @@ def training_views(X: Any, sizes: Sequence[int] | None, present: Any) -> list[Vi
     if not isinstance(X, Mapping) and len(headings := _mask_headings(present)) == len(views):
         views = [replace(view, name=name) for view, name in zip(views, headings, strict=True)]
     return _masked(views, present)
+
+
+def groups_in(X: Any, views: list[View]) -> list[np.ndarray | None]:
+    """The groupings that the frames' indexes give, where those hold IDs, patients or the like."""
+    for view in views:
+        for heading, values in zip(view.features or (), view.values.T, strict=False):
+            if names.is_group(heading) and not (values % 1 > 0).any():
+                raise BenchError(
+                    f"the column {heading} of X is named like a group of samples, which is no feature; "
+                    "drop it and pass it to fit as groups, or rename it to use it as a feature"
+                )
+    indexes = [part.index for part in _by_name(X).values() or [X] if hasattr(part, "iloc")]
+    levels = [index.get_level_values(i) for index in indexes for i in range(index.nlevels)]
+    return [
+        grouping(level) for level in levels if names.is_group(str(level.name)) or names.is_id(str(level.name))
+    ]
 
 
 def model_views(X: Any, model: Description, present: Any) -> list[View]:

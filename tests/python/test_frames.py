@@ -120,8 +120,11 @@ def test_groups_and_identical_rows_stay_together_when_rows_are_held_out(monkeypa
     patients = np.arange(60) // 3
     model.fit(BOTH, Y, groups=[f"p{number}" for number in patients])
     model.fit(BOTH.to_numpy()[patients], Y.to_numpy()[patients])
+    model.fit(BOTH.set_axis(pd.Index(patients, name="speaker")), Y.to_numpy())
     for parts in drawn:
         assert len(parts.held_out) == 12
         assert not set(patients[parts.train]) & set(patients[parts.held_out])
     with pytest.raises(BenchError, match="group of sample 2 is missing"):
         model.fit(BOTH, Y, groups=["a", None] * 30)
+    with pytest.raises(BenchError, match="pass it to fit as groups"):
+        model.fit(BOTH.assign(leaf_2=patients).rename(columns={"leaf_2": "speaker"}), Y)
