@@ -20,8 +20,8 @@ from benchmark._data.readers import HDF5, MUDATA, PARQUET, TEXT, WORKBOOKS, is_f
 from benchmark._data.readers.frames import FRAME_FORMAT
 from benchmark._data.readers.members import (
     Member,
-    could_be_view,
     files_of,
+    is_about_samples,
     sheets_of,
 )
 from benchmark._data.readers.npy import read_npy, read_npz
@@ -71,21 +71,28 @@ def _read(path: Path, layout: Layout, read: Callable[[Path, Layout], Loaded]) ->
         try:
             return read(path, layout)
         except BenchError as error:
-            if not is_folder(path):
-                raise
-            named = [f for f in sorted(path.iterdir()) if suffix_of(f) in WORKBOOKS and f.name in str(error)]
-            named = [file for file in named if not layout.ignores(file.name)]
-            if not named:
-                raise
-            without = replace(layout, ignore=(*layout.ignore, *(escape(file.name) for file in named)))
-            try:
-                loaded = _read(path, without, read)
-            except BenchError:
-                raise error from None
-            if any(could_be_view(file, len(loaded.views[0])) for file in named):
-                raise
-            note = f"left out {names.listing(file.name for file in named)}, which is no view: {error}"
-            return replace(loaded, notes=(*loaded.notes, note))
+            if is_folder(path) and (loaded := _without_workbooks(path, layout, read, str(error))):
+                return loaded
+            raise
+
+
+def _without_workbooks(
+    folder: Path, layout: Layout, read: Callable[[Path, Layout], Loaded], problem: str
+) -> Loaded | None:
+    """The folder without the workbooks that the `problem` names, if none could be a view or hold groups."""
+    workbooks = [file for file in sorted(folder.iterdir()) if suffix_of(file) in WORKBOOKS]
+    named: list[Path] = [file for file in workbooks if file.name in problem and not layout.ignores(file.name)]
+    if not named:
+        return None
+    without = replace(layout, ignore=(*layout.ignore, *(escape(file.name) for file in named)))
+    try:
+        loaded: Loaded = _read(folder, without, read)
+    except BenchError:
+        return None
+    if any(is_about_samples(file, len(loaded.views[0])) for file in named):
+        return None
+    note = f"left out {names.listing(file.name for file in named)}, which is no view: {problem}"
+    return replace(loaded, notes=(*loaded.notes, note))
 
 
 @contextmanager

@@ -91,6 +91,21 @@ def test_in_a_folder_beside_tables(tmp_path):
     np.testing.assert_array_equal(dataset.views[0], -dataset.views[1])
 
 
+@pytest.mark.parametrize("labels_in_obs", [True, False])
+def test_patients_and_a_split_in_obs_are_used(tmp_path, labels_in_obs):
+    obs = {"patient": [f"p{i // 2}" for i in EVERY], "split": ["train"] * 8 + ["test"] * 4}
+    if labels_in_obs:
+        obs["label"] = WORDS
+    else:
+        pd.DataFrame({"id": IDS, "label": WORDS}).to_csv(tmp_path / "labels.csv", index=False)
+    save(tmp_path / "cells.h5mu", modality(AUDIO, "gene", EVERY[::-1], **obs))
+    dataset = read(tmp_path)
+    rows = np.array([IDS.index(name) for name in dataset.ids])
+    assert_is_sample(dataset, rows)
+    assert len(set(zip(dataset.groups, rows // 2, strict=True))) == len(set(dataset.groups)) == 6
+    assert dataset.given_test.tolist() == (rows >= 8).tolist()
+
+
 def test_new_samples_are_matched_to_the_model_by_name(tmp_path):
     path = save(
         tmp_path / "d.h5mu", modality(AUDIO, "gene")[:, ::-1].copy(), modality(IMAGE, "cd", EVERY[::-1])

@@ -21,7 +21,6 @@ from benchmark._data.readers import (
 )
 from benchmark._data.readers.delimited import read_delimited
 from benchmark._data.readers.npy import read_npy, read_npz
-from benchmark._data.readers.numbers import is_number
 from benchmark._data.readers.parquet import read_parquet
 from benchmark._data.readers.tabular import RawTable
 from benchmark._data.readers.values import NamedMatrix
@@ -101,13 +100,13 @@ def sheets_of(path: Path, layout: Layout, budget: Budget, account: Account) -> d
     return {name.strip(): Member(name, path, grid) for name, grid in grids.items() if grid}
 
 
-def could_be_view(workbook: Path, samples: int) -> bool:
-    """Whether just one sheet has about as many rows or columns of numbers as there are samples."""
+def is_about_samples(workbook: Path, samples: int) -> bool:
+    """Whether just one sheet has about as many rows or columns as there are samples."""
     from benchmark._data.readers.workbook import read_workbook
 
     def fits(sheet: RawTable) -> bool:
-        numbers = [sum(is_number(cell) for cell in row.cells.tolist() if cell) for row in sheet.records]
-        return any(samples / 2 <= count <= 2 * samples for count in (sum(map(bool, numbers)), max(numbers)))
+        sides = len(sheet.records), max(record.filled for record in sheet.records)
+        return any(samples / 2 <= length <= 2 * samples for length in sides)
 
     return sum(fits(sheet) for sheet in read_workbook(workbook, Budget()).values() if sheet) == 1
 
