@@ -13,7 +13,7 @@ from benchmark._analysis import loading, packing
 from benchmark._files import digest
 from benchmark._protocol.protocol import Protocol
 from benchmark._store.folder import ResultsFolder
-from benchmark._store.record import Announcement, DatasetInfo, Evaluation, MethodInfo, Result
+from benchmark._store.record import Announcement, DatasetInfo, Evaluation, MethodInfo, Request, Result
 
 ROWS, CLASSES, VIEWS = 100, 4, 2
 CONDITIONS = [
@@ -67,7 +67,7 @@ class Runs:
         defaults=None,
         protocol=None,
         code="v1",
-        data="d1",
+        data=None,
         group="trusted",
         fidelity="official",
         title=None,
@@ -76,22 +76,25 @@ class Runs:
         oracle_gain=2,
         first_row=0,
         location="",
+        data_caveat="",
         edit=None,
         seconds=1.5,
         citation="",
         **fields,
     ):
         """Store a run for each value in `accuracy`: how many of the 100 rows it gets right."""
-        protocol, settings = protocol or Protocol(), settings or {}
+        protocol, settings, data = protocol or Protocol(), settings or {}, data or f"{dataset}-1"
         defaults = DEFAULTS | METHOD_DEFAULTS.get(method, {}) | (defaults or {})
         records = []
         for seed, right in zip(seeds, accuracy, strict=False):
-            rules = ["last", "oracle"] + ["validation"] * bool(protocol.validation)
+            rules = ["last", "oracle", "validation"] if protocol.validation else ["last", "oracle"]
             record = Result(
                 key="",
                 method=MethodInfo(method, title or method.upper(), group, fidelity, citation, code),
                 dataset=DatasetInfo(
-                    dataset, dataset, data, 500, [3, 5], ["left", "right"], list("wxyz"), location=location
+                    *(dataset, dataset, data, 500, [3, 5], ["left", "right"], list("wxyz")),
+                    location=location,
+                    caveat=data_caveat,
                 ),
                 seed=seed,
                 protocol=protocol,
@@ -105,7 +108,7 @@ class Runs:
             record = dataclasses.replace(record, key=digest([*identity, dataclasses.asdict(protocol)]))
             if failed:
                 self.folder.save_failure(record, "non-finite loss", "Traceback: /home/someone/mine.py")
-                records.append(record)
+                records.append(record.ended_as(Request))
                 continue
             record = dataclasses.replace(
                 record,
@@ -148,8 +151,8 @@ class Runs:
         arrays |= {"labels": labels, "corrupted": np.ones((1, ROWS), bool)}
         self.folder.save_evaluation(record, Evaluation(condition, code), arrays)
 
-    def ask(self, method, settings=None, sweep=None, code="v1"):
-        self.folder.announce(Announcement(method, code, Protocol(), settings or {}, sweep or {}))
+    def ask(self, method, settings=None, sweep=None, code="v1", **fields):
+        self.folder.announce(Announcement(method, code, Protocol(), settings or {}, sweep or {}, **fields))
 
     def table(self, name):
         """The lines of a written table, as dicts."""

@@ -11,6 +11,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from benchmark._analysis.numbers import counted, printed
 from benchmark._errors import BenchError, unknown
 
 if TYPE_CHECKING:
@@ -45,6 +46,10 @@ class Metric:
 
     def caption(self, bins: int) -> str:
         return self.about.replace("{bins}", str(bins))
+
+    def merit(self, value: float) -> float:
+        """What rows are compared by: the value as it is printed, with the sign that makes higher better."""
+        return self.better * float(printed(value, self.digits))
 
 
 _COSTS = (
@@ -128,7 +133,7 @@ def _registered(entry: "MetricEntry") -> Metric:
 def _with_views(count: int) -> Metric:
     from benchmark.metrics.subsets import accuracy_with_views
 
-    views = f"{count} view{'s' * (count > 1)}"
+    views = counted(count, "view")
     return Metric(
         f"accuracy_views_{count}",
         f"Accuracy with {views} present (%)",

@@ -3,12 +3,26 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
 
 from benchmark._analysis.catalog import CLEAN
 from benchmark._analysis.numbers import mean
 from benchmark._analysis.runs import Fault, Run
 from benchmark._protocol.protocol import SEEDS
+
+
+class Outdated(StrEnum):
+    """Why newer runs have taken a cell's place in comparisons."""
+
+    CODE = "older code"
+    UNCONFIRMED = (
+        "unconfirmed"  # Since these runs were last asked for, another of the method's did not repeat.
+    )
+    NUMERICS = "older harness"
+    DATA = "older data"
+    SCENARIO = "older scenario"
+    SPLIT = "older split"
 
 
 @dataclass(frozen=True)
@@ -19,19 +33,24 @@ class Measured:
     faults: Mapping[str, dict[Fault, list[int]]]  # Why these seeds have none.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cell:
     """Runs that share their config, code, numerics and data, so that they can be averaged."""
 
     runs: Sequence[Run] = ()
-    older_code: bool = False
-    older_numerics: bool = False
-    older_data: bool = False
-    older_scenario: bool = False
-    unconfirmed: bool = False  # Since these runs were last asked for, another of the method's did not repeat.
+    asked: Set[int] = frozenset()  # The seeds that have a run, or that its last command asked for.
+    outdated: Sequence[Outdated] = ()
     spoilt_otherwise: Set[str] = frozenset()  # Conditions that have since made other rows of the same ones.
     versions: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Of each condition, oldest first.
-    _measured: dict[tuple[str, str, int], Measured] = field(default_factory=dict, compare=False, repr=False)
+    _measured: dict[tuple[str, str, int], Measured] = field(default_factory=dict, repr=False)
+
+    @property
+    def shipped(self) -> bool:
+        return bool(self.runs) and self.runs[0].shipped
+
+    @property
+    def splitting(self) -> tuple[str, int]:
+        return self.runs[0].splitting
 
     @property
     def finished(self) -> list[Run]:
@@ -76,9 +95,9 @@ class Cell:
             name for run in self.finished for name, version in run.conditions.items() if version.retrained
         }
 
-    def comparable(self, condition: str = CLEAN) -> bool:
-        """Whether it was tested on the same rows as the cells around it, and so may be ranked."""
-        return not (self.older_data or self.older_scenario or condition in self.older_conditions)
+    def is_current(self, condition: str = CLEAN) -> bool:
+        """Whether running it again would give these values, as far as the records tell."""
+        return not (self.outdated or condition in self.older_conditions | self.retrained_conditions)
 
     def values(self, rule: str, metric: str, condition: str = CLEAN) -> dict[int, float]:
         """The metric for each seed: the mean over the folds that it applies to."""
@@ -132,8 +151,8 @@ def in_protocol_order(seeds: Iterable[int]) -> tuple[int, ...]:
     return (*(seed for seed in SEEDS if seed in seeds), *sorted(seeds - {*SEEDS}))
 
 
-def seed_sets(cells: Iterable[Cell]) -> list[tuple[int, ...]]:
-    """The sets of seeds that these cells have, the largest first, less those that lie within another."""
-    found = list(dict.fromkeys(frozenset(cell.seeds) for cell in cells if cell.seeds))
+def seed_sets(sets: Iterable[Iterable[int]]) -> list[tuple[int, ...]]:
+    """These sets of seeds, the largest first, less those that lie within another."""
+    found = list(dict.fromkeys(filter(None, map(frozenset, sets))))
     largest = [in_protocol_order(seeds) for seeds in found if not any(seeds < other for other in found)]
     return sorted(largest, key=len, reverse=True)

@@ -12,8 +12,7 @@ def expose_varying(runs: Iterable[Run]) -> None:
     alike = defaultdict(list)
     for run in runs:
         record = run.record
-        version = record.settings.get("version")  # Each version of a method has its own defaults.
-        alike[record.method.name, record.method.code, version, record.dataset_label].append(run)
+        alike[record.method.name, record.method.code, record.dataset_label].append(run)
     for group in alike.values():
         values = defaultdict(set)
         for run in group:

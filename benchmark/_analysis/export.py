@@ -11,8 +11,9 @@ import numpy as np
 
 from benchmark._analysis.catalog import CLEAN, DEFAULT_BINS, load_metrics, metric_named
 from benchmark._analysis.cells import Cell
-from benchmark._analysis.loading import Loaded, load, reference_folder
+from benchmark._analysis.loading import Loaded, load
 from benchmark._analysis.marks import cell_marks, value_marks
+from benchmark._analysis.packed import reference_folder
 from benchmark._analysis.rows import Row, tagged
 from benchmark._analysis.runs import Run
 from benchmark._errors import BenchError
@@ -102,11 +103,12 @@ def labelled_cells(loaded: Loaded) -> Iterator[tuple[str, Row, str, Cell]]:
     """The cells in a fixed order, each with what the method column calls it."""
     results = loaded.results
     mixed = len({run.shipped for run in results.runs}) > 1
-    named = [row for row in results.rows if loaded.admits(row)]
-    for row, dataset, cell in sorted(results.distinct_cells(), key=lambda found: (found[0].name, found[1])):
+    named = [row for row in results.rows if loaded.filters.admits(row)]
+    for row, dataset, cell in sorted(results.distinct_cells, key=lambda found: (found[0].name, found[1])):
         first = cell.runs[0]
-        if loaded.admits(row) or any(first in results.cell(other, dataset).runs for other in named):
-            yield tagged(row.method, row.tags + ["shipped"] * (mixed and first.shipped)), row, dataset, cell
+        if loaded.filters.admits(row) or any(first in results.cell(other, dataset).runs for other in named):
+            tags = [*row.tags, "shipped"] if mixed and first.shipped else row.tags
+            yield tagged(row.method, tags), row, dataset, cell
 
 
 def _samples(run: Run, rule: str, with_probabilities: bool) -> Iterator[tuple[Any, ...]]:
@@ -138,5 +140,5 @@ def _warn(
             under[mark].append(rule)
     for mark, found in under.items():
         if mark.warns:
-            only = f" ({', '.join(found)})" * (len(found) < len(rules))
+            only = f" ({', '.join(found)})" if len(found) < len(rules) else ""
             log.warning("warning: %s on %s%s: %s", label, dataset, only, mark.clause)

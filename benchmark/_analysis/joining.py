@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from benchmark._analysis.naming import dataset_label
-from benchmark._analysis.rows import splitting
+from benchmark._analysis.packed import ShippedRun
 from benchmark._analysis.runs import Run
-from benchmark._analysis.shipped import ShippedRun
 
 
 def comparable(
@@ -25,7 +24,7 @@ def comparable(
         record = run.record
         has_rule = rule is None or rule in run.rules or run.failed
         data = record.dataset_label, record.dataset.content_hash, record.scenario_code
-        groups[data, splitting(record.protocol), run.kept.bins, has_rule].append(run)
+        groups[data, run.splitting, run.kept.bins, has_rule].append(run)
 
     kept: list[Run] = []
     left_out: dict[str, dict[str, None]] = defaultdict(dict)
@@ -41,9 +40,11 @@ def comparable(
         elif codes.get(scenario, code) != code:
             reason, is_one_scenario = "your runs have another version of the scenario", True
         else:
-            reason = _split_conflict(runs, own_on.get(dataset.name, own))
+            reason = _split_conflict(
+                runs, own_on.get(dataset.name) or [r for r in own if r.splitting[0] != "given"]
+            )
         if reason:
-            left_out[reason][dataset_label(dataset.title, scenario * is_one_scenario)] = None
+            left_out[reason][dataset_label(dataset.title, scenario if is_one_scenario else "")] = None
         else:
             kept += runs
     return kept, [
@@ -56,17 +57,17 @@ def _split_conflict(shipped: Sequence[Run], own: Sequence[Run]) -> str:
     if not own:
         return ""
     first = shipped[0].record
-    alike = [run for run in own if splitting(run.record.protocol) == splitting(first.protocol)]
+    alike = [run for run in own if run.splitting == shipped[0].splitting]
     if not alike:
         return "your runs split the data in another way"
     if {run.record.seed for run in alike}.isdisjoint(run.record.seed for run in shipped):
         return "your runs share no seed with them, and so no split"
-    theirs = {(run.record.seed, run.record.fold): run.split_hash() for run in shipped if not run.failed}
+    theirs = {(run.record.seed, run.record.fold): run.split_hash for run in shipped if not run.failed}
     mine = {
         (run.record.seed, run.record.fold): run
         for run in alike
         if run.record.dataset_label == first.dataset_label and not (run.failed or run.damaged)
     }
-    if any(mine[key].split_hash() not in ("", theirs[key]) for key in mine.keys() & theirs.keys()):
+    if any(mine[key].split_hash not in ("", theirs[key]) for key in mine.keys() & theirs.keys()):
         return "the same seed gave your runs other test rows"
     return ""

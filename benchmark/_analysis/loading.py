@@ -8,19 +8,14 @@ from pathlib import Path
 from benchmark import _data
 from benchmark._analysis import defaults, own_data, packed
 from benchmark._analysis.catalog import DEFAULT_BINS
-from benchmark._analysis.filters import Filters, Resolved, resolve_dataset, resolve_row
+from benchmark._analysis.filters import Filters, Resolved
 from benchmark._analysis.joining import comparable
 from benchmark._analysis.measuring import Measurer
-from benchmark._analysis.naming import split_names
-from benchmark._analysis.packed import reference_folder
 from benchmark._analysis.results import Results
-from benchmark._analysis.rows import Row
 from benchmark._analysis.runs import Run
 from benchmark._analysis.stored import StoredRun
 from benchmark._errors import BenchError
 from benchmark._store.folder import ResultsFolder
-
-__all__ = ["Filters", "Loaded", "load", "reference_folder", "resolve_dataset", "resolve_row", "split_names"]
 
 log = logging.getLogger("benchmark")
 
@@ -31,9 +26,6 @@ class Loaded:
     filters: Resolved
     left_out: list[str]  # Sentences about shipped runs that could not be joined.
     stored: Collection[str]  # Every method with a run, before the filters.
-
-    def admits(self, row: Row) -> bool:
-        return self.filters.admits(row)
 
     def require_rule(self, rule: str) -> None:
         finished = [run for run in self.results.runs if not run.failed]
@@ -63,7 +55,8 @@ def load(
     shipped, sweeps = packed.read(reference, measurer) if reference else ([], [])
     announcements = [*sweeps, *(store.announcements() if store else [])]
     if not (own or shipped or allow_empty):
-        where = [f"in {folder}"] * bool(folder) + ["shipped with this installation"] * bool(reference)
+        places = {f"in {folder}": folder, "shipped with this installation": reference}
+        where = [words for words, place in places.items() if place]
         raise BenchError(
             f"no results {' or '.join(where)}: make some with `bench run`, or give --results DIR"
         )

@@ -1,10 +1,10 @@
 """What a reader must know about a cell before comparing it with another, and why one has no value."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from benchmark._analysis.catalog import CLEAN
-from benchmark._analysis.cells import Cell, in_protocol_order
+from benchmark._analysis.cells import Cell, Outdated, in_protocol_order
 from benchmark._analysis.naming import family_and_level
 from benchmark._analysis.rows import Row, value_text
 from benchmark._analysis.runs import Fault
@@ -17,6 +17,8 @@ RULES = {
     "validation": "validation (the best epoch on held-out training rows)",
     "oracle": "oracle (the epoch with the best test accuracy, which is optimistic)",
 }
+
+OF_THE_DATASET = ("stored split", "data caveat")  # The words of the marks that a whole column has.
 
 _BY_NUMBER_OF_VIEWS = ("missing-view", "noisy-view")  # A dataset with fewer views has no such condition.
 _BY_DOUBT = ("unknown_auroc", "unknown_fpr95")
@@ -42,11 +44,14 @@ _FAULTS = {
     Fault.OLDER_CONDITION: ("not evaluated", "Evaluated only under an older version of {condition}"),
     Fault.NOT_SHIPPED: ("not shipped", "Shipped runs keep no predictions to compute {metric} from"),
 }
-
-
-def marks(row: Row, cell: Cell, rule: str, metric: str = "accuracy", condition: str = CLEAN) -> list[Mark]:
-    """Those of the value that the cell has for this rule, metric and condition."""
-    return [*cell_marks(row, cell, rule), *value_marks(cell, rule, metric, condition)]
+_OUTDATED = {
+    Outdated.CODE: "Run with an older version of the method's code",
+    Outdated.UNCONFIRMED: "Run before the method gave other results (repeat its bench run)",
+    Outdated.NUMERICS: "Run with an older version of the harness's numerics",
+    Outdated.DATA: "Run on an older version of the data",
+    Outdated.SCENARIO: "Run under an older version of the scenario",
+    Outdated.SPLIT: "Split in another way than later runs of the same seeds",
+}
 
 
 def cell_marks(row: Row, cell: Cell, rule: str) -> list[Mark]:
@@ -54,13 +59,15 @@ def cell_marks(row: Row, cell: Cell, rule: str) -> list[Mark]:
     if not cell.runs:
         return []
     record, guessing = cell.runs[0].record, cell.at_chance(rule)
+    caveat = max(run.record.dataset.caveat for run in cell.runs)
     switched = ", ".join(
         f"{name}={value_text(value)}"
         for name, value in record.scenario_defaults.items()
         if record.config.get(name) == value
     )
     usual = {
-        Mark("shipped", "Shipped reference result."): cell.runs[0].shipped,
+        Mark("shipped", "Shipped reference result."): cell.shipped,
+        Mark("stored split", "On the split that is stored with the data."): record.protocol.split == "given",
         Mark("reconstruction", "A reconstruction of the method, not checked against its authors' code."): (
             record.method.fidelity == "reconstruction"
         ),
@@ -73,19 +80,12 @@ def cell_marks(row: Row, cell: Cell, rule: str) -> list[Mark]:
         Mark("scenario defaults", f"Its defaults for this scenario set {switched}."): switched,
     }
     amiss = {
-        ("older code", "Run with an older version of the method's code."): cell.older_code,
-        ("unconfirmed", "The method has since given other results: repeat its bench run."): cell.unconfirmed,
-        ("older harness", "Run with an older version of the harness's numerics."): cell.older_numerics,
-        ("older data", "Run on an older version of the data, and not ranked."): cell.older_data,
-        (
-            "older scenario",
-            "Run under an older version of the scenario, and not ranked.",
-        ): cell.older_scenario,
         ("failed seeds", "Failed runs are left out; bench status gives the causes."): cell.failed_seeds,
         ("unfinished seeds", "Seeds with unfinished folds are left out."): (
             {run.record.seed for run in cell.finished} - {*cell.seeds, *cell.failed_seeds}
         ),
         ("damaged", "Damaged records are left out."): any(run.damaged for run in cell.runs),
+        ("data caveat", f"{record.dataset.title}: {caveat.rstrip('.')}."): caveat,
         (
             "chance",
             f"At chance level{_for_some(guessing, cell)}: on clean rows it does no better than guessing.",
@@ -93,6 +93,7 @@ def cell_marks(row: Row, cell: Cell, rule: str) -> list[Mark]:
     }
     return [
         *(mark for mark, applies in usual.items() if applies),
+        *(Mark(reason, f"{_OUTDATED[reason]}, and not ranked.", warns=True) for reason in cell.outdated),
         *(Mark(word, sentence, warns=True) for (word, sentence), applies in amiss.items() if applies),
     ]
 
@@ -109,9 +110,7 @@ def value_marks(cell: Cell, rule: str, metric: str, condition: str) -> list[Mark
         sentence = f"Evaluated under an older version of {condition}, and not ranked."
         found.append(Mark("older condition", sentence, warns=True))
     if condition in cell.retrained_conditions:
-        sentence = (
-            f"Evaluated under {condition} on a model trained anew, which differs slightly from the run's."
-        )
+        sentence = f"Evaluated under {condition} on another model than the run's own, and not ranked."
         found.append(Mark("retrained", sentence, warns=True))
     if metric in _BY_DOUBT and cell.values(rule, metric, condition) and not cell.values(rule, "u_ece"):
         found.append(Mark("1 − confidence", "The method has no uncertainty, so the score is 1 − confidence."))
@@ -129,7 +128,7 @@ def why_empty(cell: Cell, rule: str, metric: str = "accuracy", condition: str = 
         return Mark(faults[0].word, " ".join(mark.sentence for mark in faults), faults[0].warns)
     if condition in cell.conditions or family_and_level(condition)[0] in _BY_NUMBER_OF_VIEWS:
         return Mark(BLANK)
-    if cell.runs[0].shipped:
+    if cell.shipped:
         return Mark("not shipped", f"The shipped runs were not evaluated under {condition}.")
     return Mark("not evaluated", f"Not evaluated: repeat its bench run with --conditions {condition}.")
 
@@ -150,11 +149,7 @@ def _for_some(seeds: Sequence[int], cell: Cell) -> str:
     """Names the seeds, unless they are all that the cell has."""
     if len(seeds) == len(cell.seeds):
         return ""
-    return f" for seed{'s' * (len(seeds) > 1)} {_listed(in_protocol_order(seeds))}"
-
-
-def _listed(seeds: Iterable[int]) -> str:
-    return ", ".join(map(str, seeds))
+    return f" for {'seeds' if seeds[1:] else 'seed'} {', '.join(map(str, in_protocol_order(seeds)))}"
 
 
 def _sentence(text: str) -> str:

@@ -4,9 +4,7 @@ Values are averaged over a condition's draws, then over a seed's folds, then see
 """
 
 import math
-from collections.abc import Collection
-
-_SETTLED_DIGITS = 9
+from collections.abc import Collection, Iterable
 
 
 def mean(values: Collection[float]) -> float:
@@ -14,19 +12,16 @@ def mean(values: Collection[float]) -> float:
     return math.fsum(values) / len(values)
 
 
-def spread(values: Collection[float]) -> float | None:
-    """The population standard deviation. One value has none."""
-    if len(values) < 2:
-        return None
-    centre = mean(values)
-    return math.sqrt(mean([(value - centre) ** 2 for value in values]))
-
-
-def settled(value: float) -> float:
-    """For ranking: without the last bits, which can differ between two means that are equal."""
-    return round(float(value), _SETTLED_DIGITS)
-
-
 def printed(value: float, digits: int = 2, signed: bool = False) -> str:
-    text = f"{value:{'+' if signed else ''}.{digits}f}"
+    """The last bits are dropped first, so that two equal means on a rounding edge print alike."""
+    text = f"{round(float(value), digits + 3):{'+' if signed else ''}.{digits}f}"
     return text.lstrip("+-") if float(text) == 0 else text
+
+
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def listed(names: Iterable[str]) -> str:
+    *rest, last = names
+    return f"{', '.join(rest)} and {last}" if rest else last

@@ -1,7 +1,8 @@
 """Telling a user's datasets apart, and finding the one that a path means.
 
 A dataset is named after its file, so two files can have one name. Runs of one name are on one dataset if
-they were read from the same place or had the same content. Its older contents are its older versions.
+they were read from the same place or had the same content. Its older contents are its older versions. The
+same content under two names is one dataset too, and keeps the first name.
 """
 
 import logging
@@ -18,7 +19,7 @@ from benchmark._store.record import DatasetInfo
 
 log = logging.getLogger("benchmark")
 
-_UNPLACED = ""  # The runs of format 1 do not say where their data was.
+_UNPLACED = ""  # Not every run says where its data was.
 
 
 @dataclass(frozen=True)
@@ -35,24 +36,26 @@ class DataFile:
         path, found = os.path.expanduser(text), []  # noqa: PTH111 (pathlib raises on an unknown user)
         if text.strip().lower() in ("all", *_data.cards()) or not os.path.exists(path):  # noqa: PTH110
             return None
-        for gaps in ((False, False), (True, False), (False, True), (True, True)):
+        for impute, drop in ((False, False), (True, False), (False, True), (True, True)):
+            options = _data.DataOptions(offline=True, impute=impute, drop_incomplete=drop)
             try:
-                found.append(_data.load(text, _data.DataOptions(None, True, *gaps)))
+                found.append(_data.load(text, options))
             except BenchError:
                 continue
-            if not any(gaps):
+            if not (impute or drop):
                 break
         name = found[0].name if found else Path(text).stem
         return cls(str(Path(path).resolve()), name, frozenset(dataset.content_hash for dataset in found))
 
 
 def tell_apart(runs: Iterable[Run], files: Collection[DataFile], taken: Collection[str]) -> None:
-    """Rename the datasets that share a name, after the end of their paths.
+    """Give copies of a dataset one name, and rename datasets that share one after the end of their paths.
 
     `files` are those that the user named: their content identifies runs that have no location.
     """
-    named = defaultdict(list)
-    for run in sorted(runs, key=lambda run: run.record.created):
+    runs, named = sorted(runs, key=lambda run: run.record.created), defaultdict(list)
+    _name_copies_alike([run for run in runs if run.record.dataset.location])
+    for run in runs:
         named[run.record.dataset.name].append(run)
     for name, alike in named.items():
         homes = _homes([run.record.dataset for run in alike], [file for file in files if file.name == name])
@@ -65,6 +68,19 @@ def tell_apart(runs: Iterable[Run], files: Collection[DataFile], taken: Collecti
         for run, home in zip(alike, homes, strict=True):
             if (new := names.get(home, name)) != name:
                 run.record = replace(run.record, dataset=replace(run.record.dataset, name=new, title=new))
+
+
+def _name_copies_alike(runs: Sequence[Run]) -> None:
+    """`runs` come oldest first. Two places are copies while their newest runs have the same content."""
+    newest = {run.record.dataset.location: run.record.dataset for run in runs}
+    first: dict[str, DatasetInfo] = {}
+    for info in newest.values():
+        first.setdefault(info.content_hash, info)
+    for run in runs:
+        info = run.record.dataset
+        original = first[newest[info.location].content_hash]
+        if original.location != info.location:
+            run.record = replace(run.record, dataset=replace(info, name=original.name, title=original.title))
 
 
 def _homes(datasets: Sequence[DatasetInfo], files: Collection[DataFile]) -> list[str]:

@@ -10,10 +10,10 @@ from typing import Any
 from benchmark._analysis import packed
 from benchmark._analysis.catalog import CLEAN, Metric
 from benchmark._analysis.measuring import Measurer
+from benchmark._analysis.packed import ShippedRun
 from benchmark._analysis.results import Results
 from benchmark._analysis.rows import Row
 from benchmark._analysis.runs import FIRST_VERSION, Run
-from benchmark._analysis.shipped import ShippedRun
 from benchmark._files import atomic, safe_name
 from benchmark._store.record import Announcement, Result
 
@@ -24,7 +24,7 @@ _PRIVATE = ("traceback", "factors", "arrays_bytes", "revision", "stem")
 
 def update(folder: Path, results: Results) -> list[Path]:
     """Store the newest version of each cell of `results`, keep all other cells, and list what changed."""
-    new_runs = [run for _, _, cell in results.distinct_cells() for run in cell.runs if _is_whole(run)]
+    new_runs = [run for _, _, cell in results.distinct_cells for run in cell.runs if _is_whole(run)]
     touched = {_path(folder, run) for run in new_runs}
     measurer = Measurer()
     measurer.choose(max((len(run.record.dataset.view_dims) for run in new_runs), default=0))
@@ -42,7 +42,7 @@ def update(folder: Path, results: Results) -> list[Path]:
         files[path] += [cell[key] for key in sorted(cell)]
     built_in = [metric for metric in measurer.metrics.values() if metric.builtin and metric.function]
     texts = {path: "".join(_lines(runs, built_in)) for path, runs in files.items()}
-    texts |= _sweep_files(folder, old_sweeps, results.requests)
+    texts |= _sweep_files(folder, old_sweeps, results.announcements)
     return [path for path, text in texts.items() if _write_if_changed(path, text)]
 
 
@@ -78,7 +78,7 @@ def _lines(runs: Sequence[Run], built_in: Sequence[Metric]) -> Iterator[str]:
         line = {
             name: value for name, value in fields.items() if name not in previous or previous[name] != value
         }
-        line["split"] = run.split_hash()
+        line["split"] = run.split_hash
         line["scores"] = {rule: [_values(run, rule, metric) for metric in had] for rule in run.rules}
         yield json.dumps(line, separators=(",", ":"), allow_nan=False) + "\n"
         previous |= fields

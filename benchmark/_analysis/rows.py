@@ -6,7 +6,8 @@ from typing import Any
 
 from benchmark._protocol.protocol import HELD_OUT_FRACTION, Protocol
 
-STANDARD = Protocol()
+OWN_SPLIT = "auto"  # In a row: whichever split each dataset has by default.
+STANDARD = Protocol(split=OWN_SPLIT)
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,3 @@ def protocol_tags(protocol: Protocol) -> list[str]:
         f"precision={protocol.precision}": protocol.precision != STANDARD.precision,
     }
     return [tag for tag, applies in tags.items() if applies]
-
-
-def splitting(protocol: Protocol) -> tuple[str, int]:
-    """Rows that agree on this are tested on the same samples, seed for seed."""
-    return protocol.split, protocol.folds

@@ -55,6 +55,10 @@ class Run(ABC):
         return () if self.failed else self.result.epochs
 
     @property
+    def splitting(self) -> tuple[str, int]:
+        return self.record.protocol.split, self.record.protocol.folds
+
+    @property
     def hardware(self) -> str:
         on_gpu = self.result.device not in ("", "cpu")
         unrecorded = "a processor that was not recorded"
@@ -97,6 +101,7 @@ class Run(ABC):
     def at_chance(self, rule: str) -> bool:
         """Whether it did no better than guessing on the clean rows."""
 
+    @property
     @abstractmethod
     def split_hash(self) -> str:
         """Identifies the test rows. Empty if they are unknown."""

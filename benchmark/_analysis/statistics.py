@@ -1,7 +1,7 @@
-"""Statistical tests. Those over datasets follow Demšar (JMLR 2006)."""
+"""Statistical tests on plain numbers. Those over datasets follow Demšar (JMLR 2006)."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,50 +9,86 @@ from scipy import stats
 
 ALPHA = 0.05
 
-PerSeed = Mapping[int, float]
-
 
 @dataclass(frozen=True)
-class Difference:
+class Estimate:
+    """A mean difference. Without any variance there is nothing to test it against."""
+
     mean: float
-    margin: float  # Half the width of its confidence interval.
-    datasets: int
+    variance: float = 0.0  # Of that mean.
+    freedom: float = math.inf
+    slack: float = 0.0  # A continuity correction: so much of the difference does not count.
 
     @property
-    def sign(self) -> int:
-        """0 if the difference is inside the seed noise."""
-        return 0 if abs(self.mean) <= self.margin + 1e-9 else 1 if self.mean > 0 else -1
+    def p(self) -> float | None:
+        """Two-sided."""
+        if not self.variance:
+            return None
+        t = max(0.0, abs(self.mean) - self.slack) / math.sqrt(self.variance)
+        return float(2 * stats.t.sf(t, self.freedom))
 
-    def shown(self, digits: int = 2) -> str:
-        return f"{round(self.mean, digits) + 0.0:+.{digits}f} ± {self.margin:.{digits}f}".replace("-", "−")
+    def margin(self, alpha: float = ALPHA) -> float | None:
+        """Half the width of its confidence interval."""
+        if not self.variance:
+            return None
+        return self.slack + float(stats.t.ppf(1 - alpha / 2, self.freedom)) * math.sqrt(self.variance)
+
+    def sign(self, alpha: float = ALPHA) -> int:
+        """0 unless it is significant."""
+        return int(np.sign(self.mean)) if self.p is not None and self.p < alpha else 0
 
 
-def paired_difference(pairs: Iterable[tuple[PerSeed, PerSeed]], alpha: float = ALPHA) -> Difference | None:
-    """First less second, paired by seed and averaged over datasets, each of which gives one pair.
+def on_drawn_splits(differences: np.ndarray, test_share: float, resolution: float = 0.0) -> Estimate:
+    """Nadeau and Bengio's corrected test (Machine Learning 2003), from one difference for each split.
 
-    On one dataset this is the paired t-test. Several are combined as by Welch and Satterthwaite. A dataset
-    needs two shared seeds to count, and without any such dataset there is no result.
+    The splits resample the same rows, so the variance of the mean is (1/n + test/train) s², and not s²/n.
+    Differences that agree to within `resolution` differ by rounding alone.
     """
-    samples = [[first[seed] - second[seed] for seed in first if seed in second] for first, second in pairs]
-    samples = [sample for sample in samples if len(sample) > 1]
-    if not samples:
-        return None
-    sizes = np.array([len(sample) for sample in samples])
-    variances = np.array([np.var(sample, ddof=1) for sample in samples]) / sizes
-    margin = 0.0
-    if variances.sum() > 1e-24:
-        freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
-        margin = stats.t.ppf(1 - alpha / 2, freedom) * math.sqrt(variances.sum()) / len(samples)
-    return Difference(float(np.mean([np.mean(sample) for sample in samples])), float(margin), len(samples))
+    count = len(differences)
+    variance = _variance(differences, resolution) * (1 / count + test_share / (1 - test_share))
+    return Estimate(float(differences.mean()), variance, count - 1)
 
 
-def mean_ranks(scores: np.ndarray) -> np.ndarray:
-    """[methods, datasets] -> [methods]. The highest score has rank 1, and ties share their ranks."""
-    return stats.rankdata(-scores, axis=0).mean(1)
+def on_stored_split(differences: np.ndarray, without: np.ndarray, resolution: float = 0.0) -> Estimate:
+    """From one difference for each seed, and their mean `without` each block of the test rows in turn.
+
+    The variance is that of the seeds plus the jackknife's, which stands for the sampling of the test rows.
+    The block that matters most is discounted, as one row is in McNemar's test with Edwards's correction.
+    """
+    seeds, blocks, mean = len(differences), len(without), float(differences.mean())
+    of_rows = float(without.var()) * (blocks - 1) if np.ptp(without) > 1e-9 else 0.0
+    parts = [(_variance(differences, resolution) / seeds, seeds - 1), (of_rows, blocks - 1)]
+    return Estimate(mean, *_summed(parts), slack=float(np.abs(without - mean).max()))
+
+
+def averaged(units: Sequence[Sequence[Estimate]]) -> Estimate:
+    """The mean over datasets. Units are independent, and the datasets of one unit have the same samples.
+
+    Within a unit the standard errors add up, as they would if its datasets always erred together.
+    """
+    count = sum(map(len, units))
+    parts = [
+        ((sum(math.sqrt(e.variance) for e in unit) / count) ** 2, min(e.freedom for e in unit))
+        for unit in units
+    ]
+    mean = math.fsum(e.mean for unit in units for e in unit) / count
+    return Estimate(mean, *_summed(parts), slack=max(e.slack for unit in units for e in unit) / count)
+
+
+def _variance(values: np.ndarray, resolution: float) -> float:
+    return float(values.var(ddof=1)) if np.ptp(values) > resolution else 0.0
+
+
+def _summed(parts: Sequence[tuple[float, float]]) -> tuple[float, float]:
+    """The sum of independent variances, and its degrees of freedom as by Welch and Satterthwaite."""
+    total = sum(variance for variance, _ in parts)
+    if not total:
+        return 0.0, math.inf
+    return total, total**2 / sum(variance**2 / freedom for variance, freedom in parts)
 
 
 def friedman(scores: np.ndarray) -> tuple[float, float] | None:
-    """The statistic and p-value. It takes three methods and two datasets."""
+    """The statistic and p-value for [methods, datasets]. It takes three methods and two datasets."""
     if scores.shape[0] < 3 or scores.shape[1] < 2:
         return None
     if (scores == scores[0]).all():
@@ -62,9 +98,18 @@ def friedman(scores: np.ndarray) -> tuple[float, float] | None:
 
 
 def wilcoxon(differences: np.ndarray) -> float:
-    """The two-sided p-value of the signed-rank test. Zeros are dropped."""
+    """The exact two-sided p-value of the signed-rank test, also with ties. Zeros are dropped.
+
+    SciPy's is approximate once there is a tie among more than 13 differences.
+    """
     differences = differences[differences != 0]
-    return float(stats.wilcoxon(differences).pvalue) if len(differences) > 1 else 1.0
+    ranks = (2 * stats.rankdata(np.abs(differences))).astype(int)  # Doubled, since tied ranks end in a half.
+    chances = np.zeros(ranks.sum() + 1)  # Of each sum of the positive ranks, if every sign is a coin flip.
+    chances[0] = 1
+    for rank in ranks:
+        chances = (chances + np.roll(chances, rank)) / 2
+    smaller = min(ranks[differences > 0].sum(), ranks[differences < 0].sum())
+    return min(1.0, float(2 * chances[: smaller + 1].sum()))
 
 
 def least_wilcoxon(pairs: int, comparisons: int) -> float:

@@ -74,6 +74,7 @@ class StoredRun(Run):
             if name.startswith("curve/") and len(array)
         }
 
+    @cached_property
     def split_hash(self) -> str:
         rows = self.arrays("", ["test_rows"]).get("test_rows")
         return "" if rows is None else digest(np.sort(rows).tolist(), 8)
@@ -107,7 +108,7 @@ class StoredRun(Run):
 
     def _outcomes(self, rule: str, in_full: bool, only: str | None = None) -> dict[str, Draws]:
         """Those of every condition, or of the clean one and `only`. `in_full` adds all the probabilities."""
-        record, names = self.result, [*OF_THE_DRAWS, *["all_probabilities"] * in_full]
+        record, names = self.result, [*OF_THE_DRAWS, "all_probabilities"] if in_full else OF_THE_DRAWS
         own = self.arrays(rule, [*OF_THE_ROWS, *names])
         rows = {name: own[name] for name in OF_THE_ROWS if name in own}
         apart = {name: e for name, e in self._evaluations.items() if only in (None, name)}

@@ -1,7 +1,8 @@
 """The sweeps that were asked for, as grids of rows."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -14,6 +15,7 @@ from benchmark._store.record import Announcement
 class Sweep:
     base: Row  # With the settings that stay fixed.
     axes: tuple[tuple[str, tuple[Any, ...]], ...]  # Each setting and its values.
+    seeds: tuple[int, ...] = field(default=(), repr=False)  # Those that it was asked for, if they are known.
 
     @property
     def names(self) -> list[str]:
@@ -29,16 +31,14 @@ class Sweep:
         return [self.base.with_settings(point) for point in self.points]
 
 
-def sweeps_of(requests: Iterable[Announcement]) -> list[Sweep]:
+def sweeps_of(announced: Iterable[tuple[Row, Announcement]]) -> list[Sweep]:
     """Each distinct sweep once, with its settings and their values in order."""
-    sweeps = {
-        Sweep(
-            Row.of(request.method, request.settings, request.protocol),
-            tuple((name, _ordered(values)) for name, values in sorted(request.sweep.items())),
-        )
-        for request in requests
-        if request.sweep and all(request.sweep.values())
-    }
+    seeds = defaultdict(set)
+    for base, asked in announced:
+        if asked.sweep and all(asked.sweep.values()):
+            axes = tuple((name, _ordered(values)) for name, values in sorted(asked.sweep.items()))
+            seeds[base, axes].update(asked.seeds)
+    sweeps = [Sweep(base, axes, tuple(sorted(found))) for (base, axes), found in seeds.items()]
     return sorted(sweeps, key=lambda sweep: (sweep.base.name, repr(sweep.axes)))
 
 

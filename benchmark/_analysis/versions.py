@@ -8,10 +8,10 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from benchmark._analysis.catalog import CLEAN
-from benchmark._analysis.cells import Cell
+from benchmark._analysis.cells import Cell, Outdated
 from benchmark._analysis.naming import family_and_level
 from benchmark._analysis.runs import Run
-from benchmark._store.record import Announcement
+from benchmark._store.record import Announcement, Record
 
 Date = tuple[bool, str]
 
@@ -38,6 +38,8 @@ class Versions:
         self._code, self._data, self._scenarios, self._spoilt = _History(), _History(), _History(), _History()
         self._revised: dict[tuple[str, str], str] = defaultdict(str)  # By method and code.
         self._asked: dict[tuple[str, str, str], str] = defaultdict(str)  # By those and the data's hash.
+        self._tested = _History()
+        self._commands: dict[tuple[str, str], list[Announcement]] = defaultdict(list)  # The newest first.
         renamed = {}
         for run in self.oldest_first:
             record, date = run.record, _date(run)
@@ -47,10 +49,13 @@ class Versions:
             renamed[run.stored_name, record.dataset.content_hash] = record.dataset.name
             method = record.method.name, record.method.code
             self._revised[method] = max(self._revised[method], record.revision)
+            if run.split_hash:
+                self._tested.note(*_split(run), date)
             for name, (rows, created) in _spoilt_rows(run).items():
                 self._spoilt.note(_place(run, name), rows, (not run.shipped, created))
-        for asked in announcements:
+        for asked in sorted(announcements, key=lambda each: each.created, reverse=True):
             if asked.created:  # A shipped one has no date: it only names a sweep.
+                self._commands[asked.method, asked.code].append(asked)
                 self._code.note(asked.method, asked.code, (True, asked.created))
                 for data in renamed.keys() & asked.datasets.items():
                     place = asked.method, asked.code, data[1]
@@ -83,14 +88,22 @@ class Versions:
             for name, (rows, _) in _spoilt_rows(run).items()
             if not self._spoilt.is_current(_place(run, name), rows)
         }
+        scenario = _family(record.scenario), record.scenario_code
+        outdated = {
+            Outdated.CODE: not self._code.is_current(*method),
+            Outdated.UNCONFIRMED: confirmed < self._revised[method],
+            Outdated.NUMERICS: record.numerics != self._numerics,
+            Outdated.DATA: not self._on_current_data(best),
+            Outdated.SCENARIO: not self._scenarios.is_current(*scenario) or CLEAN in spoilt_otherwise,
+            Outdated.SPLIT: any(
+                run.split_hash and not self._tested.is_current(*_split(run)) for run in members.values()
+            ),
+        }
+        last_asked = next((each.seeds for each in self._commands[method] if _asks_for(each, record)), [])
         return Cell(
             [members[key] for key in sorted(members)],
-            older_code=not self._code.is_current(record.method.name, record.method.code),
-            older_numerics=record.numerics != self._numerics,
-            older_data=not self._on_current_data(best),
-            older_scenario=not self._scenarios.is_current(_family(record.scenario), record.scenario_code)
-            or CLEAN in spoilt_otherwise,
-            unconfirmed=confirmed < self._revised[method],
+            asked={*last_asked, *(seed for seed, _ in members)},
+            outdated=[reason for reason, applies in outdated.items() if applies],
             spoilt_otherwise=spoilt_otherwise - {CLEAN},
             versions=self._conditions,
         )
@@ -115,6 +128,17 @@ def _date(run: Run) -> Date:
     return not run.shipped, run.record.created
 
 
+def _asks_for(command: Announcement, record: Record) -> bool:
+    config = record.defaults | record.config
+    return (
+        command.protocol == record.protocol
+        and record.dataset.content_hash in command.datasets.values()
+        and record.scenario in (command.scenarios or [""])
+        and all(config.get(name) in values for name, values in command.sweep.items())
+        and record.serves(command.settings | {name: config[name] for name in command.sweep})
+    )
+
+
 def _family(name: str) -> str:
     return family_and_level(name)[0]
 
@@ -128,10 +152,16 @@ def _spoilt_rows(run: Run) -> dict[str, tuple[str, str]]:
 
 
 def _place(run: Run, condition: str) -> Hashable:
-    """Runs that share this should have met the same rows."""
+    """Runs that share this should have been damaged alike."""
     record = run.record
-    split = record.dataset.content_hash, record.protocol.split, record.protocol.folds
-    return *split, record.seed, record.fold, record.scenario, condition
+    return record.dataset.name, record.dataset.content_hash, *run.splitting, record.scenario, condition
+
+
+def _split(run: Run) -> tuple[Hashable, str]:
+    """Runs that share the first should have been split alike. The second says how this one was."""
+    record = run.record
+    place = _place(run, CLEAN), record.scenario_code, record.seed, record.fold
+    return place, run.split_hash + record.protocol.stored_validation
 
 
 def _condition_versions(runs: Sequence[Run]) -> dict[str, list[str]]:
@@ -147,4 +177,5 @@ def _condition_versions(runs: Sequence[Run]) -> dict[str, list[str]]:
 
 def _version(run: Run) -> tuple[Any, ...]:
     record = run.record
-    return run.shipped, record.method.code, record.numerics, record.dataset.content_hash, record.scenario_code
+    data = record.dataset.content_hash, record.dataset.grouped, record.protocol.stored_validation
+    return run.shipped, record.method.code, record.numerics, data, record.scenario_code

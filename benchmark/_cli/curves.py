@@ -7,7 +7,6 @@ import click
 
 from benchmark._cli.filters import filters_of, narrowing_options
 from benchmark._errors import BenchError
-from benchmark._files import atomic
 
 _FORMATS = (".pdf", ".png")
 
@@ -24,6 +23,7 @@ def curves(results: Path, out: Path | None, logarithmic: bool, **narrowing: Any)
     """Plot each loss term, and the accuracy, against the epoch."""
     from benchmark._analysis.loading import load
     from benchmark._report.figures.learning import learning_curves
+    from benchmark._report.output_folder import CURVES, OutputFolder
     from benchmark._report.render.images import rendered
 
     out = out or results / "report"
@@ -34,7 +34,6 @@ def curves(results: Path, out: Path | None, logarithmic: bool, **narrowing: Any)
     else:
         raise BenchError(f"--out {out}: give a .pdf file, a .png file or a folder")
     image = rendered(learning_curves(load(results, filters=filters_of(**narrowing)), logarithmic))
-    for path in paths:
-        with atomic(path) as scratch:
-            scratch.write_bytes(image.pdf if path.suffix.lower() == ".pdf" else image.png)
+    files = {path.name: image.pdf if path.suffix.lower() == ".pdf" else image.png for path in paths}
+    OutputFolder(paths[0].parent, f"{CURVES} {paths[0].stem}").write(files)
     click.echo(f"Wrote {' and '.join(map(str, paths))}", err=True)

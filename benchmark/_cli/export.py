@@ -43,7 +43,8 @@ def export(
     The columns are method,dataset,seed,selection,condition,metric,value.
     """
     from benchmark._analysis import export as lines
-    from benchmark._analysis.loading import load, reference_folder
+    from benchmark._analysis.loading import load
+    from benchmark._analysis.packed import reference_folder
     from benchmark._analysis.spreadsheet import write_csv
 
     if predictions and (reference or metric):

@@ -1,5 +1,6 @@
 """`bench report` and `bench spec`."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,12 @@ _SPEC_KEYS = {
 @click.option("--latex", is_flag=True, help="Also write booktabs tables, and a document that includes them.")
 @_selection_option
 @_reference_option
+@click.option(
+    "--settings",
+    type=click.Choice(("best", "released", "all"), case_sensitive=False),
+    help="Show a method by its tuned row, as released, or both ways.  "
+    "[default: best with --reference, else all]",
+)
 @click.option("--metric", metavar="NAME", help="Print this metric's table, such as u_ece or macro_f1.")
 @click.option("--ours", metavar="NAME", help="Your method: it comes last, and the tests compare with it.")
 @click.option("--baseline", metavar="NAME", help="The method that the statistical tests compare with.")
@@ -111,7 +118,7 @@ def spec(file: Path, **options: Any) -> None:
     from benchmark._report import ReportOptions
     from benchmark._report.spec.starter import starter
 
-    if file.exists():
+    if os.path.lexists(file):
         raise BenchError(f"{file} exists, and is left as it is: give another name")
     text = starter(Path("paper.toml") if str(file) == "-" else file, ReportOptions(**options))
     if str(file) == "-":

@@ -1,91 +1,94 @@
-"""The default report: its sections, and what makes each."""
+"""`bench report`: the default sections, and after them the paper's, where they apply."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from benchmark._errors import BenchError
-from benchmark._paper import claims, gaps, planning, sensitivity
+from benchmark._analysis.loading import Loaded
+from benchmark._paper import claims, gaps, paper, plain, planning, sensitivity
 from benchmark._paper.coverage import PaperScope
-from benchmark._paper.figures import routing, single_views, under_noise
-from benchmark._paper.tables import beside_published, lead, reproductions, setup
-from benchmark._report import ReportOptions, writer
+from benchmark._paper.figures import routing, single_views
+from benchmark._paper.tables import beside_published, lead, setup
+from benchmark._report import ReportOptions, default, writer
 from benchmark._report.document import Output, Section, Table
-from benchmark._report.tables import damaged, overview, ranks
-
-
-def _figure3(scope: PaperScope) -> list[Output]:
-    datasets = scope.examples("figure3", scope.principal_rows)
-    return [
-        *under_noise.densities(scope),
-        *under_noise.curves(scope),
-        *reproductions.noise_response(scope, datasets),
-    ]
-
+from benchmark._report.output_folder import REPORT, WHOLE, OutputFolder
+from benchmark._report.scope import Scope
+from benchmark._report.tables.swept import every_sweep
 
 _SECTIONS: dict[str, tuple[str, Callable[[PaperScope], Sequence[Output]]]] = {
-    "accuracy": ("Accuracy", partial(overview.main_table, metric="accuracy")),
-    "u-ece": ("U-ECE", partial(overview.main_table, metric="u_ece")),
-    "table1": ("Table 1: accuracy", partial(reproductions.methods_table, number=1, metric="accuracy")),
-    "table2": ("Table 2: U-ECE", partial(reproductions.methods_table, number=2, metric="u_ece")),
-    "table3": ("Table 3: view strength", reproductions.view_strength),
-    "table4": ("Table 4: ablations", reproductions.ablations),
+    "routing": ("Routing", routing.charts),
+    "table1": ("Table 1: accuracy", partial(plain.methods_table, item="table1")),
+    "table2": ("Table 2: U-ECE", partial(plain.methods_table, item="table2")),
+    "table3": ("Table 3: view strength", partial(plain.methods_table, item="table3")),
+    "table4": ("Table 4: ablations", plain.ablations),
     "table5": ("Table 5: datasets", setup.dataset_statistics),
     "table6": ("Table 6: settings", setup.per_dataset_settings),
-    "table7": ("Table 7: accuracy", partial(reproductions.methods_table, number=7, metric="accuracy")),
-    "table8": ("Table 8: calibration", reproductions.calibration_summary),
+    "table7": ("Table 7: accuracy", partial(plain.methods_table, item="table7")),
+    "table8": ("Table 8: calibration", setup.calibration_summary),
     "figure1b": ("Figure 1b: branch depth", single_views.branch_depth),
     "figure1c": ("Figure 1c: single views", partial(single_views.view_calibration, item="figure1c")),
-    "figure3": ("Figure 3: noise", _figure3),
+    "figure3": ("Figure 3: noise", plain.under_noise),
     "figure4": ("Figure 4: sensitivity", partial(sensitivity.sensitivity, number=4)),
     "figure5": ("Figure 5: sensitivity", partial(sensitivity.sensitivity, number=5)),
     "figure6": ("Figure 6: single views", partial(single_views.view_calibration, item="figure6")),
     "claims": ("The paper's claims", claims.table),
     "lead": ("Is the lead real?", lead.tables),
     "published": ("Ours beside published", beside_published.tables),
-    "oracle": ("Oracle selection", overview.oracle_gain),
-    "statistics": ("Ranks and tests", ranks.outputs),
-    "robustness": ("Corrupted test sets", overview.robustness),
-    "conditions": ("Added conditions", damaged.added_conditions),
-    "scenarios": ("Scenarios", damaged.scenarios),
-    "routing": ("Routing", routing.charts),
-    "metrics": ("Further metrics", overview.further_metrics),
-    "sweeps": ("Sweeps", sensitivity.other_sweeps),
 }
 
 
-def sections(scope: PaperScope) -> list[Section]:
-    """A section for each item that was asked for. It is empty if the results do not allow it."""
-    return [Section(item, _SECTIONS[item][0], _SECTIONS[item][1](scope)) for item in scope.items]
-
-
 def write_report(options: ReportOptions) -> str:
-    loaded = writer.read_results(
-        options, allow_empty=bool(options.items) and not planning.needs(options.items)
-    )
+    """The items that the folder already holds are written again too, so that none is left out of date."""
+    asked = planning.item_names(options.items) if options.items else [WHOLE]
+    loaded = writer.read_results(options, allow_empty=WHOLE not in asked and not planning.needs(asked))
     loaded.require_rule(options.selection)
-    scope = PaperScope(loaded, options)
-    found = sections(scope)
-    remarks = gaps.remarks(scope, found)
-    found = [section for section in found if section.outputs]
-    if metric := scope.metric:
-        printed = overview.main_table(scope, metric) or damaged.scenario_tables_of(scope, metric)
-        if not printed:
-            raise BenchError(f"none of these runs has the metric {metric}: choose another")
+    folder = OutputFolder(options.folder, REPORT)
+    held = [item for item in (WHOLE, *paper.ITEMS) if item in (*asked, *folder.items)]
+    scope, of_paper = scopes(loaded, options, held)
+    found = sections(scope, of_paper)
+    wanted = [each for each in found if each.item in _spelt_out(loaded, asked)]
+    if scope.metric:
+        printed = default.chosen_tables(scope)
         for table in printed:
-            found = _including(found, table)
+            found = default.including(found, table)
+    elif asked in ([WHOLE], list(paper.ITEMS)):
+        printed = default.headlines(scope, wanted)
     else:
-        whole = scope.items == planning.item_names(["all"])
-        chosen = [section for section in found if not whole or section.item in ("accuracy", "u-ece")]
-        printed = [output for section in chosen for output in section.outputs if isinstance(output, Table)]
-        printed += damaged.own_accuracies(scope) if whole else []
-    writer.write_sections(scope, found, remarks)
+        printed = [output for each in wanted for output in each.outputs if isinstance(output, Table)]
+    remarks = [*default.remarks(scope), *gaps.remarks(of_paper, wanted)]
+    writer.write_sections(folder, scope, [each for each in found if each.outputs], remarks, held)
     return writer.for_terminal(printed)
 
 
-def _including(sections: list[Section], table: Table) -> list[Section]:
-    """`table` takes the place of the one of its name, which may have fewer rows, or else comes first."""
-    if not any(output.name == table.name for section in sections for output in section.outputs):
-        return [Section(table.name, table.title, [table]), *sections]
+def scopes(loaded: Loaded, options: ReportOptions, items: Sequence[str]) -> tuple[Scope, PaperScope]:
+    """That of the default sections, and that of the paper's."""
+    named = [item for item in items if item != WHOLE]
+    return Scope(loaded, options, paper.LINEUP), PaperScope(loaded, options, _spelt_out(loaded, items), named)
+
+
+def sections(scope: Scope, of_paper: PaperScope) -> list[Section]:
+    """One for each item. It is empty if the results do not allow it."""
+    makers = dict(default.SECTIONS)
+    if scope.metric in (None, "accuracy") and {"figure4", "figure5"} <= {*of_paper.items}:
+        makers["sweeps"] = "Sweeps", partial(every_sweep, shown=sensitivity.sensitivity_sweep(of_paper))
     return [
-        Section(s.item, s.title, [table if o.name == table.name else o for o in s.outputs]) for s in sections
+        *(
+            Section(item, title, make(scope))
+            for item, (title, make) in makers.items()
+            if item in of_paper.items
+        ),
+        *(
+            Section(item, title, make(of_paper))
+            for item, (title, make) in _SECTIONS.items()
+            if item in of_paper.items
+        ),
     ]
+
+
+def _spelt_out(loaded: Loaded, items: Sequence[str]) -> list[str]:
+    """A whole report has the paper's items if it has its method, or a baseline on one of its datasets."""
+    if WHOLE not in items:
+        return list(items)
+    runs = {(run.record.method.name, run.record.dataset.name) for run in loaded.results.runs}
+    if any(m == paper.METHOD or (m in paper.METHODS and d in paper.DATASETS) for m, d in runs):
+        return list(paper.ITEMS)
+    return [item for item in paper.ITEMS if item in (*items, *default.SECTIONS, "routing")]

@@ -1,8 +1,11 @@
 """Which of the stored rows and datasets each of the paper's tables and figures shows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
 
 from benchmark._analysis.loading import Loaded
+from benchmark._analysis.numbers import listed
 from benchmark._analysis.rows import Row
 from benchmark._paper import paper, planning
 from benchmark._report.choices import ReportOptions
@@ -10,9 +13,27 @@ from benchmark._report.scope import Scope
 
 
 class PaperScope(Scope):
-    def __init__(self, loaded: Loaded, options: ReportOptions) -> None:
-        self.items = planning.item_names(options.items)
-        super().__init__(loaded, options, paper.LINEUP)
+    """It shows methods as released. `named_items` are those of `items` that were named outright."""
+
+    def __init__(
+        self, loaded: Loaded, options: ReportOptions, items: Sequence[str], named_items: Sequence[str]
+    ) -> None:
+        self.items, self.named_items = items, named_items
+        super().__init__(loaded, replace(options, settings="released"), paper.LINEUP)
+
+    @cached_property
+    def ablation_rows(self) -> list[Row]:
+        """A row for each variant of Table 4, or none."""
+        settings = [variant.settings for variant in paper.ITEMS["table4"].variants]
+        wanted = planning.datasets_of("table4", self.loaded.filters.datasets, self.items)
+        return self.family(paper.METHOD, settings, wanted) or self.family(paper.METHOD, settings)
+
+    def omissions(self, item: str, rows: Sequence[Row], datasets: Sequence[str]) -> list[str]:
+        """A note of the paper's methods and datasets that the table does not show."""
+        shown, present = {row.method for row in rows}, self.present(rows, datasets)
+        absent = [self.method_title(method) for method in paper.ITEMS[item].methods if method not in shown]
+        absent += [self.dataset_title(name) for name in paper.ITEMS[item].datasets if name not in present]
+        return [f"The paper's table also has {listed(absent)}."] if absent else []
 
     def item_datasets(self, item: str, rows: Iterable[Row]) -> list[str]:
         """The item's datasets. If `rows` have none of them, those that they do have stand in."""

@@ -1,31 +1,17 @@
-"""What a report lacks, in sentences that name the command for it."""
+"""Which of the paper's items a report lacks, in sentences that name the command for it."""
 
-import shlex
 from collections.abc import Sequence
-from pathlib import Path
 
 from benchmark._paper import paper, planning
 from benchmark._paper.coverage import PaperScope
+from benchmark._report import filling
 from benchmark._report.document import Section
-from benchmark._report.ledger import counted, listed
 
 
 def remarks(scope: PaperScope, sections: Sequence[Section]) -> list[str]:
-    found = []
-    failed = {
-        run
-        for row in scope.rows
-        for name in scope.datasets
-        for run in scope.cell(row, name).runs
-        if run.failed
-    }
-    if failed:
-        found.append(f"{counted(len(failed), 'run')} failed: `bench status` gives the causes.")
-    admitted = [row for row in scope.results.rows if scope.loaded.admits(row)]
-    if ruled_out := [row.name for row in admitted if not scope.present([row], scope.results.labels)]:
-        found.append(f"Left out for lack of the selection rule {scope.rule}: {listed(ruled_out)}.")
     if scope.rule == "validation":  # `bench reproduce` holds out no rows.
-        return found
+        return []
+    found = []
     of_paper = [section for section in sections if section.item in paper.PAPER_ITEMS]
     absent = [section.item for section in of_paper if not section.outputs and _needs(scope, section.item)]
     partial = [section.item for section in of_paper if section.outputs and _lacks_runs(scope, section.item)]
@@ -39,14 +25,16 @@ def remarks(scope: PaperScope, sections: Sequence[Section]) -> list[str]:
 def _reproduce(scope: PaperScope, items: Sequence[str]) -> str:
     """The command that runs what `items` lack, narrowed as this report is."""
     options = scope.options
-    words = ["bench", "reproduce", *items]
-    narrowing = {"--methods": scope.named_methods, "--datasets": options.datasets, "--seeds": options.seeds}
-    for flag, values in narrowing.items():
-        words += [flag, ",".join(dict.fromkeys(map(str, values)))] if values else []
-    words += ["--epochs", str(options.epochs)] if options.epochs else []
-    words += ["--selection", scope.rule] if scope.rule == "oracle" else []
-    words += ["--results", str(options.results)] if Path(options.results) != Path("results") else []
-    return shlex.join(words)
+    return filling.command(
+        options,
+        "reproduce",
+        *items,
+        methods=scope.named_methods,
+        datasets=options.datasets,
+        seeds=options.seeds,
+        epochs=[options.epochs] if options.epochs else [],
+        selection=["oracle"] if scope.rule == "oracle" else [],
+    )
 
 
 def _needs(scope: PaperScope, item: str) -> list[planning.Need]:
@@ -63,7 +51,7 @@ def _lacks_runs(scope: PaperScope, item: str) -> bool:
             rows = scope.family(need.method, [need.settings], need.datasets)
             done = set(scope.present(rows, need.datasets))
             if paper.ITEMS[item].per_row:
-                done = {dataset for dataset in done if not scope.cell(rows[0], dataset).runs[0].shipped}
+                done = {dataset for dataset in done if not scope.cell(rows[0], dataset).shipped}
         if not done.issuperset(need.datasets):
             return True
     return False

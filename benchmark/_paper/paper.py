@@ -1,20 +1,31 @@
 """What the paper's tables and figures hold."""
 
+import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
+from benchmark._analysis.naming import split_names
 from benchmark._paper import published
 from benchmark._report.lineup import Lineup
 
+SPEC = Path(__file__).with_name("tmur.toml")
+_SPEC = tomllib.loads(SPEC.read_text(encoding="utf-8"))
+_KEYS = {item["name"]: item for item in (*_SPEC["table"], *_SPEC["figure"])}
+
+
+def _rows(item: str) -> list[str]:
+    return split_names(_KEYS[item]["rows"])
+
+
+def _datasets(item: str) -> list[str]:
+    return split_names(_KEYS[item]["datasets"])
+
+
 METHOD = "tmur"
-METHODS = published.methods()
-DATASETS = [*published.datasets(1), *published.datasets(7)]
-GROUPS = (
-    dict.fromkeys(METHODS, "trusted")
-    | dict.fromkeys(("nlc", "mamc", "bcm"), "non-trusted")
-    | {METHOD: "ours"}
-)
+METHODS = _rows("table1")
+DATASETS = [*_datasets("table1"), *_datasets("table7")]
 VENUES = {
     "tmc": "ICLR'21",
     "tmdlo": "AAAI'22",
@@ -33,7 +44,11 @@ VENUES = {
     "bcm": "MM'25",
     "tmur": "arXiv'26",
 }
-LINEAR_METHODS = ("tmc", "etmc", "rcml", "tmcek")  # Their released networks have no hidden layer.
+LINEAR_METHODS = _rows("lead")[:-1]  # Their released networks have no hidden layer.
+SELF_TUNING = ("tef",)
+NOISE = ("noise-0.1", "noise-1", "noise-10")
+STRENGTH = {f"strength-{bound}": f"ρ = {bound}" for bound in (2, 5)}
+CALIBRATION_METRICS = ("accuracy", "prob_ece", "u_ece", "mean_uncertainty")
 
 
 @dataclass(frozen=True)
@@ -44,14 +59,21 @@ class Ablation:
     part: str = ""  # What it removes.
 
 
-FULL = Ablation("Full method", {}, METHOD)
-UNIFORM = Ablation("Uniform routing", {"routing": "uniform"}, part="The learned router")
+def _ablation(row: str, part: str, published_as: str | None = None) -> Ablation:
+    """One of the rows of Table 4, such as tmur[beta=0.0]."""
+    settings = tomllib.loads(row.partition("[")[2].removesuffix("]"))
+    return Ablation(_KEYS["table4"]["titles"][row], settings, published_as, part)
+
+
+(_BALANCE, _DIVERSITY, _ATTENTION), (_ROUTING, _COLLABORATIVE), (_FULL,) = _KEYS["table4"]["groups"]
+FULL = _ablation(_FULL, "", METHOD)
+UNIFORM = _ablation(_ROUTING, "The learned router")
 ABLATIONS = (
-    Ablation("w/o balance loss", {"beta": 0.0}, "tmur w/o balance", "The balance loss"),
-    Ablation("w/o diversity loss", {"gamma": 0.0}, "tmur w/o diversity", "The diversity loss"),
-    Ablation("w/o cross-attention", {"attention": False}, "tmur w/o attention", "Cross-view attention"),
+    _ablation(_BALANCE, "The balance loss", "tmur w/o balance"),
+    _ablation(_DIVERSITY, "The diversity loss", "tmur w/o diversity"),
+    _ablation(_ATTENTION, "Cross-view attention", "tmur w/o attention"),
     UNIFORM,
-    Ablation("w/o collaborative expert", {"collaborative": False}, part="The collaborative expert"),
+    _ablation(_COLLABORATIVE, "The collaborative expert"),
 )
 DEPTHS = (
     Ablation("1 layer"),
@@ -80,17 +102,17 @@ class Item:
 
 
 _SURFACES = ("handwritten", "scene", "pie", "landuse", "nus", "animal")
-_EXAMPLES = ("handwritten", "scene", "landuse", "pie")  # The paper does not name those of its Figure 3.
+_EXAMPLES = _datasets("figure3")
 _EVERYTHING = Item(METHODS, DATASETS)
 
 PAPER_ITEMS = {
-    "table1": Item(METHODS, published.datasets(1), continued_in="table7"),
-    "table2": Item(published.methods(2), published.datasets(2)),
-    "table3": Item(published.methods(3), published.datasets(3)),
-    "table4": Item([METHOD], published.datasets(4), "none", (*ABLATIONS, FULL)),
+    "table1": Item(METHODS, _datasets("table1"), continued_in="table7"),
+    "table2": Item(_rows("table2"), _datasets("table2")),
+    "table3": Item(_rows("table3"), _datasets("table3")),
+    "table4": Item([METHOD], _datasets("table4"), "none", (*ABLATIONS, FULL)),
     "table5": Item((), DATASETS, "none"),
     "table6": Item((), DATASETS, "none"),
-    "table7": Item(METHODS, published.datasets(7), continues="table1"),
+    "table7": Item(METHODS, _datasets("table7"), continues="table1"),
     "table8": Item([METHOD], published.datasets(8), "new"),
     "figure1b": Item(["tmc"], ["handwritten"], "none", DEPTHS, per_row=True),
     # The paper's dataset has to be downloaded by hand, so a second one stands by.
@@ -121,13 +143,15 @@ ITEMS = {
 
 LINEUP = Lineup(
     order=METHODS,
-    groups=GROUPS,
     titles={method: method.upper() for method in METHODS},
     subject=METHOD,
-    colour_order=[m for m in dict.fromkeys([*ITEMS["table3"].methods, *METHODS]) if m != METHOD],
     symbols=SYMBOLS,
 )
 
+INTERVAL = (
+    "its 95% interval by Nadeau and Bengio's corrected t-test, in which datasets that hold the same "
+    "samples are not taken for independent."
+)
 BASELINE_SETTINGS = (
     "The paper gives no settings for its baselines, and the released ones cannot produce some of its rows, "
     "such as RCML on LandUse."

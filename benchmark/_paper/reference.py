@@ -21,16 +21,15 @@ from benchmark._paper import shipping
     help="The folder that holds reference/, tables/ and figures/.  [default: the package's own]",
 )
 def main(results: Path | None, reports: Path) -> None:
-    """Pack the cells of RESULTS into reference/ and draw figures/, then rewrite tables/ from reference/.
+    """Pack the cells of RESULTS into reference/, then rewrite the tables and figures that the pages link to.
 
-    Cells that RESULTS lacks stay as they are. Without RESULTS, only what needs no predictions is rewritten.
+    Cells that RESULTS lacks stay as they are.
     """
     try:
-        own = load(results) if results else None
-        if own:
-            changed = packing.update(reports / "reference", own.results)
+        if results:
+            changed = packing.update(reports / "reference", load(results).results)
             click.echo(f"{len(changed)} files changed in {reports / 'reference'}", err=True)
-        shipping.write(reports, own)
+        shipping.write(reports)
     except (BenchError, OSError) as error:
         raise click.UsageError(str(error)) from error
 

@@ -1,12 +1,12 @@
 """The paper's Figures 4 and 5, which are one sweep."""
 
+from benchmark._analysis.numbers import listed
 from benchmark._analysis.rows import protocol_tags
 from benchmark._analysis.sweeps import Sweep
 from benchmark._paper import paper, planning
 from benchmark._paper.coverage import PaperScope
 from benchmark._report.document import Output
-from benchmark._report.ledger import listed
-from benchmark._report.tables.swept import every_sweep, sweep_outputs
+from benchmark._report.tables.swept import sweep_outputs
 
 _FIGURES = ("figure4", "figure5")
 
@@ -49,8 +49,3 @@ def sensitivity(scope: PaperScope, number: int) -> list[Output]:
         return []
     title = f"Sensitivity to {listed(paper.SYMBOLS.values())}, as in the paper's Figure {number}"
     return sweep_outputs(scope, sweep, item, title, datasets, "accuracy")
-
-
-def other_sweeps(scope: PaperScope) -> list[Output]:
-    is_shown = scope.metric in (None, "accuracy") and all(figure in scope.items for figure in _FIGURES)
-    return every_sweep(scope, sensitivity_sweep(scope) if is_shown else None)

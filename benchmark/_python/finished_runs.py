@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from benchmark._analysis.catalog import CLEAN
 from benchmark._analysis.export import labelled_cells
-from benchmark._analysis.loading import Filters, load, split_names
+from benchmark._analysis.filters import Filters
+from benchmark._analysis.loading import load
+from benchmark._analysis.naming import split_names
 from benchmark._analysis.runs import Fault
 from benchmark._analysis.stored import StoredRun
 from benchmark._api.outcome import Outcome

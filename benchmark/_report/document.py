@@ -6,12 +6,11 @@ from itertools import count, product
 from string import ascii_lowercase
 from typing import TYPE_CHECKING
 
+from benchmark._analysis.marks import BLANK as BLANK
 from benchmark._analysis.numbers import printed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-BLANK = "–"
 
 
 @dataclass(frozen=True)
@@ -25,8 +24,10 @@ class Entry:
     signed: bool = False
     marks: tuple[str, ...] = ()  # Footnotes, in full.
     place: int = 0  # 1 for the best, 2 for the second best.
-    comparable: bool = True  # Whether it may be given a place.
-    seeds: frozenset[int] | None = None  # Those behind a measured value.
+    is_measured: bool = False  # Whether it stands for runs, and so has all of their marks.
+    is_current: bool = True  # Whether it may enter a mean.
+    competes: bool = True  # Whether it may be given a place.
+    p: float | None = None  # Of its test against another entry.
     latex: str = ""  # Raw LaTeX that stands for `text`.
 
     @property
@@ -77,9 +78,7 @@ class Table:
     hints: Sequence[str] = ()  # Commands that complete the table. LaTeX keeps them out of print.
     headings: Sequence[Line] = ()  # Lines above the header. Equal neighbours share one heading.
     groups: Mapping[int, str] = field(default_factory=dict)  # Line -> the title of the group that it starts.
-    symbols: Mapping[str, str] = field(
-        default_factory=dict
-    )  # Footnote -> what marks it in place of a letter.
+    symbols: Mapping[str, str] = field(default_factory=dict)  # Footnote -> its sign, in place of a letter.
     typesetting: Typesetting = Typesetting()
 
     @property
@@ -140,7 +139,7 @@ class Section:
 
 def with_places(entries: Sequence[Entry], better: int, most: int = 2) -> Line:
     """Mark the best and, among three or more, the second best. Values that print alike are tied."""
-    shown = {i: float(e.number) for i, e in enumerate(entries) if e.value is not None and e.comparable}
+    shown = {i: float(e.number) for i, e in enumerate(entries) if e.value is not None and e.competes}
     if not better or len(shown) < 2:
         return list(entries)
     leaders = sorted(set(shown.values()), reverse=better > 0)[: min(most, len(shown) - 1)]

@@ -1,9 +1,10 @@
-"""The commands that fill in what a report lacks, quoted for a shell."""
+"""Every command that a report suggests, quoted for a shell."""
 
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from benchmark._analysis.catalog import CLEAN
@@ -12,10 +13,11 @@ from benchmark._analysis.rows import STANDARD, Row, value_text
 from benchmark._data import cards
 from benchmark._plugins import built_in
 from benchmark._protocol.protocol import HELD_OUT_FRACTION, SEEDS
+from benchmark._report.choices import ReportOptions
 from benchmark._report.scope import Scope
 from benchmark._report.wording import is_standard
 
-TO_FILL_IN = "To fill in what was not run: "
+_TO_FILL_IN = "To fill in what was not run: "
 _MOST_COMMANDS = 3
 
 
@@ -28,10 +30,6 @@ class Gap:
 
 
 def hints(scope: Scope, gaps: Iterable[Gap], seeds: Sequence[int] = SEEDS) -> list[str]:
-    return [TO_FILL_IN + command for command in fill_in(scope, gaps, seeds)]
-
-
-def fill_in(scope: Scope, gaps: Iterable[Gap], seeds: Sequence[int] = SEEDS) -> list[str]:
     """Few commands that run these cells."""
     gaps = list(gaps)
     lacking = defaultdict(set)
@@ -44,7 +42,20 @@ def fill_in(scope: Scope, gaps: Iterable[Gap], seeds: Sequence[int] = SEEDS) -> 
     exact = _grouped(gaps, lambda gap: (kind(gap), frozenset(lacking[gap.row, gap.scenario])))
     # Beyond a few, one command serves each kind of row, though it may repeat some cells.
     groups = exact if len(exact) <= _MOST_COMMANDS else _grouped(gaps, kind)
-    return [_command(scope, group, seeds) for group in groups]
+    return [_TO_FILL_IN + _run(scope, group, seeds) for group in groups]
+
+
+def command(options: ReportOptions, *words: str, **flags: Iterable[object]) -> str:
+    """`bench WORDS` on the report's results folder. A flag without any value is left out."""
+    verb = list(takewhile(lambda word: not word.startswith("--"), words))
+    line = ["bench", *verb]
+    for name, values in flags.items():
+        if joined := ",".join(dict.fromkeys(map(str, values))):
+            line += [f"--{name}", joined]
+    line += words[len(verb) :]
+    if Path(options.results) != Path("results"):
+        line += ["--results", str(options.results)]
+    return shlex.join(line)
 
 
 def _grouped(gaps: Iterable[Gap], key: Callable[[Gap], Hashable]) -> list[list[Gap]]:
@@ -54,35 +65,34 @@ def _grouped(gaps: Iterable[Gap], key: Callable[[Gap], Hashable]) -> list[list[G
     return list(groups.values())
 
 
-def _command(scope: Scope, gaps: Sequence[Gap], seeds: Sequence[int]) -> str:
+def _run(scope: Scope, gaps: Sequence[Gap], seeds: Sequence[int]) -> str:
     row, scenario, options = gaps[0].row, gaps[0].scenario, scope.options
-    methods = list(dict.fromkeys(gap.row.method for gap in gaps))
+    methods = [gap.row.method for gap in gaps]
     names = {gap.dataset for gap in gaps}
     own = sorted(names - cards().keys())
-    conditions = list(dict.fromkeys(gap.condition for gap in gaps if not is_standard(gap.condition)))
-    lists = {
-        "--methods": methods,
-        "--datasets": [*(name for name in cards() if name in names), *(_path(scope, name) for name in own)],
-        "--scenarios": [scenario] * bool(scenario),
-        "--conditions": conditions,
-        "--seeds": [] if {*seeds} == {*SEEDS} else list(map(str, seeds)),
-    }
-    words = ["bench", "tune" if row.protocol.trials else "run"]
-    words += [word for flag, values in lists.items() if values for word in (flag, ",".join(values))]
-    words += _flags(row)
-    families = [family_and_level(name)[0] for name in (*conditions, scenario) if name]
-    for file in _plugin_files(
-        scope, [*(m for m in methods if m not in built_in.modules("method")), *families]
-    ):
+    conditions = [gap.condition for gap in gaps if not is_standard(gap.condition)]
+    words = ["tune" if row.protocol.trials else "run", *_flags(row)]
+    plugged = [method for method in methods if method not in built_in.modules("method")]
+    plugged += [family_and_level(name)[0] for name in (*conditions, scenario) if name]
+    for file in _plugin_files(scope, dict.fromkeys(plugged)):
         words += ["--plugin", file]
-    words += ["--impute"] * bool(own and options.data.impute)
-    words += ["--drop-incomplete"] * bool(own and options.data.drop_incomplete)
-    words += ["--results", str(options.results)] * (Path(options.results) != Path("results"))
-    return shlex.join(words)
+    if own and options.data.impute:
+        words.append("--impute")
+    if own and options.data.drop_incomplete:
+        words.append("--drop-incomplete")
+    return command(
+        options,
+        *words,
+        methods=methods,
+        datasets=[*(name for name in cards() if name in names), *(_path(scope, name) for name in own)],
+        scenarios=[scenario],
+        conditions=conditions,
+        seeds=[] if {*seeds} == {*SEEDS} else seeds,
+    )
 
 
 def _path(scope: Scope, dataset: str) -> str:
-    """Where a user's own data was read from. Results of the first format do not say."""
+    """Where a user's own data was read from. Not every run says."""
     info = scope.results.datasets.get(dataset)
     return _near(info.location) if info and info.location else dataset
 
@@ -96,7 +106,7 @@ def _near(path: str | Path) -> str:
 def _plugin_files(scope: Scope, names: Collection[str]) -> list[str]:
     """The files given to this report, and for each name the newest file of an earlier command that has it."""
     given = [Path(file) for file in scope.options.plugins]
-    announcements = sorted(scope.results.requests, key=lambda each: each.created, reverse=True)
+    announcements = sorted(scope.results.announcements, key=lambda each: each.created, reverse=True)
     earlier = [Path(file) for each in announcements for file in each.plugins]
     texts = {file: file.read_text(errors="replace").lower() for file in {*given, *earlier} if file.is_file()}
     for name in names:
@@ -118,4 +128,6 @@ def _flags(row: Row) -> tuple[str, ...]:
             words += [f"--{name}", str(getattr(protocol, name))]
     if protocol.tuning_fraction not in (0, HELD_OUT_FRACTION):
         words += ["--holdout", str(protocol.tuning_fraction)]
-    return (*words, *["--calibrate"] * protocol.calibrated)
+    if protocol.calibrated:
+        words.append("--calibrate")
+    return tuple(words)

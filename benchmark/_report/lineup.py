@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 @dataclass(frozen=True)
 class Lineup:
     order: Sequence[str] = ()  # Within a group, these methods come first, in this order.
-    groups: Mapping[str, str] = field(default_factory=dict)  # For methods that have no run.
-    titles: Mapping[str, str] = field(default_factory=dict)  # Likewise.
-    subject: str | None = None  # The method that figures highlight and that tests compare with.
-    colour_order: Sequence[str] = ()  # Neighbours in it differ in colour.
+    titles: Mapping[str, str] = field(default_factory=dict)  # For methods that have no run.
+    subject: str | None = None  # The method that tests compare with.
     symbols: Mapping[str, str] = field(default_factory=dict)  # Setting -> how it is printed.

@@ -1,17 +1,21 @@
 """Which rows and datasets a report covers, in what order and under what titles."""
 
+import copy
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from benchmark._analysis import tuned_rows
 from benchmark._analysis.catalog import metric_named
 from benchmark._analysis.cells import Cell
-from benchmark._analysis.loading import Loaded, resolve_dataset, resolve_row
+from benchmark._analysis.filters import resolve_dataset, resolve_row
+from benchmark._analysis.loading import Loaded
 from benchmark._analysis.naming import dataset_label
-from benchmark._analysis.rows import STANDARD, Row, protocol_tags, splitting
-from benchmark._analysis.sweeps import Sweep, sweeps_of
+from benchmark._analysis.rows import STANDARD, Row, protocol_tags
+from benchmark._analysis.sweeps import Sweep
 from benchmark._data import cards
 from benchmark._errors import BenchError, unknown
 from benchmark._report.choices import ReportOptions
@@ -21,7 +25,15 @@ _GROUPS = ("trusted", "non-trusted", "reference", "ours")
 
 
 class Scope:
-    def __init__(self, loaded: Loaded, options: ReportOptions, lineup: Lineup | None = None) -> None:
+    def __init__(
+        self, loaded: Loaded, options: ReportOptions, lineup: Lineup | None = None, for_paper: bool = False
+    ) -> None:
+        """`for_paper` means a user's manuscript, whose captions are brief and whose floats stand alone."""
+        self.for_paper = for_paper
+        self.drawn: dict[
+            Row, int
+        ] = {}  # The rows of its figures so far, so that a row looks the same in each.
+        self.settings = options.settings or ("best" if options.reference else "all")
         self.loaded, self.options, self.lineup = loaded, options, lineup or Lineup()
         self.results, self.rule = loaded.results, options.selection
         self.ours = resolve_row(options.ours, self.results) if options.ours else None
@@ -32,9 +44,13 @@ class Scope:
 
     # Titles
 
-    def retitle(self, titles: Mapping[str, str]) -> None:
-        """By the names of methods, rows and datasets, as the records spell them."""
-        self._titles |= titles
+    def for_item(self, rule: str | None, titles: Mapping[str, str]) -> "Scope":
+        """Under another rule, with more titles. Their keys are spelt as in the records."""
+        scope = copy.copy(self)
+        if rule and rule != self.rule:
+            scope = Scope(self.loaded, replace(self.options, selection=rule), self.lineup, self.for_paper)
+        scope.drawn, scope._titles = self.drawn, self._titles | dict(titles)
+        return scope
 
     def _renamed(self, name: str) -> str:
         with suppress(BenchError):
@@ -59,7 +75,12 @@ class Scope:
         if scenario:
             return self._titles.get(label, f"{self.dataset_title(dataset)} [{scenario}]")
         described = self.results.datasets.get(dataset) or cards().get(dataset)
-        return self._titles.get(dataset, described.title if described else dataset)
+        title = described.title if described else dataset
+        is_shared = sum(info.title == title for info in self.results.datasets.values()) > 1
+        return self._titles.get(dataset, f"{title} ({dataset})" if is_shared and title != dataset else title)
+
+    def setting_title(self, setting: str) -> str:
+        return self._titles.get(setting, self.lineup.symbols.get(setting, setting))
 
     # Datasets
 
@@ -71,24 +92,10 @@ class Scope:
 
     @cached_property
     def datasets(self) -> list[str]:
-        """Those with a run: the built-in ones in their order, then the user's own."""
-        return [name for name in cards() if name in self.results.datasets] + sorted(
-            self.results.datasets.keys() - cards().keys()
-        )
-
-    def columns(self, rows: Iterable[Row], wanted: Sequence[str] | None = None) -> list[str]:
-        """The datasets of a table of `rows`. Those without any run stay if named, or beside shipped runs."""
-        named = self.loaded.filters.datasets
-        if wanted is None:
-            usual = [name for name, card in cards().items() if card.in_all or name in self.datasets]
-            wanted = named or list(dict.fromkeys([*usual, *self.datasets]))
-        if named or self.shows_gaps:
-            return list(wanted)
-        return self.present(rows, wanted)
-
-    @cached_property
-    def shows_gaps(self) -> bool:
-        return any(run.shipped for run in self.results.runs)
+        """Those with a run: as they were named, or else the built-in ones and then the user's own."""
+        stored = self.results.datasets
+        order = dict.fromkeys([*self.loaded.filters.datasets, *cards(), *sorted(stored)])
+        return [name for name in order if name in stored]
 
     def present(self, rows: Iterable[Row], datasets: Iterable[str]) -> list[str]:
         rows = list(rows)
@@ -107,11 +114,13 @@ class Scope:
     def group(self, method: str) -> int:
         if self.ours and method == self.ours.partition("[")[0]:
             return len(_GROUPS)
-        if method in self.results.methods:
-            group = self.results.methods[method].group
-        else:
-            group = self.lineup.groups.get(method, "ours")
-        return _GROUPS.index(group if group in _GROUPS else "ours")
+        info = self.results.methods.get(method)
+        return _GROUPS.index(info.group if info and info.group in _GROUPS else "ours")
+
+    def group_breaks(self, rows: Sequence[Row]) -> list[int]:
+        return [
+            i for i in range(1, len(rows)) if self.group(rows[i].method) != self.group(rows[i - 1].method)
+        ]
 
     def ordered(self, rows: Iterable[Row]) -> list[Row]:
         """By group, then as in the lineup, then the plain method before its variants."""
@@ -133,27 +142,29 @@ class Scope:
         """The rows of the main tables, which hold clean runs alone."""
         return self.rows_under("")
 
-    def rows_under(self, scenario: str) -> list[Row]:
+    def rows_under(self, scenario: str, settings: str | None = None) -> list[Row]:
         """The rows with a run in the scenario. Shipped ablations and sweeps are left to their own tables."""
         labels = [dataset_label(dataset, scenario) for dataset in self.datasets]
 
         def is_own(row: Row) -> bool:
             return any(not run.shipped for label in labels for run in self.cell(row, label).runs)
 
-        return self.ordered(
+        rows = self.ordered(
             row
             for row in self._admitted
             if self.present([row], labels) and (not row.changes or self.is_named(row) or is_own(row))
         )
+        hidden = tuned_rows.hidden(self.results, rows, labels, settings or self.settings)
+        return [row for row in rows if row not in hidden or (row.tags and self.is_named(row))]
 
     @cached_property
     def _admitted(self) -> list[Row]:
-        stored = [row for row, _, _ in self.results.distinct_cells() if self.is_named(row)]
-        return [row for row in (*self.results.rows, *stored) if self.loaded.admits(row)]
+        stored = [row for row, _, _ in self.results.distinct_cells if self.is_named(row)]
+        return [row for row in (*self.results.rows, *stored) if self.loaded.filters.admits(row)]
 
     @cached_property
     def sweeps(self) -> list[Sweep]:
-        return [sweep for sweep in sweeps_of(self.results.requests) if self.swept_datasets(sweep)]
+        return [sweep for sweep in self.results.sweeps if self.swept_datasets(sweep)]
 
     def swept_datasets(self, sweep: Sweep) -> list[str]:
         """The datasets with at least half of the points. Fewer are ordinary runs that lie on its grid."""
@@ -167,18 +178,13 @@ class Scope:
         return [row for row in self.rows if row not in points or self.is_named(row)]
 
     @cached_property
-    def comparable_rows(self) -> list[Row]:
-        """The rows that are tested on the same samples."""
-        return [row for row in self.rows if splitting(row.protocol) == self._splitting]
-
-    @cached_property
     def principal_rows(self) -> list[Row]:
-        """One row for each method, and any that the user named. All have the same test rows."""
-        alike = self.comparable_rows
-        best: dict[str, Row] = {}
-        for row in sorted(alike, key=lambda row: self._merit(row, self.datasets)):
-            best[row.method] = row
-        return self.ordered([*best.values(), *(row for row in alike if row.tags and self.is_named(row))])
+        """One row for each method, and any that the user named."""
+        rows = self.rows
+        if self.settings == "all" and any(run.shipped for run in self.results.runs):
+            rows = self.rows_under("", "best")
+        best = {row.method: row for row in sorted(rows, key=lambda row: self._merit(row, self.datasets))}
+        return self.ordered([*best.values(), *(row for row in rows if row.tags and self.is_named(row))])
 
     def row_for(self, name: str | None) -> Row | None:
         """The principal row of a method, or the row of that exact name."""
@@ -203,7 +209,7 @@ class Scope:
             Row.of(method, {k: v for k, v in row.settings if k == "epochs"}, row.protocol)
             for row in self.results.rows
             if row.method == method
-            and splitting(row.protocol) == self._splitting
+            and _splitting(row) == self._usual_splitting
             and not row.protocol.calibrated
             and bool(row.protocol.trials) == tuned
         }
@@ -215,7 +221,7 @@ class Scope:
             ]
             return any(len(found) >= min(2, len(variants)) for found in configs)
 
-        usable = [base for base in bases if self.loaded.admits(base) and is_comparison(base)]
+        usable = [base for base in bases if self.loaded.filters.admits(base) and is_comparison(base)]
         if not usable:
             return []
         best = max(usable, key=lambda base: self._merit(base, names))
@@ -225,9 +231,10 @@ class Scope:
         return any(run.record.shortened for name in self.datasets for run in self.cell(row, name).runs[:1])
 
     def _merit(self, row: Row, datasets: Sequence[str]) -> tuple[Any, ...]:
-        """Prefers default settings, then full length, the standard protocol and more datasets."""
+        """Prefers the usual split, default settings, full length, the standard protocol and more datasets."""
         epochs = dict(row.settings).get("epochs", 0)
         plainness = (
+            _splitting(row) == self._usual_splitting,
             not row.changes,
             not self.is_shortened(row),
             not epochs,
@@ -236,8 +243,11 @@ class Scope:
         return *plainness, len(self.present([row], datasets)), epochs, row.name
 
     @cached_property
-    def _splitting(self) -> tuple[str, int]:
-        """The kind of split that methods are compared on: the standard one, or else the most used."""
-        used = Counter(splitting(row.protocol) for row in self.rows)
-        standard = splitting(STANDARD)
+    def _usual_splitting(self) -> tuple[str, int]:
+        """Each dataset's own split if any row has it, and otherwise the most used."""
+        used, standard = Counter(map(_splitting, self.rows)), (STANDARD.split, STANDARD.folds)
         return standard if standard in used or not used else used.most_common(1)[0][0]
+
+
+def _splitting(row: Row) -> tuple[str, int]:
+    return row.protocol.split, row.protocol.folds

@@ -1,23 +1,19 @@
-"""What conditions and scenarios do, in the words of captions."""
+"""What conditions, scenarios and metrics are, in the words of captions."""
 
-from benchmark._analysis.catalog import CLEAN
+from collections import defaultdict
+from collections.abc import Sequence
+
+from benchmark._analysis.catalog import CLEAN, metric_named
 from benchmark._analysis.naming import family_and_level
+from benchmark._analysis.numbers import listed
+from benchmark._analysis.rows import Row, value_text
 from benchmark._plugins import registry
 from benchmark._protocol.protocol import standard_conditions
+from benchmark._report.scope import Scope
 
-NOISE = {f"noise-{level}": f"σ = {level}" for level in (0.1, 1, 10)}
-STRENGTH = {f"strength-{bound}": f"ρ = {bound}" for bound in (2, 5)}
 
-STRENGTH_TEST = (
-    "Each view of the test set is multiplied by one factor, drawn log-uniformly from [1/ρ, ρ], after "
-    "min-max scaling; a seed's 10 draws are averaged."
-)
-NOISE_TEST = "Gaussian noise of standard deviation σ is added to every test feature, after min-max scaling."
-CONFLICT_TEST = (
-    "In 40% of the test rows one view is replaced by that of another class, and in 10% some views get "
-    "Gaussian noise of σ = 0.5."
-)
-MISSING_TEST = "In every test row one view, chosen at random, is replaced by the training rows' mean."
+def sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
 
 
 def is_standard(condition: str) -> bool:
@@ -26,15 +22,60 @@ def is_standard(condition: str) -> bool:
     return condition in (CLEAN, *standard_conditions(views=2)) or (family == "noisy-view" and bool(level))
 
 
+def level_of(kind: str, name: str) -> float | None:
+    """That of a condition or scenario. A bare name has its default level, if its plugin is loaded."""
+    if entry := registry.BY_KIND[kind].get(name):
+        return entry.default
+    return family_and_level(name)[1]
+
+
 def explained(kind: str, name: str, varying: bool = False) -> str:
     """A sentence on a condition or scenario, or if `varying` on its family. Empty without its plugin."""
     entries = registry.BY_KIND[kind]
-    family, level = (name, None) if name in entries else family_and_level(name)
+    family = name if name in entries else family_and_level(name)[0]
     entry = entries.get(family)
     if not (entry and entry.about):
         return ""
-    level = entry.default if level is None else level
-    about = entry.about.replace("LEVEL", "L" if varying else f"{level:g}").rstrip(".")
-    about = about[0].lower() + about[1:] if about[1:2].islower() or about[1:2] == " " else about
-    at = " at level L" * (varying and "LEVEL" in entry.about)
-    return f"In the {kind} {family if varying else name}{at}, {about}."
+    about = entry.about.rstrip(".")
+    if about[1:2].islower() or about[1:2] == " ":
+        about = about[0].lower() + about[1:]
+    if "LEVEL" not in about:
+        return f"In the {kind} {family if varying else name}, {about}."
+    if varying:
+        return f"In the {kind} {family} at level L, {about.replace('LEVEL', 'L')}."
+    return f"In the {kind} {name}, {about.replace('LEVEL', f'{level_of(kind, name):g}')}."
+
+
+def held_fixed(scope: Scope, base: Row, points: Sequence[Row], labels: Sequence[str]) -> str:
+    """The settings that other runs of the method vary, with the values that all these points have."""
+    records = [run.record for run in scope.results.runs if run.record.method.name == base.method]
+    varied = {name for record in records for name in record.differing}
+    varied |= {
+        name for sweep in scope.results.sweeps if sweep.base.method == base.method for name in sweep.names
+    }
+    varied -= {
+        name for point in points for name, value in point.settings if (name, value) not in points[0].settings
+    }
+    clauses = []
+    for name in sorted(varied):
+        titles = defaultdict(list)
+        for label in labels:
+            runs = [run.record for point in points for run in scope.cell(point, label).runs]
+            values = {
+                value_text((run.defaults | run.config).get(name)) for run in runs if name not in run.chosen
+            }
+            if len(values) == 1:
+                titles[values.pop()].append(scope.dataset_title(label))
+        if titles:
+            each = (f"{value} on {listed(where)}" for value, where in titles.items())
+            shown = next(iter(titles)) if len(titles) == 1 else ", ".join(each)
+            clauses.append(f"{scope.setting_title(name)} = {shown}")
+    if not clauses:
+        how = "tuned" if base.protocol.trials else "its defaults"
+        return f"The other settings of {scope.title(base)} are {how}."
+    return f"Held fixed for {scope.title(base)}: {'; '.join(clauses)}."
+
+
+def described(metric: str, bins: int) -> str:
+    found = metric_named(metric)
+    return sentences(found.caption(bins), "Lower is better." if found.better < 0 else "")

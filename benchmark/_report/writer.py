@@ -5,18 +5,21 @@ import shutil
 import sys
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from benchmark._analysis.catalog import load_metrics
-from benchmark._analysis.loading import Filters, Loaded, load, reference_folder
+from benchmark._analysis.filters import Filters
+from benchmark._analysis.loading import Loaded, load
+from benchmark._analysis.packed import reference_folder
 from benchmark._errors import unknown
 from benchmark._plugins import loading
 from benchmark._protocol.protocol import RULES
 from benchmark._report.choices import ReportOptions
 from benchmark._report.document import Chart, Output, Section, Table
 from benchmark._report.leaderboard import Leaderboard, leaderboard
+from benchmark._report.output_folder import OutputFolder
 from benchmark._report.render import latex, page, plain_text
 from benchmark._report.scope import Scope
 
@@ -38,22 +41,20 @@ def read_results(options: ReportOptions, allow_empty: bool = False) -> Loaded:
     )
 
 
-def write_sections(scope: Scope, sections: Sequence[Section], remarks: Sequence[str]) -> None:
-    """Write each table and figure, and the documents that hold them all."""
-    options, sections = scope.options, _named_apart(sections)
-    save(
-        options.folder,
-        dict(_files(sections, leaderboard(scope), [*scope.loaded.left_out, *remarks], options.latex)),
-    )
-    _log_files(options.folder, sections, options.latex)
+def write_sections(
+    folder: OutputFolder,
+    scope: Scope,
+    sections: Sequence[Section],
+    remarks: Sequence[str],
+    items: Sequence[str],
+) -> None:
+    """Write each table and figure, and the documents of them all. LaTeX that is there stays current."""
+    sections, with_latex = _named_apart(sections), scope.options.latex or folder.has_latex
+    files = _files(sections, leaderboard(scope), [*scope.loaded.left_out, *remarks], with_latex)
+    folder.write(dict(files), items)
+    _log_files(folder.path, sections, with_latex)
     for remark in remarks:
         log.warning("%s", plain_text.one_line(remark))
-
-
-def save(folder: Path, files: Mapping[str, bytes]) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        (folder / name).write_bytes(content)
 
 
 def for_terminal(tables: Sequence[Table]) -> str:
@@ -78,7 +79,9 @@ def _named_apart(sections: Sequence[Section]) -> list[Section]:
             output if taken[output.name] == 1 else replace(output, name=f"{output.name}_{taken[output.name]}")
         )
 
-    return [replace(section, outputs=list(map(renamed, section.outputs))) for section in sections]
+    ours_first = sorted(sections, key=lambda section: section.item in ("conditions", "scenarios", "metrics"))
+    named = {section.item: list(map(renamed, section.outputs)) for section in ours_first}
+    return [replace(section, outputs=named[section.item]) for section in sections]
 
 
 def _files(
@@ -104,8 +107,8 @@ def _files(
 
 
 def _log_files(out: Path, sections: Sequence[Section], with_latex: bool) -> None:
-    tex = ", .tex" * with_latex
-    log.info("Wrote %s, and beside it report.md%s", out / "index.html", " and report.tex" * with_latex)
+    tex, documents = (", .tex", "report.md and report.tex") if with_latex else ("", "report.md")
+    log.info("Wrote %s, and beside it %s", out / "index.html", documents)
     for kind, label in ((Table, f"tables (.md, .csv{tex})"), (Chart, f"figures (.pdf, .png{tex})")):
         names = [
             output.name for section in sections for output in section.outputs if isinstance(output, kind)

@@ -26,7 +26,11 @@ def cell_of(runs, method="tmc", dataset="pie"):
 
 
 def sentences(cell, condition="clean"):
-    return " ".join(mark.sentence for mark in marks.marks(Row("tmc"), cell, "last", "accuracy", condition))
+    found = [
+        *marks.cell_marks(Row("tmc"), cell, "last"),
+        *marks.value_marks(cell, "last", "accuracy", condition),
+    ]
+    return " ".join(mark.sentence for mark in found)
 
 
 def spoil(name, line, value=np.nan):
@@ -101,6 +105,18 @@ def test_missing_only_the_rare_classes_is_not_chance():
     assert not is_at_chance(Outcome(labels, predicted, np.ones(41)))
 
 
+def test_a_run_that_names_one_class_but_orders_the_rows_well_is_not_at_chance():
+    labels, rng = (np.arange(200) >= 180).astype(int), np.random.default_rng(0)
+
+    def flagged(separation):
+        rare = 0.4 / (1 + np.exp(-rng.normal(separation * labels)))  # Always below a half.
+        chances = np.column_stack([1 - rare, rare])
+        return is_at_chance(Outcome(labels, chances.argmax(1), chances.max(1), probabilities=chances))
+
+    assert not any(flagged(1.5) for _ in range(50))  # An AUROC of 85.
+    assert np.mean([flagged(0) for _ in range(200)]) > 0.93
+
+
 def test_a_default_that_varied_between_runs_makes_two_rows(runs, export):
     runs.add("mine", accuracy=[96], seeds=[7], defaults={"gain": 10.0})
     runs.add("mine", accuracy=[63], seeds=[101], defaults={"gain": 0.0})
@@ -119,7 +135,7 @@ def test_a_cell_is_unconfirmed_once_another_of_its_method_has_been_trained_anew(
     (first,) = runs.add(dataset="uci", accuracy=[50])
     runs.add(accuracy=[80], revision=first.created + "1")
     assert sentences(cell_of(runs)) == ""
-    assert "has since given other results" in sentences(cell_of(runs, dataset="uci"))
+    assert "before the method gave other results" in sentences(cell_of(runs, dataset="uci"))
 
 
 def test_two_versions_of_a_condition_are_neither_averaged_nor_ranked_together(runs):
@@ -132,8 +148,8 @@ def test_two_versions_of_a_condition_are_neither_averaged_nor_ranked_together(ru
     cell, stale = cell_of(runs), cell_of(runs, "rcml")
     assert cell.values("last", "accuracy", "blur-1") == {7: 60}
     assert "older version of blur-1 for seed 3407" in sentences(cell, "blur-1")
-    assert [cell.comparable("blur-1"), stale.comparable()] == [True, True]
-    assert [stale.comparable("blur-1"), stale.comparable("blur-2")] == [False, False]
+    assert [cell.is_current("blur-1"), stale.is_current()] == [True, True]
+    assert [stale.is_current("blur-1"), stale.is_current("blur-2")] == [False, False]
     assert "not ranked" in sentences(stale, "blur-1")
 
 
@@ -154,7 +170,7 @@ def test_seeds_are_counted_for_each_cell_and_never_as_their_union(runs):
     runs.add("a", accuracy=[80] * 3, seeds=[7, 3407, 601])
     runs.add("b", accuracy=[80] * 3, seeds=[7, 1, 2])
     runs.add("c", accuracy=[80], seeds=[7])
-    assert seed_sets(cell_of(runs, name) for name in "cab") == [(3407, 7, 601), (7, 1, 2)]
+    assert seed_sets(cell_of(runs, name).seeds for name in "cab") == [(3407, 7, 601), (7, 1, 2)]
 
 
 @given(st.permutations([100 * right / 400 for right in (3, 171, 172, 173, 340)]))
@@ -162,7 +178,6 @@ def test_a_mean_does_not_depend_on_the_order_of_its_seeds(scores):
     assert numbers.mean([0.7 * score for score in scores]) == statistics.fmean(
         sorted(0.7 * s for s in scores)
     )
-    assert numbers.spread(scores) == pytest.approx(np.std(scores))
 
 
 def test_a_mean_on_a_rounding_edge_prints_alike_everywhere(runs, report):
@@ -170,6 +185,12 @@ def test_a_mean_on_a_rounding_edge_prints_alike_everywhere(runs, report):
     shown = re.findall(r"57\.1\d\b", closing_table(runs.root, asked, False) + "\n" + report("accuracy").out)
     shown += re.findall(r"57\.1\d\b", runs.text("report.md"))
     assert (len(shown), len(set(shown))) == (3, 1)
+
+
+def test_equal_means_print_alike_although_one_was_rounded_for_shipping():
+    scores = [100 * right / 480 for right in (436, 437, 437, 438, 439)]  # Their mean is 91.125.
+    for shift in (-4e-7, 4e-7):
+        assert numbers.printed(numbers.mean(scores) + shift) == "91.12"
 
 
 def test_zero_has_no_sign():

@@ -24,7 +24,7 @@ def write(path, seed):
 def run_on(runs):
     def run(path, accuracy, seed=7, located=True):
         data = _data.load(path, _data.DataOptions())
-        place = data.location * located
+        place = data.location if located else ""
         runs.add("tmc", data.name, [accuracy], seeds=[seed], data=data.content_hash, location=place)
 
     return run
@@ -67,6 +67,23 @@ def test_a_copy_is_the_same_dataset_until_it_is_edited(run_on, scores):
     assert scores() == scores("--datasets", "c/renamed.csv") == [("data", 60), ("data", 70)]
     write("b/data.csv", 1), run_on("b/data.csv", 80)
     assert scores() == [("a/data.csv", 60), ("a/data.csv", 70), ("b/data.csv", 80)]
+
+
+def test_the_same_data_under_two_names_is_one_dataset(runs, run_on, scores, report):
+    write("first.csv", 0), write("second.csv", 0)
+    run_on("first.csv", 60, seed=7), run_on("second.csv", 70, seed=101)
+    assert scores() == scores("--datasets", "second") == [("first", 60), ("first", 70)]
+    report("accuracy", "--rename", "first=Mine", "--rename", "second=Mine")
+    assert [(name, value) for name, value in runs.table("accuracy")[0].items()][:3] == [
+        *(("Method", "TMC"), ("Mine", "65.0"), ("Mine std", "5.0"))
+    ]
+
+
+def test_two_datasets_cannot_be_given_one_title(runs, run_on, bench):
+    write("first.csv", 0), write("second.csv", 1)
+    run_on("first.csv", 60), run_on("second.csv", 70)
+    refused = bench("report", "--results", runs.root, "--rename", "first=Mine,second=Mine")
+    assert (refused.code, "would have the title 'Mine'" in refused.err) == (2, True)
 
 
 def test_runs_without_a_location_are_found_by_content(runs, run_on, scores, bench):

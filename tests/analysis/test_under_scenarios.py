@@ -62,7 +62,7 @@ def test_a_method_without_an_uncertainty_is_labelled_as_scored_by_its_confidence
     runs.add(accuracy=[60], scenario="open-set-0.3", edit=open_set, uncertainty=None)
     cell = load(runs.root).results.cell(Row("tmc"), "pie", "open-set-0.3")
     assert cell.values("last", "unknown_auroc") == {3407: 50}
-    assert [mark.word for mark in marks.marks(Row("tmc"), cell, "last", "unknown_auroc")] == [
+    assert [mark.word for mark in marks.value_marks(cell, "last", "unknown_auroc", "clean")] == [
         "1 − confidence"
     ]
 
@@ -74,7 +74,7 @@ def test_accuracy_by_views_and_the_marks_of_a_scenario(runs, export):
     assert (found["accuracy_views_1"], found["accuracy_views_2"]) == (20, 100)
     assert clean_values(export("--metric", "accuracy-views-1")) == {"accuracy_views_1": 20}
     cell = load(runs.root).results.cell(Row("tmc"), "pie[missing-0.3]")
-    sentences = " ".join(mark.sentence for mark in marks.marks(Row("tmc"), cell, "last"))
+    sentences = " ".join(mark.sentence for mark in marks.cell_marks(Row("tmc"), cell, "last"))
     assert ("mean fill" in sentences, "calibrate=true" in sentences) == (True, True)
 
 
@@ -96,7 +96,7 @@ def test_two_versions_of_a_scenario_are_neither_averaged_nor_ranked_together(run
     runs.add(accuracy=[70], scenario="drop-0.5", scenario_code="new")
     cell, stale = (load(runs.root).results.cell(Row(name), "pie", "drop-0.5") for name in ("tmc", "rcml"))
     assert cell.values("last", "accuracy") == {3407: 70}
-    assert (cell.comparable(), stale.comparable()) == (True, False)
+    assert (cell.is_current(), stale.is_current()) == (True, False)
 
 
 def test_they_are_shipped_in_files_of_their_own_with_what_was_amiss(shipped_from, bench, runs):

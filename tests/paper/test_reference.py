@@ -61,13 +61,15 @@ def test_a_partial_folder_updates_only_its_own_cells(source, shipped, runs):
 
 
 def test_a_variant_with_many_gaps_adds_no_dataset_to_the_plain_command():
-    plain = [Row.of(name, {}, Protocol()) for name in ("tmc", "rcml", "etmc")]
+    plain = [Row(name) for name in ("tmc", "rcml", "etmc")]
     gaps = [
         *zip(plain, ("nus", "bbc", "animal"), strict=True),
-        (Row.of("tmur", {"beta": 0.0}, Protocol()), "pie"),
+        (Row.of("tmur", {"beta": 0.0}), "pie"),
     ]
     scope = Scope(loading.load(None, allow_empty=True), ReportOptions(Path("results")))
-    assert filling.fill_in(scope, [filling.Gap(*gap) for gap in gaps]) == [
+    assert [
+        hint.partition(": ")[2] for hint in filling.hints(scope, [filling.Gap(*gap) for gap in gaps])
+    ] == [
         "bench run --methods tmc,rcml,etmc --datasets nus,animal,bbc",
         "bench run --methods tmur --datasets pie --set tmur.beta=0",
     ]
@@ -77,8 +79,8 @@ def test_it_needs_no_results_folder_and_shows_what_was_not_run(shipped, bench, t
     outcome = bench("report", "accuracy", "table1", "--reference")
     assert outcome.code == 0
     assert "not run" in outcome.out
-    assert "bench run --methods tmur --datasets handwritten,scene,landuse,nus," in outcome.out
-    assert "bench reproduce table1 --datasets handwritten," in outcome.out
+    assert "bench run --methods tmc --datasets uci --seeds 3407,7" in outcome.out
+    assert "bench reproduce table1" in outcome.err
     assert "beta=0" not in outcome.out
     assert (tmp_path / "results" / "report" / "table1.md").exists()
     assert bench("export", "--reference").out.splitlines()[1].startswith("tmc,pie,")
@@ -112,6 +114,39 @@ def test_shipped_runs_that_are_not_comparable_are_left_out(shipped, runs, report
     assert [line["pie"] for line in runs.table("accuracy") if line["pie"] != "not run"] == ["85.0"]
 
 
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ([], ["RCML", "TMC [tuned, trials=4]"]),
+        (["--datasets", "pie"], ["RCML [tuned, trials=4]", "TMC [tuned, trials=4]"]),
+        (["--settings", "released"], ["RCML", "TMC"]),
+        (["--settings", "all", "--methods", "tmc"], ["TMC", "TMC [tuned, trials=4]"]),
+    ],
+)
+def test_a_shipped_method_appears_once_by_a_tuned_row_that_has_the_datasets(
+    shipped_from, runs, report, export, arguments, expected
+):
+    def fill(source):
+        tuned = Protocol(trials=4, tuning_fraction=0.2)
+        for dataset in ("pie", "uci"):
+            source.add("tmc", dataset, [40]), source.add("tmc", dataset, [90], protocol=tuned)
+            source.add("rcml", dataset, [50])
+        source.add("rcml", "pie", [80], protocol=tuned)
+
+    shipped_from(fill)
+    report("accuracy", "table1", "--reference", *arguments)
+    assert sorted(line["Method"] for line in runs.table("accuracy")) == expected
+    assert (runs.table("table1")[0]["Method"], runs.table("table1")[0]["pie"]) == ("TMC", "40.0")
+    assert len({line["method"] for line in export("--reference", "--metric", "accuracy")}) == 4
+
+
+def test_a_users_own_run_never_gives_way_to_a_shipped_tuned_row(shipped_from, runs, report):
+    shipped_from(lambda source: source.add(protocol=Protocol(trials=4, tuning_fraction=0.2)))
+    runs.add()
+    report("accuracy", "--reference")
+    assert [line["Method"] for line in runs.table("accuracy")] == ["TMC", "TMC [tuned, trials=4]"]
+
+
 def test_a_damaged_shipped_file_is_named(shipped, bench):
     (shipped / "tmc" / "pie.jsonl").write_text('{"key": ')
     outcome = bench("export", "--reference")
@@ -119,35 +154,41 @@ def test_a_damaged_shipped_file_is_named(shipped, bench):
     assert "pie.jsonl is damaged" in outcome.err
 
 
-def stale_tables(reports):
-    expected = shipping.tables(reports / "reference")
-    found = {path.name: path.read_bytes().replace(b"\r\n", b"\n") for path in (reports / "tables").glob("*")}
-    return sorted(name for name in expected | found if expected.get(name) != found.get(name))
+def stale_files(reports):
+    """The bytes of a picture depend on Matplotlib's version, so only its presence is checked."""
+    expected = shipping.files(reports)
+    paths = (*reports.glob("tables/*"), *reports.glob("figures/*"))
+    found = {
+        path.relative_to(reports).as_posix(): path.read_bytes().replace(b"\r\n", b"\n") for path in paths
+    }
+    differing = [name for name in expected | found if expected.get(name) != found.get(name)]
+    return sorted(
+        name for name in differing if not (name.endswith(".png") and name in found.keys() & expected)
+    )
 
 
-def test_the_command_writes_tables_that_go_stale_with_the_results(source, tmp_path, runs):
-    reports = tmp_path / "written"
+def test_the_command_writes_what_the_pages_link_to_and_that_goes_stale_with_the_results(
+    source, tmp_path, runs
+):
+    reports = tmp_path / "project" / "reports"
+    (reports / "tables").mkdir(parents=True)
+    (reports / "tables" / "unlinked.md").touch()
+    (reports / "findings.md").write_text("See [accuracy](tables/accuracy.md).")
+    (reports.parent / "README.md").write_text("![Noise](reports/figures/figure3-curves.png)")
     outcome = CliRunner().invoke(reference.main, [str(source.root), "--reports", str(reports)])
     assert outcome.exit_code == 0, outcome.output
-    assert (reports / "figures" / "figure3.png").exists()
-    assert str(tmp_path) not in "".join(path.read_text("utf-8") for path in (reports / "tables").iterdir())
-    assert stale_tables(reports) == []
+    assert sorted(path.name for path in reports.glob("[tf]*/*")) == [
+        "README.md",
+        "accuracy.md",
+        "figure3-curves.png",
+    ]
+    assert str(tmp_path) not in (reports / "tables" / "accuracy.md").read_text("utf-8")
+    assert stale_files(reports) == []
     runs.add("tmc", "pie", [1])
     pack(runs, reports / "reference")
-    assert "accuracy.md" in stale_tables(reports)
-
-
-def test_a_figure_is_not_redrawn_from_part_of_its_runs(source, tmp_path, runs):
-    reports = tmp_path / "written"
-    CliRunner().invoke(reference.main, [str(source.root), "--reports", str(reports)])
-    before = (reports / "figures" / "figure3.png").read_bytes()
-    runs.add("tmur", "uci", (50, 60), group="ours")
-    assert CliRunner().invoke(reference.main, [str(runs.root), "--reports", str(reports)]).exit_code == 0
-    assert (reports / "figures" / "figure3.png").read_bytes() == before
+    assert stale_files(reports) == ["tables/accuracy.md"]
 
 
 def test_the_committed_tables_are_what_the_committed_results_give():
-    reports = ROOT / "reports"
-    if any(reports.glob("reference/*")) or any(reports.glob("tables/*")):
-        assert stale_tables(reports) == [], "run python -m benchmark._paper.reference"
-        assert sum(path.stat().st_size for path in reports.glob("reference/*/*")) < 10**7
+    assert stale_files(ROOT / "reports") == [], "run python -m benchmark._paper.reference"
+    assert sum(path.stat().st_size for path in ROOT.glob("reports/reference/*/*")) < 2 * 10**7

@@ -2,19 +2,27 @@
 
 import shlex
 
+import numpy as np
 import pytest
+from scipy import stats
 
-from benchmark._paper import Need, needs, paper_methods, published
+from benchmark._paper import Need, needs, paper, published
 from benchmark._protocol.protocol import Protocol
 
 
-def about(value, wobble=(0, 1, -1)):
+def about(value, wobble=(0, 1, -1, 0, 0)):
     return [value + step for step in wobble]
 
 
-def test_the_papers_methods_are_in_its_order():
-    expected = "tmc tmdlo etmc rcml etf fuml tmcek tuned tef saeml rtmc rcmcl nlc mamc bcm tmur"
-    assert paper_methods() == expected.split()
+def steadily(value):
+    """Five seeds, against which `about` differs by a little more or less each time."""
+    return [value] * 5
+
+
+@pytest.mark.parametrize("number", [1, 2, 3, 7])
+def test_the_spec_has_the_methods_and_datasets_that_the_paper_prints(number):
+    item = paper.ITEMS[f"table{number}"]
+    assert (item.methods, item.datasets) == (published.methods(number), published.datasets(number))
 
 
 def test_the_published_settings_are_the_methods_defaults():
@@ -133,10 +141,11 @@ def verdicts(runs, report):
 @pytest.mark.parametrize(
     ("rival", "verdict"),
     [
-        (about(70), "holds"),
-        (about(90), "fails"),
-        (about(79, (4, -4, 0)), "within seed noise"),
+        (steadily(70), "holds"),
+        (steadily(90), "fails"),
+        (about(79, (4, -4, 0, 0, 0)), "within seed noise"),
         ([70], "lacks data"),
+        (about(70), "lacks data"),  # The difference does not vary.
     ],
 )
 def test_a_lead_must_be_beyond_the_seed_noise(runs, verdicts, rival, verdict):
@@ -149,26 +158,57 @@ def test_a_lead_must_be_beyond_the_seed_noise(runs, verdicts, rival, verdict):
 
 def test_a_reconstruction_is_shown_but_decides_no_verdict(runs, verdicts):
     runs.add("tmur", accuracy=about(80))
-    runs.add("bcm", accuracy=about(90), fidelity="reconstruction")
+    runs.add("bcm", accuracy=steadily(90), fidelity="reconstruction")
     assert verdicts()["Best accuracy"] == "lacks data"
-    runs.add("tmc", accuracy=about(70))
+    runs.add("tmc", accuracy=steadily(70))
     assert verdicts()["Best accuracy"] == "holds"
-    assert "Not judged: −10.00 ± 0.00 points over 1 dataset from BCM" in runs.text("claims.md")
+    assert "Not judged: −10.00 ± 1.32 points over 1 dataset from BCM" in runs.text("claims.md")
+
+
+def test_the_csv_has_the_corrected_p_value(runs, report):
+    runs.add("tmur", accuracy=about(80))
+    runs.add("tmc", accuracy=steadily(79))
+    report("claims")
+    line = runs.table("claims")[0]
+    t = 1 / np.sqrt((1 / 5 + 1 / 4) * 0.5)  # The plain paired test gives p = 0.034.
+    assert (line["Verdict"], float(line["Verdict p"])) == (
+        "within seed noise",
+        pytest.approx(2 * stats.t.sf(t, 4), 1e-5),
+    )
+
+
+def test_a_report_has_the_papers_items_only_if_its_runs_bear_on_the_paper(runs, report):
+    runs.add("mine")
+    runs.add("tmc", "wdbc")
+    assert "reproduce" not in report().err
+    assert not list((runs.root / "report").glob("[tf][ai][bg]*"))
+    runs.add("tmc", "pie")
+    report()
+    assert runs.table("table1")[0]["pie"] == "85.0"
+
+
+def test_the_papers_spec_is_an_ordinary_one(runs, report):
+    runs.add("tmur", accuracy=[90])
+    runs.add("tmur", accuracy=[70], settings={"routing": "uniform"})
+    report("--spec", paper.SPEC)
+    assert {line["Variant"]: line["pie"] for line in runs.table("table4")}["Uniform routing"] == "70.0"
 
 
 def test_the_router_is_judged_under_each_kind_of_damage(runs, verdicts):
     runs.add("tmur", accuracy=[{"clean": x, "conflict": x - 9, "missing-view": x + 5} for x in about(80)])
-    runs.add("tmur", accuracy=about(78), settings={"routing": "uniform"})
+    runs.add("tmur", accuracy=steadily(78), settings={"routing": "uniform"})
     found = [verdict for claim, verdict in verdicts().items() if claim.startswith("The router helps")]
     assert found == ["fails", "holds", "holds"]
 
 
 def test_tuned_rows_are_judged_against_rows_with_as_many_trials(runs, report, verdicts):
     runs.add("tmur", accuracy=about(80), group="ours")
-    runs.add("tmur", accuracy=about(78), settings={"routing": "uniform"}, group="ours")
-    runs.add("rcml", accuracy=about(40))
+    runs.add("tmur", accuracy=steadily(78), settings={"routing": "uniform"}, group="ours")
+    runs.add("rcml", accuracy=steadily(40))
     assert verdicts()["Best accuracy"] == verdicts()["The learned router helps"] == "holds"
-    runs.add("rcml", accuracy=about(85), protocol=Protocol(trials=8, tuning_fraction=0.2), chosen={"lr": 0.1})
+    runs.add(
+        "rcml", accuracy=steadily(85), protocol=Protocol(trials=8, tuning_fraction=0.2), chosen={"lr": 0.1}
+    )
     assert (verdicts()["Best accuracy"], verdicts()["Best accuracy when all are tuned"]) == (
         "holds",
         "lacks data",
@@ -186,18 +226,21 @@ def test_tuned_rows_are_judged_against_rows_with_as_many_trials(runs, report, ve
 
 @pytest.mark.parametrize(("strongest", "verdict"), [(0.9, "holds"), (0.4, "fails")])
 def test_uncertainty_must_rise_at_every_step(runs, verdicts, strongest, verdict):
-    runs.add("tmur", uncertainty={"clean": 0.1, "noise-0.1": 0.2, "noise-1": 0.6, "noise-10": strongest})
+    for seed, luck in enumerate((0, 0.01, 0.02)):
+        levels = {"clean": 0.1, "noise-0.1": 0.2, "noise-1": 0.6 + luck, "noise-10": strongest}
+        runs.add("tmur", accuracy=[80], seeds=[seed], uncertainty=levels)
     assert verdicts()["Uncertainty rises with noise"] == verdict
 
 
 def test_a_lower_u_ece_is_the_better_one(runs, verdicts):
     runs.add("tmur", accuracy=about(80), uncertainty=0.3)
-    runs.add("tmc", accuracy=about(80), uncertainty=0.9)
+    runs.add("tmc", accuracy=steadily(80), uncertainty=0.9)
     assert verdicts()["Lowest U-ECE"] == "holds"
 
 
 @pytest.mark.parametrize(
-    ("corner", "verdict"), [(about(81), "holds"), (about(60), "fails"), ([60, 90, 75], "within seed noise")]
+    ("corner", "verdict"),
+    [(about(81), "holds"), (steadily(60), "fails"), ([60, 90, 75, 75, 75], "within seed noise")],
 )
 def test_sensitivity_is_the_span_of_the_surface(runs, verdicts, corner, verdict):
     runs.ask("tmur", sweep={"beta": [0.0, 0.1], "gamma": [0.0, 0.1]})

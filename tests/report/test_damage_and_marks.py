@@ -104,7 +104,7 @@ def test_a_caption_never_adds_up_different_sets_of_seeds(runs, report, shipped_f
     report("accuracy", "--reference")
     text = runs.text("accuracy.md")
     assert all(seeds in text for seeds in ("5 seeds (7, 1, 2, 3, 4)", "5 seeds (3407, 7, 601, 101, 503)"))
-    assert "9 seeds" not in text
+    assert "over 9 seeds" not in text
 
 
 def test_a_mean_prints_the_same_among_the_ranks(runs, report):

@@ -65,7 +65,7 @@ def test_every_item_of_the_paper_is_written_in_every_format(written):
     ):
         assert next(written.glob(f"{name}.png")).read_bytes().startswith(b"\x89PNG")
         assert next(written.glob(f"{name}.pdf")).read_bytes().startswith(b"%PDF")
-    assert all(re.fullmatch(r"[a-z0-9_-]+\.[a-z]+", path.name) for path in written.iterdir())
+    assert all(re.fullmatch(r"[a-z0-9_-]+\.[a-z]+", path.name) for path in written.glob("[!.]*"))
 
 
 def compile_latex(folder, name):

@@ -1,5 +1,6 @@
 """The leaderboard, in a real browser."""
 
+import csv
 import importlib.util
 import shutil
 
@@ -35,6 +36,8 @@ def folder(tmp_path_factory):
         runs.add("guess", dataset, drawn(), fidelity="reconstruction", uncertainty=None, seconds=40.0)
         runs.add("hostile", dataset, drawn(), title=HOSTILE, caveat=HOSTILE, seconds=3.0, edit=spoil)
         runs.add("given", dataset, [99] * 3, protocol=Protocol(split="given"))
+        runs.add("crashed", dataset, [99])
+        runs.add("crashed", dataset, seeds=[7, 601], failed=True)
     runs.add("partial", "pie", [98] * 3)
     runs.add("alpha", "uci", drawn(), scenario="label-noise-0.4")
     for dataset in ("pie", "uci", "cub"):
@@ -97,7 +100,7 @@ def test_cells_means_and_ranks_equal_the_exports(page, folder, metric, title, di
     cells = lines.pivot_table("value", "method", "dataset").loc[
         ["alpha", "guess", "hostile", "rival"], ["pie", "uci"]
     ]
-    ranks = cells.round(9).rank(ascending=metric == "log_loss").mean(axis=1)
+    ranks = cells.round(digits).rank(ascending=metric == "log_loss").mean(axis=1)
     shown = table(page)
     for method, values in cells.iterrows():
         _, overall, rank, _, *each = shown[method]
@@ -108,6 +111,33 @@ def test_cells_means_and_ranks_equal_the_exports(page, folder, metric, title, di
         == (rule == "oracle")
         == ("oracle" in page.inner_text("#board-table"))
     )
+
+
+def test_the_ranks_of_the_shipped_results_are_pythons_with_each_method_once(browser, tmp_path):
+    page = browser.new_page(offline=True)
+    for settings, label in (("best", None), ("released", "As released")):
+        out = tmp_path / settings
+        arguments = [
+            "--reference",
+            "--results",
+            str(tmp_path / "none"),
+            "--out",
+            str(out),
+            "--settings",
+            settings,
+        ]
+        assert main(["report", "statistics", "--scenarios", "clean", *arguments]) == 0
+        with (out / "ranks-accuracy.csv").open(encoding="utf-8") as file:
+            expected = {line["Method"]: printed(float(line["Mean rank"])) for line in csv.DictReader(file)}
+        if label:
+            choose(page, settings=label)
+        else:
+            page.goto((out / "index.html").as_uri())
+        shown, titles = table(page), page.locator("#board-table .name").all_inner_texts()
+        assert dict(zip(titles, (cells[2] for cells in shown.values()), strict=True)) == expected
+        assert len({name.partition("[")[0] for name in shown}) == len(shown) > 20
+        assert ("rcml" in shown) == (settings == "released")
+    page.close()
 
 
 def test_the_page_rounds_as_the_tables_do(page):
@@ -156,7 +186,8 @@ def test_what_is_doubtful_stays_labelled(page):
     shown = table(page)
     assert ("reconstruction" in shown["guess"][0], "shipped" in shown["rival"][0]) == (True, True)
     assert "other split" in shown["given[split=given]"][0]
-    assert shown["given[split=given]"][2] == "–"
+    assert shown["given[split=given]"][2] == shown["crashed"][2] == "–"
+    assert page.locator("[data-row=crashed] .best").count() == 0
     choose(page, condition="noise-10")
     assert table(page)["hostile"][4] == "non-finite"
     assert "not finite" in page.inner_text("#board-notes")

@@ -54,7 +54,7 @@ def test_versions_are_never_averaged_and_an_older_cell_says_so(runs, accuracy, c
     line = accuracy()["TMC"]
     assert (line["pie"], line["uci"]) == ("90.0", "20.0")
     assert "uci: Run with an older version" in line["notes"]
-    assert "pie: From only 1 of the 2 seeds" in line["notes"]
+    assert line["Mean"] == "–"
 
 
 def test_times_name_their_hardware_once_it_differs(runs, report):
@@ -82,7 +82,7 @@ def test_asking_again_for_older_code_makes_it_the_newest(runs, accuracy):
 
 
 def test_a_cell_on_older_data_is_marked_and_never_best(runs, report):
-    runs.add("old", accuracy=[99], data="d1")
+    runs.add("old", accuracy=[99], data="old")
     runs.add("new", accuracy=[50], data="d2")
     runs.add("newer", accuracy=[60], data="d2")
     out = report("accuracy").out
@@ -200,8 +200,8 @@ def test_nothing_here_imports_torch_and_planning_imports_nothing_heavy(runs):
     runs.add("tmur", views=True)
     script = f"""
 import sys
-from benchmark._paper import needs, paper_methods
-assert needs(["all"]) and len(paper_methods()) == 16
+from benchmark._paper import needs
+assert needs(["all"])
 assert not {{"pandas", "matplotlib", "scipy"}} & sys.modules.keys()
 from benchmark import load_results
 from benchmark._cli.main import main

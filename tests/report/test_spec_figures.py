@@ -58,6 +58,31 @@ def test_a_metric_against_a_setting_beside_a_fixed_row(runs, figure):
     assert (ticks(axes), drawn(axes)) == (["0.001", "0.01", "0.1"], [[60, 80, 40], [55] * 3])
 
 
+@pytest.mark.parametrize("keys", [{}, {"levels": ["clean", 0.2, 0.4, 0.6]}])
+def test_a_curve_over_conflict_has_the_standard_level_in_its_place(runs, figure, keys):
+    (record,) = runs.add(accuracy=[{"clean": 90, "conflict": 70}])
+    runs.evaluate(record, "conflict-0.2", 80)
+    runs.evaluate(record, "conflict-0.6", 60)
+    (axes,) = figure(kind="condition", against="conflict", **keys).axes
+    assert (ticks(axes), drawn(axes)) == (["clean", "0.2", "0.4", "0.6"], [[90, 80, 70, 60]])
+
+
+def test_a_curve_over_missing_views_ends_at_the_standard_level_once(runs, figure):
+    (record,) = runs.add(accuracy=[{"clean": 90, "missing-view": 70}])
+    runs.evaluate(record, "missing-view-0.5", 80)
+    runs.evaluate(record, "missing-view-1", 70)
+    (axes,) = figure(kind="condition", against="missing-view").axes
+    assert (ticks(axes), drawn(axes)) == (["clean", "0.5", "1"], [[90, 80, 70]])
+
+
+def test_a_curve_over_one_setting_names_those_that_it_holds_fixed(runs, spec):
+    for dataset, gamma in (("pie", 0.05), ("scene", 0.2)):
+        for settings in ({}, {"beta": 0.0}, {"gamma": 0.0}):
+            runs.add("tmur", dataset, [80], settings=settings, defaults={"gamma": gamma})
+    spec('[[figure]]\nname = "f"\nkind = "setting"\nagainst = "beta"\nrows = "tmur"')
+    assert "Held fixed for TMUR: gamma = 0.2 on scene, 0.05 on pie." in runs.text("f.tex")
+
+
 def test_a_reliability_diagram_pools_the_seeds(runs, figure):
     runs.add("tmc", accuracy=[60, 80], uncertainty=0.25)
     line = figure(kind="reliability", score="uncertainty").axes[0].lines[0]

@@ -3,6 +3,7 @@
 import re
 import shlex
 
+import numpy as np
 import pytest
 from manuscripts import HOSTILE, typeset
 from scipy import stats
@@ -47,7 +48,7 @@ def cells(runs, name="main"):
 
 def test_only_the_specs_items_are_written_in_the_order_given(stored, runs, spec):
     outcome = spec(MAIN)
-    assert sorted(path.name for path in (runs.root / "report").iterdir()) == [
+    assert sorted(path.name for path in (runs.root / "report").glob("[!.]*")) == [
         *("bench.bib", "main.csv", "main.md", "main.tex", "protocol.tex")
     ]
     assert list(runs.table("main")[0])[:4] == [
@@ -113,25 +114,29 @@ def test_a_mean_never_mixes_scenarios_and_needs_every_dataset(stored, runs, spec
 
 
 @pytest.mark.parametrize(("metric", "holm"), [("accuracy", False), ("accuracy", True), ("u_ece", False)])
-def test_significance_marks_agree_with_scipy(runs, spec, metric, holm):
+def test_significance_marks_and_p_values_are_those_of_the_corrected_test(runs, spec, metric, holm):
     seeds = {
         "base": [80, 82, 84, 86, 88],
         "worse": [70, 73, 74, 77, 78],
-        "close": [81, 83, 84, 88, 90],
+        "close": [81, 83, 86, 88, 91],
         "noisy": [90, 70, 95, 72, 99],
         "same": [80, 82, 84, 86, 88],
     }
     for method, accuracy in seeds.items():
         runs.add(method, accuracy=accuracy, uncertainty=0.5)  # U-ECE is then the accuracy less 50.
     spec(f'[[table]]\nname = "t"\nmetric = "{metric}"\nversus = "base"\nholm = {str(holm).lower()}')
-    p = {
-        method: stats.ttest_rel(seeds[method], seeds["base"]).pvalue for method in ("worse", "close", "noisy")
+    plain = {
+        name: stats.ttest_rel(seeds[name], seeds["base"]).statistic for name in ("worse", "close", "noisy")
     }
-    assert p["worse"] < 0.05 / 4 < 0.05 / 3 < p["close"] < 0.05 < p["noisy"]
+    p = {name: 2 * stats.t.sf(abs(t) / np.sqrt(1 + 5 / 4), 4) for name, t in plain.items()}
+    if not holm:
+        found = {line["Method"].lower(): float(line["pie p"]) for line in runs.table("t") if line["pie p"]}
+        assert found == pytest.approx(p, rel=1e-4)
+    assert p["worse"] < 0.05 / 3 < 0.05 / 2 < p["close"] < 0.05 < p["noisy"]
     lower, higher = ("worse", "better") if metric == "accuracy" else ("better", "worse")
     found = {line["Method"]: re.findall(r"Significantly (\w+)", line["notes"]) for line in runs.table("t")}
-    assert found == {"BASE": [], "WORSE": [lower], "CLOSE": [higher] * (not holm), "NOISY": [], "SAME": []}
-    assert "paired t-test" in runs.text("t.tex")
+    assert found == {"BASE": [], "WORSE": [lower], "CLOSE": [] if holm else [higher], "NOISY": [], "SAME": []}
+    assert "corrected t-test" in runs.text("t.tex")
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from benchmark._analysis.numbers import listed
 from benchmark._files import safe_name
 from benchmark._paper import paper, planning
 from benchmark._paper.coverage import PaperScope
@@ -14,7 +15,7 @@ from benchmark._report.document import Chart
 from benchmark._report.figures import style
 from benchmark._report.figures.distributions import FEWEST_IN_BIN, reliability_line
 from benchmark._report.figures.pooling import density, pooled
-from benchmark._report.ledger import Ledger, listed
+from benchmark._report.ledger import Ledger
 
 _LEAST_EVIDENCE = 0.1
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")

@@ -7,11 +7,8 @@ from benchmark._analysis.catalog import CLEAN, metric_named
 from benchmark._analysis.rows import Row
 from benchmark._paper import paper, published
 from benchmark._paper.coverage import PaperScope
-from benchmark._paper.tables.reproductions import CALIBRATION_METRICS, ablation_rows
 from benchmark._report.document import BLANK, Entry, Line, Table
-from benchmark._report.ledger import Ledger, average
-from benchmark._report.tables.blueprint import legend
-from benchmark._report.wording import STRENGTH
+from benchmark._report.ledger import Ledger, average, legend
 
 _ADVICE = "The published numbers appear to have been selected on test rows, so oracle is the rule to compare."
 
@@ -34,13 +31,13 @@ def tables(scope: PaperScope) -> list[Table]:
         2: _methods(scope, 2, "u_ece"),
         4: [
             _Subject(variant.title, row, variant.published_as, "accuracy")
-            for variant, row in zip(paper.ITEMS["table4"].variants, ablation_rows(scope), strict=False)
+            for variant, row in zip(paper.ITEMS["table4"].variants, scope.ablation_rows, strict=False)
             if variant.published_as
         ],
         8: [
             _Subject(metric_named(metric).title, subject.row, subject.published_as, metric)
             for subject in _methods(scope, 8, "")
-            for metric in CALIBRATION_METRICS
+            for metric in paper.CALIBRATION_METRICS
         ],
     }
     found = []
@@ -61,7 +58,7 @@ def _methods(scope: PaperScope, number: int, metric: str) -> list[_Subject]:
 def _datasets(scope: PaperScope, number: int, rows: Sequence[Row]) -> list[str]:
     named = scope.loaded.filters.datasets
     wanted = [dataset for dataset in published.datasets(number) if not named or dataset in named]
-    return scope.columns(rows, wanted) if scope.present(rows, wanted) else []
+    return scope.present(rows, wanted)
 
 
 def _printed(number: int, key: tuple[str, str, str, str]) -> Entry:
@@ -74,13 +71,14 @@ def _beside(scope: PaperScope, ledger: Ledger, number: int, subjects: Sequence[_
     if not datasets:
         return []
     lines: list[Line] = []
+    standings = ledger.standings([s.row for s in subjects], datasets, [s.metric for s in subjects])
     for subject in subjects:
-        ours = [ledger.measure(subject.row, dataset, subject.metric) for dataset in datasets]
+        ours = [ledger.entry(standings.score(subject.row, d, subject.metric)) for d in datasets]
         theirs = [_printed(number, (subject.published_as, d, CLEAN, subject.metric)) for d in datasets]
         differences = [_difference(a, b) for a, b in zip(ours, theirs, strict=True)]
         shared = [i for i, entry in enumerate(differences) if entry.value is not None]
         for source, entries in (("ours", ours), ("published", theirs), ("difference", differences)):
-            label = Entry(subject.label * (source == "ours"))
+            label = Entry(subject.label if source == "ours" else "")
             lines.append([label, Entry(source), *entries, average([entries[i] for i in shared])])
     about = {
         4: f"Accuracy (%) of {scope.title(subjects[-1].row)}.",
@@ -106,7 +104,7 @@ def _beside(scope: PaperScope, ledger: Ledger, number: int, subjects: Sequence[_
 
 
 def _difference(ours: Entry, theirs: Entry) -> Entry:
-    if ours.value is None or not ours.comparable:
+    if ours.value is None or not ours.is_current:
         return Entry(BLANK)
     return Entry(value=float(ours.number) - float(theirs.number), digits=ours.digits, signed=True)
 
@@ -117,17 +115,19 @@ def _rescaling(scope: PaperScope, ledger: Ledger) -> list[Table]:
     if not datasets:
         return []
     ratios = list(dict.fromkeys(condition for _, _, condition, _ in published.table(3)))
-    lines = []
+    lines, standings = [], ledger.standings(rows, datasets, conditions=list(paper.STRENGTH))
     for dataset in datasets:
         block = {
-            f"ours, {label}": [ledger.measure(row, dataset, "accuracy", condition) for row in rows]
-            for condition, label in STRENGTH.items()
+            f"ours, {label}": [
+                ledger.entry(standings.score(row, dataset, "accuracy", condition)) for row in rows
+            ]
+            for condition, label in paper.STRENGTH.items()
         } | {
             f"published, {ratio}": [_printed(3, (row.method, dataset, ratio, "accuracy")) for row in rows]
             for ratio in ratios
         }
         for i, (source, entries) in enumerate(block.items()):
-            lines.append([Entry(scope.dataset_title(dataset) * (i == 0)), Entry(source), *entries])
+            lines.append([Entry("" if i else scope.dataset_title(dataset)), Entry(source), *entries])
     size = len(lines) // len(datasets)
     table = ledger.table(
         _name(3, ledger.rule),

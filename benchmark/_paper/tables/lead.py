@@ -1,19 +1,22 @@
 """How much of the method's lead is routing, and how much is capacity and tuning."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
-from statistics import fmean
 
+from benchmark._analysis.differences import difference, less
+from benchmark._analysis.numbers import listed, mean
 from benchmark._analysis.rows import Row
-from benchmark._analysis.statistics import paired_difference
 from benchmark._paper import paper
 from benchmark._paper.coverage import PaperScope
-from benchmark._report.document import BLANK, Entry, Table
-from benchmark._report.ledger import Ledger, listed
-from benchmark._report.tables.grids import metric_table
+from benchmark._paper.plain import from_spec
+from benchmark._report import filling
+from benchmark._report.document import BLANK, Entry, Output, Table
+from benchmark._report.ledger import Ledger
+from benchmark._report.spec.topic import Cast
 
 
-def tables(scope: PaperScope) -> list[Table]:
+def tables(scope: PaperScope) -> list[Output]:
     defaults = [row for method in paper.LINEAR_METHODS if (row := scope.plain(method))]
     tuned = [row for method in paper.LINEAR_METHODS if (row := scope.plain(method, tuned=True))]
     pair = scope.family(paper.METHOD, [paper.UNIFORM.settings, {}])
@@ -23,16 +26,11 @@ def tables(scope: PaperScope) -> list[Table]:
     full_tuned = [row] if (row := scope.plain(paper.METHOD, tuned=True)) else []
     rows = [*scope.ordered([*defaults, *tuned]), *pair[:-1], full, *full_tuned]
     untuned = [m for m in paper.LINEAR_METHODS if m not in {row.method for row in tuned}]
-    grid = metric_table(
-        scope,
-        "lead",
-        "accuracy",
-        rows,
-        title="Is the lead real? Accuracy (%)",
-        about="These baselines are single linear layers by default. Tuning may give them a hidden layer.",
-        breaks=[i for i in range(1, len(rows)) if rows[i].method != rows[i - 1].method],
-        hints=[f"To add tuned rows: bench tune --methods {','.join(untuned)} --datasets all"] * bool(untuned),
-    )
+    breaks = [i for i in range(1, len(rows)) if rows[i].method != rows[i - 1].method]
+    grid = from_spec(scope, "lead", Cast(rows, breaks=breaks))
+    if untuned:
+        command = filling.command(scope.options, "tune", methods=untuned, datasets=["all"])
+        grid = [replace(table, hints=[f"To add tuned rows: {command}", *table.hints]) for table in grid]
     return [*grid, *_parts(scope, defaults, tuned, pair[:-1], full, full_tuned)]
 
 
@@ -45,19 +43,14 @@ def _parts(
     full_tuned: Sequence[Row],
 ) -> list[Table]:
     """The steps from the best default baseline to the full method. They add up to the whole lead."""
-    ledger = Ledger(scope)
-
-    def is_usable(row: Row, dataset: str) -> bool:
-        cell = scope.cell(row, dataset)
-        return len(cell.values(scope.rule, "accuracy")) > 1 and cell.comparable()
-
-    rows = [*defaults, *tuned, *uniform, full]
-    datasets = [dataset for dataset in scope.datasets if all(is_usable(row, dataset) for row in rows)]
+    ledger, rows = Ledger(scope), [*defaults, *tuned, *uniform, full]
+    standings = ledger.standings([*rows, *full_tuned], scope.datasets)
+    datasets = [d for d in scope.datasets if all(standings.score(row, d).competes for row in rows)]
     if not datasets:
         return []
 
-    def mean(row: Row) -> float:
-        return fmean(fmean(ledger.values(row, dataset, "accuracy").values()) for dataset in datasets)
+    def overall(row: Row) -> float:
+        return mean([standings.score(row, dataset).mean or 0 for dataset in datasets])
 
     stages = [
         ("", defaults),
@@ -65,28 +58,29 @@ def _parts(
         ("Wide experts and their training (capacity)", uniform),
         ("Routing" if uniform else "Capacity and routing", [full]),
     ]
-    ladder = [(words, max(candidates, key=mean)) for words, candidates in stages if candidates]
+    ladder = [(words, max(candidates, key=overall)) for words, candidates in stages if candidates]
     steps = [(words, lower, upper) for (_, lower), (words, upper) in pairwise(ladder)]
     totals = [("The whole lead", ladder[0][1], full)]
     if defaults and tuned and uniform:  # Otherwise another line already has this pair.
-        totals.append(("The lead when only the baselines are tuned", max(tuned, key=mean), full))
+        totals.append(("The lead when only the baselines are tuned", max(tuned, key=overall), full))
     for ours in full_tuned:
         equals = [row for row in tuned if row.protocol.trials == ours.protocol.trials]
-        if equals and all(is_usable(ours, dataset) for dataset in datasets):
-            totals.append(("The lead when both are tuned", max(equals, key=mean), ours))
+        if equals and all(standings.score(ours, dataset).competes for dataset in datasets):
+            totals.append(("The lead when both are tuned", max(equals, key=overall), ours))
     lines = []
     for words, lower, upper in [*steps, *totals]:
-        found = paired_difference(
-            (ledger.values(upper, d, "accuracy"), ledger.values(lower, d, "accuracy")) for d in datasets
-        )
+        found = difference(less(standings.score(upper, d), standings.score(lower, d)) for d in datasets)
+        assert found
         ends = [
-            Entry(scope.title(row)).marked(*(m for d in datasets for m in ledger.marks(row, d)))
+            Entry(scope.title(row)).marked(
+                *(m for d in datasets for m in ledger.marks(standings.score(row, d)))
+            )
             for row in (lower, upper)
         ]
-        measured = [Entry(BLANK)] * 3
-        if found:
-            verdict = Entry("yes" if found.sign else "no")
-            measured = [Entry(value=found.mean, signed=True), Entry(value=found.margin), verdict]
+        estimate = found.estimate
+        measured = [Entry(value=estimate.mean, signed=True, p=estimate.p), Entry(BLANK), Entry(BLANK)]
+        if estimate.p is not None:
+            measured[1:] = Entry(value=estimate.margin()), Entry("yes" if estimate.sign() else "no")
         lines.append([Entry(words), *ends, *measured])
     table = ledger.table(
         "lead-parts",
@@ -98,6 +92,6 @@ def _parts(
         stub=3,
         prose=(0, 1, 2),
         breaks=[len(steps)],
-        notes=["The margin is half the width of the gain's 95% t-interval, paired by seed."],
+        notes=[f"A gain's margin is half the width of {paper.INTERVAL}"],
     )
     return [table]

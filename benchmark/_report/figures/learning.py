@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from benchmark._analysis.cells import Cell
 from benchmark._analysis.export import labelled_cells
 from benchmark._analysis.loading import Loaded
+from benchmark._analysis.numbers import counted
 from benchmark._errors import BenchError
 from benchmark._report.document import Chart
 from benchmark._report.figures.style import PAGE, Panels, series_style, short
@@ -34,7 +35,11 @@ def learning_curves(loaded: Loaded, logarithmic: bool = False) -> Chart:
         raise BenchError(f"{len(drawn)} cells are too many to draw: choose some with --methods or --datasets")
     if lacking := [title for title in found if title not in drawn]:
         log.warning("No curves, for lack of epochs or of a finished run: %s", ", ".join(lacking))
-    caption = "Lines are means over runs, and bands reach from the lowest run to the highest."
+    datasets = (run.record.dataset for *_, cell in labelled_cells(loaded) for run in cell.finished)
+    caveats = dict.fromkeys(f"{info.title}: {info.caveat}" for info in datasets if info.caveat)
+    caption = "\n".join(
+        ["Lines are means over runs, and bands reach from the lowest run to the highest.", *caveats]
+    )
     return Chart("curves", "Learning curves", caption, lambda: _draw(drawn, caption, logarithmic))
 
 
@@ -53,14 +58,16 @@ def _curves_of(cell: Cell) -> Curves:
 
 def _draw(cells: Mapping[str, Curves], caption: str, logarithmic: bool) -> Figure:
     across = 1 if len(cells) <= _MOST_IN_ONE_COLUMN else 2
-    panels = Panels(2 * len(cells), 2 * across, across * PAGE, 1.5, left=0.55, below=0.55)
+    panels = Panels(
+        2 * len(cells), 2 * across, across * PAGE, 1.5, left=0.55, below=0.55 + 0.13 * caption.count("\n")
+    )
     for (title, curves), left, right in zip(cells.items(), panels.axes[::2], panels.axes[1::2], strict=True):
         losses = {name.removeprefix("loss/"): v for name, v in curves.items() if name.startswith("loss/")}
         accuracies = {name.removesuffix("_accuracy"): v for name, v in curves.items() if "/" not in name}
         runs = max(map(len, curves.values()))
         _panel(left, losses, "Loss")
         _panel(right, accuracies, "Accuracy (%)")
-        left.set_title(f"{short(title, 100)} ({runs} run{'s' * (runs > 1)})", loc="left", weight="bold")
+        left.set_title(f"{short(title, 100)} ({counted(runs, 'run')})", loc="left", weight="bold")
         if logarithmic and any((values > 0).any() for values in losses.values()):
             left.set_yscale("log", nonpositive="mask")
     panels.figure.text(0.55 / (across * PAGE), 0.05 / panels.figure.get_figheight(), caption, fontsize=7)
@@ -81,6 +88,4 @@ def _panel(axes: Axes, curves: Curves, label: str) -> None:
 def _legend(axes: Axes, names: Sequence[str]) -> None:
     legend = axes.legend(axes.lines, ["label"] * len(names), loc="best", ncols=1 + len(names) // 6)
     for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set_text(
-            short(name, 30)
-        )  # Set afterwards, because a label that starts with "_" would be hidden.
+        text.set_text(short(name, 30))  # Set afterwards: a label that starts with "_" would be hidden.

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from benchmark._analysis.catalog import CLEAN
-from benchmark._analysis.naming import family_and_level
 from benchmark._report.document import Entry
 from benchmark._report.figures import style
 
@@ -36,21 +34,10 @@ class Steps:
     def positions(self) -> np.ndarray:
         return np.array(self.numbers, float) if self.is_to_scale else np.arange(len(self.labels), dtype=float)
 
-    def caption(self, has_bars: bool) -> list[str]:
-        bars = ["Bars are standard deviations over seeds."] * has_bars
-        return bars + ["The steps of the horizontal axis are evenly spaced."] * (
-            len(self.labels) > 2 and not self.is_to_scale
-        )
-
-
-def level_steps(title: str, names: Sequence[str], clean: str = CLEAN) -> Steps:
-    """For conditions or scenarios of one family. Clean is no level: what it equals differs by family."""
-    levels = [family_and_level(name)[1] for name in names]
-    labels = [
-        clean if name == CLEAN else name if level is None else f"{level:g}"
-        for name, level in zip(names, levels, strict=True)
-    ]
-    return Steps(title, labels, levels)
+    @property
+    def are_uneven(self) -> bool:
+        """Whether equal distances on the axis stand for unequal steps."""
+        return len(self.labels) > 2 and not self.is_to_scale
 
 
 @dataclass(frozen=True)
@@ -79,7 +66,7 @@ def draw_lines(
         1.5 if columns == 1 else 1.2,
         legend=titles,
         left=left,
-        below=0.38 + is_crowded * 0.04 * max(map(len, ticks)),
+        below=0.38 + (0.04 * max(map(len, ticks)) if is_crowded else 0),
     )
     x = steps.positions
     margin = 0.08 * (np.ptp(x) or 1)
@@ -91,7 +78,7 @@ def draw_lines(
             axes.vlines(x, values - spreads, values + spreads, color=look["color"], linewidth=0.6)
         if all(entry.value is None for line in panel.lines for entry in line):
             style.say(axes, "no values")
-        axes.set_xticks(x, ticks, rotation=45 * is_crowded)
+        axes.set_xticks(x, ticks, rotation=45 if is_crowded else 0)
         axes.set(xlabel=style.short(steps.title, 30), ylabel=label, xlim=(x[0] - margin, x[-1] + margin))
         grid.entitle(axes, panel.title)
     grid.legend(grid.axes[0].lines)

@@ -13,11 +13,12 @@ _NARROWEST = 0.012  # Of the range. A spike at one value would flatten every oth
 
 def pooled(ledger: Ledger, row: Row, dataset: str, row_axes: Mapping[str, int]) -> dict[str, np.ndarray]:
     """Each named array, joined along its axis of rows. Empty unless some run has them all."""
-    runs = [run for run in ledger.scope.cell(row, dataset).finished if run.scores(ledger.rule, "accuracy")]
+    cell = ledger.scope.cell(row, dataset)
+    runs = [run for run in cell.finished if run.scores(ledger.rule, "accuracy")]
     found = [arrays for run in runs if len(arrays := run.arrays(ledger.rule, row_axes)) == len(row_axes)]
     if not found:
         return {}
-    ledger.cell(row, dataset)
+    ledger.pool(row, cell)
     return {name: np.concatenate([arrays[name] for arrays in found], axis) for name, axis in row_axes.items()}
 
 

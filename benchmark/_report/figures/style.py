@@ -1,62 +1,21 @@
 """Sizes, colours and layout that the figures share. Colour never carries a meaning on its own."""
 
 import textwrap
-import zlib
 from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from benchmark._report.lineup import Lineup
 from benchmark._report.render.plain_text import one_line
 
 COLUMN, PAGE = 3.4, 7.0  # Inches.
 GREY = "#777777"
 
-# Okabe and Ito's palette for methods and Paul Tol's for everything else. Both suit colour-blind readers.
-_HIGHLIGHT = "#D55E00"
-_METHOD_COLOURS = ("#CC79A7", "#0072B2", "#009E73", "#000000", "#56B4E9", "#999999", "#E69F00")
+# Paul Tol's palette, which suits colour-blind readers.
 _SERIES_COLOURS = ("#332288", "#44AA99", "#CC6677", "#999933", "#4477AA", "#AA4499", "#117733", "#882255")
 _MARKERS = "osD^vPX"
-_SPARE_MARKERS = "*h<>p"  # For methods outside the lineup.
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1)), (0, (3, 1, 1, 1, 1, 1)))
-
-
-def method_style(lineup: Lineup, method: str) -> dict[str, Any]:
-    """The same colour and marker in every figure of every report."""
-    if method == lineup.subject:
-        return {"color": _HIGHLIGHT, "marker": "o"}
-    colours = len(_METHOD_COLOURS)
-    if method in lineup.colour_order:
-        index = lineup.colour_order.index(method)
-        return {
-            "color": _METHOD_COLOURS[index % colours],
-            "marker": _MARKERS[(index + index // colours) % len(_MARKERS)],
-        }
-    return _spare_style(zlib.crc32(method.encode()))
-
-
-def method_styles(lineup: Lineup, methods: Sequence[str]) -> list[dict[str, Any]]:
-    """For lines that only a legend tells apart, where small markers of one colour look alike.
-
-    One whose usual colour is taken gets a free colour while those last, and then a free style, of 40.
-    """
-    styles: list[dict[str, Any]] = []
-    spares = [_spare_style(index) for index in range(len(_SERIES_COLOURS) * len(_SPARE_MARKERS))]
-    usual = [method_style(lineup, method) for method in methods]
-    for own in usual:
-        choices = [own, *spares]
-        if any(style["color"] == own["color"] for style in styles):
-            claimed = {style["color"] for style in (*usual, *styles)}
-            choices.sort(key=lambda style: style["color"] in claimed)
-        styles.append(next((style for style in choices if style not in styles), own))
-    return styles
-
-
-def _spare_style(index: int) -> dict[str, Any]:
-    marker, colour = divmod(index, len(_SERIES_COLOURS))
-    return {"color": _SERIES_COLOURS[colour], "marker": _SPARE_MARKERS[marker % len(_SPARE_MARKERS)]}
 
 
 def series_style(index: int) -> dict[str, Any]:
@@ -118,7 +77,7 @@ class Panels:
         self._labels = [short(label, 50) for label in legend]
         longest = max(map(len, self._labels), default=1)
         self._legend_columns = grid_for(max(1, len(legend)), max(1, int(width / (0.4 + 0.056 * longest))))
-        head = 0.15 * -(-len(legend) // self._legend_columns) + 0.06 * bool(legend)
+        head = 0.15 * -(-len(legend) // self._legend_columns) + (0.06 if legend else 0)
         above, gap, rows = 0.24, 0.12, -(-count // columns)
         total = head + rows * (above + height + below)
         self.figure = Figure(figsize=(width, total))

@@ -1,21 +1,25 @@
 """All that the leaderboard can show, as plain data. Things refer to each other by position, never by name.
 
 `rows[r].cells[scenario][dataset][rule][metric][condition]` is `[state, mean, spread]` over seeds, cut short
-where there is no spread or no mean. `states[state]` holds the seeds, the marks, and the word for a gap.
+where there is no spread or no mean. `states[state]` holds the seeds, the marks, the word for a gap, and
+whether the entry competes, which `_analysis.standings` decides.
 """
 
-from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import asdict
-from functools import cache
 from typing import Any, Generic, TypeVar
 
-from benchmark._analysis import marks
+from benchmark._analysis import marks, tuned_rows
 from benchmark._analysis.catalog import CLEAN, Metric
 from benchmark._analysis.cells import Cell, in_protocol_order
-from benchmark._analysis.numbers import mean, spread
+from benchmark._analysis.naming import dataset_label
+from benchmark._analysis.numbers import printed
 from benchmark._analysis.results import Results
-from benchmark._analysis.rows import STANDARD, Row, splitting
+from benchmark._analysis.rows import Row
+from benchmark._analysis.standings import Score, Standings
+from benchmark._report.scope import Scope
+
+_SETTINGS = {"best": "Tuned, where a method was", "released": "As released", "all": "Both"}
 
 T = TypeVar("T", bound=Hashable)
 
@@ -28,9 +32,8 @@ class _Numbering(dict[T, int], Generic[T]):
         return self[key]
 
 
-def content(
-    results: Results, rows: Mapping[Row, str], datasets: Mapping[str, str], rule: str, bins: int
-) -> dict[str, Any]:
+def content(scope: Scope, rows: Sequence[Row]) -> dict[str, Any]:
+    results, datasets, rule = scope.results, scope.datasets, scope.rule
     scenarios = ["", *results.scenarios]
     cells = {
         (row, scenario, dataset): cell
@@ -43,10 +46,15 @@ def content(
     rules = [r for r in marks.RULES if r == rule or any(_has(cell, r) for cell in cells.values())]
     metrics = _with_values(results, list(cells.values()), rules)
     conditions = results.conditions or [CLEAN]
-    entries = _Entries(rules, metrics, conditions)
-    own = [key for key, cell in cells.items() if not cell.runs[0].shipped]
+    labels = [[dataset_label(dataset, scenario) for dataset in datasets] for scenario in scenarios]
+    names, everywhere = [metric.name for metric in metrics], [label for line in labels for label in line]
+    standings = {
+        name: Standings(results, rows, everywhere, name, names, conditions, scope.options.seeds)
+        for name in rules
+    }
+    entries = _Entries(standings, metrics, conditions)
+    own = [key for key, cell in cells.items() if not cell.shipped]
     first = next((name for name in scenarios if any(name == key[1] for key in own)), scenarios[0])
-    usual, names = _usual_splitting(list(rows)), [metric.name for metric in metrics]
 
     def positions(keys: Sequence[tuple[Row, str, str]], scenario: str) -> list[int]:
         used = {dataset for _, under, dataset in keys if under == scenario}
@@ -56,19 +64,21 @@ def content(
         "rows": [
             {
                 "name": row.name,
-                "title": title,
+                "title": scope.title(row),
+                "tuned": bool(row.protocol.trials),
                 "own": len(own) < len(cells) and any(row == key[0] for key in own),
-                "sameSplit": splitting(row.protocol) == usual,
-                "cells": [[entries.of(row, cells.get((row, s, d))) for d in datasets] for s in scenarios],
+                "cells": [[entries.of(row, label) for label in line] for line in labels],
             }
-            for row, title in rows.items()
+            for row in rows
         ],
         "states": [
-            {"word": word, "seeds": seeds, "comparable": comparable, "marks": numbers}
-            for word, seeds, comparable, numbers in entries.states
+            {"word": word, "seeds": seeds, "current": current, "competes": competes, "marks": numbers}
+            for word, seeds, current, competes, numbers in entries.states
         ],
+        "pairs": [_pairs(scope, rows, line) for line in labels],
+        "settings": [{"name": name, "title": title} for name, title in _SETTINGS.items()],
         "marks": [asdict(mark) for mark in entries.marks],
-        "datasets": [{"name": name, "title": title} for name, title in datasets.items()],
+        "datasets": [{"name": name, "title": scope.dataset_title(name)} for name in datasets],
         "scenarios": [
             {"title": name or CLEAN, "datasets": positions(list(cells), name)} for name in scenarios
         ],
@@ -80,7 +90,7 @@ def content(
                 "title": m.title,
                 "better": m.better,
                 "digits": m.digits,
-                "about": m.caption(bins),
+                "about": m.caption(scope.options.bins),
             }
             for m in metrics
         ],
@@ -89,57 +99,82 @@ def content(
         "timing": _timing(list(cells.values())),
         "start": {
             "rule": rules.index(rule),
+            "settings": list(_SETTINGS).index(scope.options.settings or "best"),
             "scenario": scenarios.index(first),
             "datasets": positions(own or list(cells), first),  # Those where the user's rows can be ranked.
         },
     }
 
 
+def _pairs(scope: Scope, rows: Sequence[Row], labels: Sequence[str]) -> list[dict[str, Any]]:
+    """Those of `tuned_rows`, in one scenario. A tuned row that the user named is always shown."""
+    present = [row for row in rows if scope.present([row], labels)]
+    return [
+        {
+            "plain": rows.index(pair.plain),
+            "tuned": rows.index(pair.tuned),
+            "named": scope.is_named(pair.tuned),
+            "needsPlain": sorted(map(labels.index, pair.needs_plain)),
+            "barsTuned": sorted(map(labels.index, pair.bars_tuned)),
+        }
+        for pair in tuned_rows.pairs(scope.results, present, labels)
+    ]
+
+
 class _Entries:
-    def __init__(self, rules: Sequence[str], metrics: Sequence[Metric], conditions: Sequence[str]) -> None:
-        self._rules, self._metrics, self._conditions = rules, metrics, conditions
+    def __init__(
+        self, standings: Mapping[str, Standings], metrics: Sequence[Metric], conditions: Sequence[str]
+    ) -> None:
+        """`standings` are by selection rule."""
+        self._standings, self._metrics, self._conditions = standings, metrics, conditions
         self.marks = _Numbering[marks.Mark]()
-        self.states = _Numbering[tuple[str, tuple[int, ...], bool, tuple[int, ...]]]()
+        self.states = _Numbering[tuple[str, tuple[int, ...], bool, bool, tuple[int, ...]]]()
 
-    def of(self, row: Row, cell: Cell | None) -> list[Any] | None:
-        if cell is None:
+    def of(self, row: Row, label: str) -> list[Any] | None:
+        found = [self._under(rule, row, label) for rule in self._standings]
+        return found if any(found) else None
+
+    def _under(self, rule: str, row: Row, label: str) -> list[list[list[float]]] | None:
+        standings = self._standings[rule]
+        cell = standings.score(row, label).cell
+        if not (cell.runs and _has(cell, rule)):
             return None
-        return [self._under(row, cell, rule) if _has(cell, rule) else None for rule in self._rules]
-
-    def _under(self, row: Row, cell: Cell, rule: str) -> list[list[list[float]]]:
         common = [self.marks[mark] for mark in marks.cell_marks(row, cell, rule)]
-
-        @cache
-        def state(metric: str, condition: str, seeds: tuple[int, ...]) -> int:
-            gap = None if seeds else marks.why_empty(cell, rule, metric, condition)
-            own = [gap] if gap else marks.value_marks(cell, rule, metric, condition)
-            numbers = (*common, *(self.marks[mark] for mark in own if mark.sentence))
-            return self.states[
-                gap.word if gap else "", in_protocol_order(seeds), cell.comparable(condition), numbers
-            ]
-
-        lines, unmarked = [], None
+        known: dict[Hashable, int] = {}  # Most metrics share their states.
+        lines: list[list[list[float]]] = []
         for metric in self._metrics:
-            found, name = cell.measured(rule, metric.name).values, metric.name
-            if not marks.has_value_marks(cell, rule, name):
-                name = unmarked = unmarked or name  # Such metrics share their states.
-            seeds = [found.get(condition, {}) for condition in self._conditions]
-            pairs = zip(self._conditions, seeds, strict=True)
-            lines.append([[state(name, c, tuple(values)), *_summary(values, metric)] for c, values in pairs])
+            own_marks = metric.name if marks.has_value_marks(cell, rule, metric.name) else None
+            seeds = cell.measured(rule, metric.name).values
+            lines.append([])
+            for condition in self._conditions:
+                score = standings.score(row, label, metric.name, condition)
+                key = own_marks, condition, tuple(seeds.get(condition, ())), score.asked
+                if key not in known:
+                    known[key] = self._state(score, common)
+                lines[-1].append([known[key], *_summary(score, metric)])
         return lines
 
+    def _state(self, score: Score, common: Sequence[int]) -> int:
+        gap = score.gap if score.mean is None else None
+        own = [gap] if gap else score.value_marks()
+        numbers = (*common, *(self.marks[mark] for mark in own if mark.sentence))
+        seeds, is_current = in_protocol_order(score.values), score.cell.is_current(score.condition)
+        return self.states[gap.word if gap else "", seeds, is_current, score.competes, numbers]
 
-def _summary(values: Mapping[int, float], metric: Metric) -> list[float]:
+
+def _summary(score: Score, metric: Metric) -> list[float]:
     """The mean keeps every bit, since the page averages it further. The spread is only printed."""
-    if not values:
+    if score.mean is None:
         return []
-    deviation = None if metric.name == "parameters" else spread(values.values())
-    shown = [] if deviation is None else [round(deviation, metric.digits)]
-    return [mean(values.values()), *shown]
+    if score.spread is None or metric.name == "parameters":
+        return [score.mean]
+    return [score.mean, float(printed(score.spread, metric.digits))]
 
 
 def _has(cell: Cell, rule: str) -> bool:
-    return rule != "validation" or cell.runs[0].record.protocol.validation > 0
+    return rule != "validation" or any(
+        rule in run.rules or run.record.protocol.validation for run in cell.runs
+    )
 
 
 def _with_values(results: Results, cells: Sequence[Cell], rules: Sequence[str]) -> list[Metric]:
@@ -150,11 +185,6 @@ def _with_values(results: Results, cells: Sequence[Cell], rules: Sequence[str]) 
         or not metric.builtin
         or any(cell.measured(rule, name).values for rule in rules for cell in cells)
     ]
-
-
-def _usual_splitting(rows: Sequence[Row]) -> tuple[str, int]:
-    used = Counter(splitting(row.protocol) for row in rows)
-    return splitting(STANDARD) if splitting(STANDARD) in used or not used else used.most_common(1)[0][0]
 
 
 def _timing(cells: Sequence[Cell]) -> str:

@@ -7,7 +7,8 @@ function chosen() {
   const [scenario, rule, metric, condition] = ["scenario", "rule", "metric", "condition"].map((name) =>
     Number(part(name).value),
   );
-  return { scenario, rule, metric, condition, datasets: data.scenarios[scenario].datasets.filter((d) => ticked.has(d)) };
+  const datasets = data.scenarios[scenario].datasets.filter((d) => ticked.has(d));
+  return { scenario, rule, metric, condition, datasets, settings: data.settings[part("settings").value].name };
 }
 
 function sortBy(id) {
@@ -53,6 +54,8 @@ offer("metric", data.metrics, data.accuracy);
 offer("condition", data.conditions, 0);
 offer("scenario", data.scenarios, data.start.scenario);
 offer("rule", data.rules, data.start.rule);
+offer("settings", data.settings, data.start.settings);
+part("settings").parentNode.hidden = !data.pairs.flat().length;
 offerDatasets();
 part("scenario").addEventListener("change", offerDatasets);
 part("controls").addEventListener("change", draw);

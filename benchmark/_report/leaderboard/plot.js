@@ -4,6 +4,10 @@ const MARGIN = { left: 46, right: 14, top: 12, bottom: 38 };
 const SHORTEST_SECONDS = 0.01;
 const LABEL_HEIGHT = 12;
 
+function settled(value) {
+  return Number(value.toFixed(9));
+}
+
 function scale([low, high], [start, end]) {
   return (value) => start + ((value - low) / (high - low)) * (end - start);
 }

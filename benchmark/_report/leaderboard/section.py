@@ -8,7 +8,6 @@ from pathlib import Path
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
-from benchmark._analysis.rows import Row
 from benchmark._report.leaderboard.content import content
 from benchmark._report.scope import Scope
 
@@ -23,25 +22,18 @@ class Leaderboard:
 
 def leaderboard(scope: Scope) -> Leaderboard | None:
     """None if there is no run to show."""
-    rows = {row: scope.title(row) for row in scope.ordered([*scope.rows, *_under_scenarios(scope)])}
+    rows = scope.ordered(
+        row for name in ("", *scope.results.scenarios) for row in scope.rows_under(name, "all")
+    )
     if not rows:
         return None
-    datasets = {name: scope.dataset_title(name) for name in scope.datasets}
-    shown = content(scope.results, rows, datasets, scope.rule, scope.options.bins)
     script = '"use strict";\n' + "\n".join(map(_read, _SCRIPTS))
-    data = htmlsafe_json_dumps(shown, separators=(",", ":"))
+    data = htmlsafe_json_dumps(content(scope, rows), separators=(",", ":"))
     html = Markup(_read("section.html")).format(
         style=Markup(_read("style.css")), data=data, script=Markup(script)
     )
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return Leaderboard(html, Markup(f"'sha256-{digest}'"))
-
-
-def _under_scenarios(scope: Scope) -> list[Row]:
-    """A specialist may have no clean run, and so no place in the main tables."""
-    runs = [run.record for run in scope.results.runs if run.record.scenario]
-    rows = {Row.of(record.method.name, record.settings, record.protocol) for record in runs}
-    return [row for row in rows if scope.loaded.admits(row)]
 
 
 def _read(name: str) -> str:

@@ -4,12 +4,9 @@ const data = JSON.parse(part("data").textContent);
 
 const NOT_RUN = { value: null, word: "not run", marks: [], seeds: [] };
 
-// These three follow `_analysis/numbers.py`, so that the page prints what the tables print.
-function settled(value) {
-  return Number(value.toFixed(9));
-}
-
-function printed(value, digits) {
+// These two follow `_analysis/numbers.py`, so that the page prints what the tables print.
+function printed(exact, digits) {
+  const value = Number(exact.toFixed(digits + 3));
   // toFixed rounds an exact half away from zero, where Python rounds it to the even digit.
   const half = value.toFixed(digits + 40).match(/^(.*[02468])\.?50{39}$/);
   const text = half ? half[1] : value.toFixed(digits);
@@ -35,22 +32,34 @@ function entryOf(row, dataset, { scenario, rule, metric, condition }) {
   return { value, spread, ...rest, marks: marks.map((index) => data.marks[index]) };
 }
 
-// How many of `values` are better than `value`, and how many equal it.
-function standing(value, values, better) {
-  const gaps = values.map((other) => better * (settled(other) - settled(value)));
+// How many of `values` are better than `value`, and how many equal it. Values that print alike are tied.
+function standing(value, values, { better, digits }) {
+  const gaps = values.map((other) => better * (printed(other, digits) - printed(value, digits)));
   return { ahead: gaps.filter((gap) => gap > 0).length, level: gaps.filter((gap) => gap === 0).length };
 }
 
-// A line for each row that was run. Only a row with a comparable value on every dataset has a mean and ranks.
+// The rows that give way to another of their method, as in `_analysis/tuned_rows.py`.
+function hiddenRows({ scenario, datasets, settings }) {
+  const anyChosen = (some) => some.some((dataset) => datasets.includes(dataset));
+  return (settings === "all" ? [] : data.pairs[scenario]).flatMap((pair) => {
+    if (settings === "released" || anyChosen(pair.barsTuned)) return pair.named ? [] : [data.rows[pair.tuned]];
+    return anyChosen(pair.needsPlain) ? [] : [data.rows[pair.plain]];
+  });
+}
+
+// A line for each row that was run. It has a mean if it has a current value on every dataset, and ranks if all compete.
 function standings(choice) {
-  const { better } = data.metrics[choice.metric];
+  const metric = data.metrics[choice.metric];
   const entries = (row, datasets, view) => datasets.map((dataset) => entryOf(row, dataset, view));
-  const rows = data.rows.filter((row) => entries(row, choice.datasets, choice).some((e) => e !== NOT_RUN));
+  const hidden = hiddenRows(choice);
+  const rows = data.rows.filter(
+    (row) => !hidden.includes(row) && entries(row, choice.datasets, choice).some((entry) => entry !== NOT_RUN),
+  );
   const counted = choice.datasets.filter((d) => rows.some((row) => entryOf(row, d, choice).value !== null));
   const timing = { ...choice, metric: data.seconds, condition: 0 };
 
   const lines = rows.map((row) => {
-    const usable = entries(row, counted, choice).filter((entry) => entry.value !== null && entry.comparable);
+    const usable = entries(row, counted, choice).filter((entry) => entry.value !== null && entry.current);
     const values = usable.map((entry) => entry.value);
     const complete = values.length > 0 && values.length === counted.length;
     const times = entries(row, counted, timing).map((entry) => entry.value);
@@ -58,6 +67,7 @@ function standings(choice) {
       row,
       values,
       complete,
+      competes: complete && usable.every((entry) => entry.competes),
       entries: entries(row, choice.datasets, choice),
       mean: complete ? mean(values) : null,
       seconds: complete && !times.includes(null) ? mean(times) : null,
@@ -66,10 +76,10 @@ function standings(choice) {
     };
   });
 
-  const ranked = better ? lines.filter((line) => line.complete && line.row.sameSplit) : [];
+  const ranked = metric.better ? lines.filter((line) => line.competes) : [];
   for (const line of ranked) {
-    line.place = 1 + standing(line.mean, ranked.map((other) => other.mean), better).ahead;
-    const onEach = line.values.map((value, i) => standing(value, ranked.map((other) => other.values[i]), better));
+    line.place = 1 + standing(line.mean, ranked.map((other) => other.mean), metric).ahead;
+    const onEach = line.values.map((value, i) => standing(value, ranked.map((other) => other.values[i]), metric));
     line.rank = mean(onEach.map(({ ahead, level }) => ahead + (level + 1) / 2));
   }
   return { lines, counted };

@@ -1,12 +1,10 @@
 // The table, its notes, and the sentence that names the row to beat.
 
-const OTHER_SPLIT = { word: "other split", sentence: "Tested on other rows than the rest, and so not ranked." };
 const INCOMPLETE = {
   word: "incomplete",
-  sentence: "It lacks a comparable value on some of these datasets, and so has no mean and no rank.",
+  sentence: "It lacks a current value on some of these datasets, and so has no mean and no rank.",
 };
-const FEWER_SEEDS = { word: "fewer seeds", sentence: "From fewer seeds than other cells." };
-const OTHER_SEEDS = { word: "other seeds", sentence: "From other seeds than most cells, and so other splits." };
+const UNTUNED = { word: "untuned", sentence: "At its released settings, while some other rows are tuned." };
 
 // `key` orders the lines, and `first` is the direction of a first click: 1 is ascending.
 function columnsOf(choice) {
@@ -48,13 +46,6 @@ function isShipped(mark) {
   return mark.word === "shipped";
 }
 
-function marksOf(entry, seeds) {
-  if (entry.value === null) return entry.marks;
-  const fewer = entry.seeds.length < seeds.length;
-  const other = entry.seeds.some((seed) => !seeds.includes(seed));
-  return [...entry.marks, ...(fewer ? [FEWER_SEEDS] : []), ...(other ? [OTHER_SEEDS] : [])];
-}
-
 // A mark that all of a line's runs share is a badge beside its name. Any other is a number beside its cell.
 class Notes {
   badges = new Set();
@@ -62,7 +53,7 @@ class Notes {
 
   badge(mark, text = mark.word) {
     this.badges.add(mark);
-    return element("span", { class: isShipped(mark) ? "badge quiet" : "badge", title: mark.sentence }, text);
+    return element("span", { class: isShipped(mark) || mark === UNTUNED ? "badge quiet" : "badge", title: mark.sentence }, text);
   }
 
   reference(marks) {
@@ -84,20 +75,20 @@ function numberCell(value, digits, attributes, ...after) {
   return element("td", attributes, element("span", { class: value === null ? "gap" : "value" }, text), ...after);
 }
 
-function tableLine(line, { choice, counted, seeds, bests, notes, allShipped }) {
+function tableLine(line, { choice, counted, bests, notes, allShipped, someTuned }) {
   const { digits } = data.metrics[choice.metric];
-  const marks = line.entries.map((entry) => marksOf(entry, seeds));
+  const marks = line.entries.map((entry) => entry.marks);
   const run = marks.filter((_, i) => line.entries[i] !== NOT_RUN);
   const shared = run[0].filter((mark) => run.every((others) => others.includes(mark)));
   const badges = shared.filter((mark) => !(allShipped && isShipped(mark))).map((mark) => notes.badge(mark));
-  if (!line.row.sameSplit) badges.push(notes.badge(OTHER_SPLIT));
+  if (someTuned && !line.row.tuned) badges.push(notes.badge(UNTUNED));
   if (!line.complete && line.entries.some((entry) => entry.value !== null)) {
     badges.push(notes.badge(INCOMPLETE, `incomplete: ${line.values.length} of ${counted.length}`));
   }
   const cells = line.entries.map((entry, i) => {
     const reference = notes.reference(marks[i].filter((mark) => !shared.includes(mark)));
     if (entry.value === null) return element("td", { class: "gap" }, entry.word, reference);
-    const best = line.row.sameSplit && entry.comparable && printed(entry.value, digits) === bests[i];
+    const best = entry.competes && printed(entry.value, digits) === bests[i];
     const spread = entry.spread !== null && element("span", { class: "spread" }, ` ± ${entry.spread.toFixed(digits)}`);
     return numberCell(entry.value, digits, { class: best && "best" }, spread, reference);
   });
@@ -123,8 +114,7 @@ function tableLine(line, { choice, counted, seeds, bests, notes, allShipped }) {
 function bestsOf(lines, choice) {
   const { better, digits } = data.metrics[choice.metric];
   return choice.datasets.map((_, i) => {
-    const entries = lines.filter((line) => line.row.sameSplit).map((line) => line.entries[i]);
-    const values = entries.filter((e) => e.value !== null && e.comparable).map((e) => better * e.value);
+    const values = lines.map((line) => line.entries[i]).filter((e) => e.competes).map((e) => better * e.value);
     return better && values.length > 1 ? printed(better * Math.max(...values), digits) : null;
   });
 }
@@ -135,7 +125,7 @@ function verdictOf(lines, counted, choice) {
   if (!counted.length) return ["No row has a value for this choice."];
   if (!better) return [`${title} has no better direction, so the rows are not ranked.`];
   const ranked = sorted(lines.filter((line) => line.place), (line) => line.place, 1);
-  if (!ranked.length) return ["No row has a value on all of these datasets: choose fewer."];
+  if (!ranked.length) return ["No row competes on all of these datasets: choose fewer."];
   const named = (line) => [
     element("b", {}, line.row.title),
     `${isReconstruction(line) ? " (a reconstruction)" : ""} with ${printed(line.mean, digits)}`,
@@ -159,7 +149,7 @@ function captionOf({ counted, seeds, choice, allShipped }) {
     seeds.length > 1 && `Mean ± standard deviation over ${seeds.length} seeds (${seeds.join(", ")}).`,
     seeds.length === 1 && `From 1 seed (${seeds}).`,
     `Selection rule: ${data.rules[choice.rule].about}.`,
-    "Means and ranks are over the chosen datasets, among the rows that have them all; tied rows share their ranks.",
+    "Means and ranks are over the chosen datasets, among the rows that have them all, on the same test rows and seeds. Values that print alike are tied.",
     counted.length && unused.length && `No row has a value on ${unused.join(", ")}, which the means leave out.`,
     "Time is the mean training time of one seed.",
   ].filter(Boolean).join(" ");
@@ -179,7 +169,8 @@ function drawTable(choice, order, sortBy) {
   });
   const allShipped = lines.every((line) => line.entries.every((e) => e === NOT_RUN || e.marks.some(isShipped)));
   const [seeds, bests, notes] = [usualSeeds(lines), bestsOf(lines, choice), new Notes()];
-  const context = { choice, counted, seeds, bests, notes, allShipped };
+  const someTuned = lines.some((line) => line.row.tuned);
+  const context = { choice, counted, seeds, bests, notes, allShipped, someTuned };
   const body = sorted(lines, active.key, direction).map((line) => tableLine(line, context));
   part("table").replaceChildren(element("thead", {}, element("tr", {}, header)), element("tbody", {}, body));
   part("notes").replaceChildren(...notes.items());

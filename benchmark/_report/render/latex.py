@@ -115,7 +115,7 @@ def table(source: Table) -> str:
             r"\centering",
             _caption(source, part, places_note(source)),
             rf"\label{{{label}{f'-{number}' if number > 1 else ''}}}",
-            *[r"\smallskip"] * for_paper,
+            *([r"\smallskip"] if for_paper else []),
             r"\footnotesize\setlength{\tabcolsep}{4pt}",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             *_tabular(source, columns, lines),
@@ -162,12 +162,13 @@ def _tabular(source: Table, columns: Sequence[int], lines: range) -> list[str]:
         return "l" if source.is_text(column) else "c"
 
     def text(line: Line) -> str:
-        cells = [r"\raggedright " * (c in shares) + _entry(line[c], letters) for c in columns]
+        cells = [(r"\raggedright " if c in shares else "") + _entry(line[c], letters) for c in columns]
         return " & ".join(cells) + (r" \tabularnewline" if shares else r" \\")
 
     body = []
     for i in lines:
-        body += [r"\midrule"] * (i == lines[0] or i in source.breaks)
+        if i == lines[0] or i in source.breaks:
+            body.append(r"\midrule")
         if i in source.groups:
             body.append(rf"\multicolumn{{{len(columns)}}}{{l}}{{\textit{{{escaped(source.groups[i])}}}}} \\")
         body.append(text(source.lines[i]))
@@ -178,16 +179,17 @@ def _tabular(source: Table, columns: Sequence[int], lines: range) -> list[str]:
 
 def _headings(source: Table, columns: Sequence[int]) -> list[str]:
     """Each heading spans the neighbours that agree on it and on all above it."""
-    lines = []
+    lines: list[str] = []
     for level, headings in enumerate(source.headings):
         paths = [tuple(line[c] for line in source.headings[: level + 1]) for c in columns]
         cells, rules, start = [], "", 1
         for _, run in groupby(paths):
             heading, span = headings[columns[start - 1]], len(list(run))
             cells.append(rf"\multicolumn{{{span}}}{{c}}{{{_entry(heading, {})}}}")
-            rules += rf"\cmidrule(lr){{{start}-{start + span - 1}}}" * bool(heading.text)
+            if heading.text:
+                rules += rf"\cmidrule(lr){{{start}-{start + span - 1}}}"
             start += span
-        lines += [" & ".join(cells) + r" \\", *[rules] * bool(rules)]
+        lines += filter(None, [" & ".join(cells) + r" \\", rules])
     return lines
 
 
@@ -256,4 +258,6 @@ def document(sections: Sequence[Section]) -> str:
     for section in sections:
         lines += [rf"\section*{{{escaped(section.title)}}}"]
         lines += [rf"\input{{{output.name}.tex}}" for output in section.outputs]
-    return "\n".join([*lines, *[r"No results."] * (not sections), r"\end{document}", ""])
+    if not sections:
+        lines.append("No results.")
+    return "\n".join([*lines, r"\end{document}", ""])

@@ -34,7 +34,7 @@ def terminal(table: Table, width: int | None = None) -> str:
     letters = table.letters
 
     def text(entry: Entry) -> str:
-        shown = one_line(entry.shown()) + "*" * (entry.place == 1)
+        shown = one_line(entry.shown()) + ("*" if entry.place == 1 else "")
         shown = click.style(shown, bold=True) if width and entry.place == 1 else shown
         return shown + (f" ({entry.lettered(letters)})" if entry.marks else "")
 
@@ -48,14 +48,14 @@ def terminal(table: Table, width: int | None = None) -> str:
         ]
         body: list[Any] = []
         for i, line in enumerate(lines):
-            body += [SEPARATING_LINE] * (i in table.breaks and not table.prose)
-            body += (
-                [[one_line(table.groups[i]), *[""] * (len(line) - 1)], line] if i in table.groups else [line]
-            )
+            if i in table.breaks and not table.prose:
+                body.append(SEPARATING_LINE)
+            if i in table.groups:
+                body.append([one_line(table.groups[i]), *[""] * (len(line) - 1)])
+            body.append(line)
         parts.append(tabulate(body, header, disable_numparse=True))
-    notes = ["* Best."] * bool(places_note(table)) + [
-        f"({letter}) {mark}" for mark, letter in letters.items()
-    ]
+    notes = ["* Best."] if places_note(table) else []
+    notes += [f"({letter}) {mark}" for mark, letter in letters.items()]
     caption = textwrap.fill(one_line(table.caption), min(width or _PARAGRAPH_WIDTH, _PARAGRAPH_WIDTH))
     return "\n".join(
         [one_line(table.title), caption, "", "\n\n".join(parts), *map(one_line, [*notes, *table.remarks])]
@@ -115,14 +115,17 @@ def csv(table: Table) -> str:
 
 
 def records(table: Table, empty: float | None = None) -> list[list[Any]]:
-    """A header and then the lines: numbers in full, a column for each spread, and the marks in words.
+    """A header and then the lines: numbers in full, columns for spreads and p-values, and marks in words.
 
     With `empty`, that stands for each missing number, and the reason moves to the notes.
     """
     spreads = {c for line in table.lines for c, entry in enumerate(line) if entry.spread is not None}
-    header = table.flat_header
-    names = [name for c, e in enumerate(header) for name in [e.text, *[f"{e.text} std"] * (c in spreads)]]
-    rule = table.rule + " (optimistic)" * (table.rule == "oracle")
+    tested = {c for line in table.lines for c, entry in enumerate(line) if entry.p is not None}
+    header, names = table.flat_header, []
+    for c, entry in enumerate(header):
+        names.append(entry.text)
+        names += [f"{entry.text} {word}" for word, has in (("std", spreads), ("p", tested)) if c in has]
+    rule = "oracle (optimistic)" if table.rule == "oracle" else table.rule
     context = {name: value for name, value in (("selection", rule), ("seeds", table.seeds)) if value}
     context |= {"group": ""} if table.groups else {}
     rows: list[list[Any]] = [[*names, *context, "notes"]]
@@ -144,9 +147,10 @@ def records(table: Table, empty: float | None = None) -> list[list[Any]]:
             else:
                 cells.append(empty)
                 notes.append(f"{where}{entry.text}.")
-            cells += [(empty or "") if entry.spread is None else _rounded(entry.spread, entry)] * (
-                c in spreads
-            )
+            if c in spreads:
+                cells.append((empty or "") if entry.spread is None else _rounded(entry.spread, entry))
+            if c in tested:
+                cells.append((empty or "") if entry.p is None else float(f"{entry.p:.6g}"))
             notes += [where + mark for mark in (*header[c].marks, *entry.marks)]
         rows.append([*cells, *context.values(), " ".join(notes)])
     return rows

@@ -1,11 +1,11 @@
-"""A user's own tables and figures, from a spec. docs/own-paper.md describes its keys.
+"""Tables and figures from a spec: a user's, or one that we ship. docs/own-paper.md describes its keys.
 
 schema        the keys and their types; `reading` checks a file or a dict against them
-lookup        a typed name -> the row, dataset, scenario or condition that it means
-topic         one item with all of its names looked up
-tabulating    a [[table]] -> a Table
+building      one item -> its outputs, in the next four steps
+expanding     patterns and `each` -> plain items
+topic         one item with all of its names looked up by `lookup`
+tabulating    a [[table]] -> a Table, by way of `significance` and `layouts`
 plotting      a [[figure]] -> a Chart, by way of `sites`, `line_charts` and `sample_charts`
-bibliography  and `paragraph`: the .bib file and the protocol paragraph
-making        all of that in order, for `bench report --spec` and for Python
+making        a user's spec -> its files, with a `bibliography` and a protocol `paragraph`; also for Python
 starter       a first spec for a results folder
 """

@@ -38,15 +38,13 @@ def dataset_keys(results: Results, dataset: str) -> list[str]:
 def bibliography(results: Results, methods: Iterable[str], datasets: Iterable[str]) -> str:
     found = [(name, _method_works(results, name)) for name in methods]
     found += [(name, _dataset_works(results, name)) for name in datasets]
-    blocks, written = (
-        ["% Written by bench report. It holds only the facts that tmur-bench has on record."],
-        set(),
-    )
+    blocks = ["% Written by bench report. It holds only the facts that tmur-bench has on record."]
+    written: set[str] = set()
     for name, works in found:
         entries = [_entry(work) for work in works if work.key not in written]
         written |= {work.key for work in works}
         shown = one_line(name).replace("@", " at ")  # BibTeX starts an entry at any @, even after a %.
-        blocks.append("\n".join([f"% {shown}" + ": no source is on record." * (not works), *entries]))
+        blocks.append("\n".join([f"% {shown}" if works else f"% {shown}: no source is on record.", *entries]))
     return "\n\n".join(blocks) + "\n"
 
 
@@ -57,10 +55,9 @@ def _method_works(results: Results, method: str) -> Sequence[Citation]:
     parts = _CITATION.fullmatch(text)
     if not parts:
         return [Citation(method, (), title=info.title, note=text.rstrip("."))]
-    authors = [
-        *(parts["authors"].split(", ") if parts["authors"] else ()),
-        *["others"] * bool(parts["others"]),
-    ]
+    authors = parts["authors"].split(", ") if parts["authors"] else []
+    if parts["others"]:
+        authors.append("others")
     return [Citation(method, tuple(authors), int(parts["year"]), parts["title"], parts["venue"])]
 
 
@@ -70,7 +67,7 @@ def _dataset_works(results: Results, dataset: str) -> Sequence[Citation]:
     if card is None:
         return ()
     credit = [Citation(dataset, (), title=card.title, note=card.credit.rstrip("."))]
-    return card.citations or credit * bool(card.credit)
+    return card.citations or (credit if card.credit else ())
 
 
 def _entry(work: Citation) -> str:

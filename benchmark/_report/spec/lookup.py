@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from benchmark._analysis.catalog import CLEAN
-from benchmark._analysis.loading import resolve_dataset, resolve_row
+from benchmark._analysis.filters import resolve_dataset, resolve_row
 from benchmark._analysis.naming import family_and_level
 from benchmark._analysis.results import Results
 from benchmark._analysis.rows import STANDARD, Row
@@ -23,7 +23,7 @@ _PROTOCOL_VALUES = ("trials", "holdout", "split", "folds", "validation", "precis
 
 
 def stored_rows(results: Results) -> dict[str, Row]:
-    return {row.name: row for row in (*results.rows, *(row for row, _, _ in results.distinct_cells()))}
+    return {row.name: row for row in (*results.rows, *(row for row, _, _ in results.distinct_cells))}
 
 
 def settings_of(results: Results, method: str) -> dict[str, Any]:

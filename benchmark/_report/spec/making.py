@@ -2,29 +2,30 @@
 
 import logging
 import os
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from benchmark._analysis.loading import Loaded
-from benchmark._analysis.rows import Row
+import pandas
+
 from benchmark._errors import BenchError, unknown
 from benchmark._report import writer
 from benchmark._report.choices import ReportOptions
 from benchmark._report.document import Chart, Output, Table
+from benchmark._report.output_folder import OutputFolder
 from benchmark._report.render import latex, plain_text
 from benchmark._report.scope import Scope
 from benchmark._report.spec.bibliography import bibliography
+from benchmark._report.spec.building import with_topics
+from benchmark._report.spec.expanding import expanded
 from benchmark._report.spec.paragraph import paragraph
 from benchmark._report.spec.reading import Source, kind_of, read_spec
-from benchmark._report.spec.schema import BIBLIOGRAPHY, PROTOCOL, FigureSpec, Spec, TableSpec
-from benchmark._report.spec.tabulating import tabulate
+from benchmark._report.spec.schema import BIBLIOGRAPHY, PROTOCOL, Item
 from benchmark._report.spec.topic import Topic
 
 if TYPE_CHECKING:
-    import pandas
     from matplotlib.figure import Figure
 
 log = logging.getLogger("benchmark")
@@ -36,7 +37,7 @@ File = str | os.PathLike[str]
 class MadeTable:
     """One table, with the contents of its .csv, .tex and .md files."""
 
-    frame: "pandas.DataFrame"  # Indexed by the rows' titles. An entry without a value is NaN.
+    frame: pandas.DataFrame  # Indexed by the rows' titles. An entry without a value is NaN.
     latex: str
     markdown: str
 
@@ -44,26 +45,25 @@ class MadeTable:
         return self.markdown
 
 
-def write_spec(source: Source, options: ReportOptions) -> str:
+def write_spec(file: Path, options: ReportOptions) -> str:
     """Write the spec's items, its bibliography and its protocol, and return the terminal's text."""
-    spec = read_spec(source)
-    loaded = _results(options)
-    drawn: dict[Row, int] = {}
-    made = [_made(source, spec, item, loaded, options, drawn) for item in spec.items]
+    spec, scope = read_spec(file), _scope(options)
+    made = [pair for item in spec.items for pair in _made(file, item, scope)]
+    if not made:
+        raise BenchError(f"{file}: no stored run fits any of its items")
     topics, outputs = [topic for topic, _ in made], [output for _, output in made]
-    scope = Scope(loaded, options)
-    scope.retitle(topics[0].by_name(spec.titles))
+    name, count = Counter(output.name.lower() for output in outputs).most_common(1)[0]
+    if count > 1:
+        raise BenchError(
+            f"{file}: {count} items are named {name!r}, and would write the same files: rename one"
+        )
     methods = dict.fromkeys(row.method for topic in topics for row in topic.rows)
     datasets = dict.fromkeys(dataset for topic in topics for dataset, _ in topic.places)
+    titled = scope.for_item(None, topics[0].by_name({k: v for k, v in spec.titles.items() if k[-1:] != "*"}))
     files = {name: content for output in outputs for name, content in _files(output)}
-    files[f"{BIBLIOGRAPHY}.bib"] = bibliography(loaded.results, methods, datasets).encode()
-    files[f"{PROTOCOL}.tex"] = paragraph(scope, [topic.ledger for topic in topics]).encode()
-    for path in (options.folder / name for name in files if name.endswith(".tex")):
-        if path.is_file() and rb"\documentclass" in path.read_bytes():
-            raise BenchError(
-                f"{path} is a manuscript, and would be overwritten: give --out a folder of its own"
-            )
-    writer.save(options.folder, files)
+    files[f"{BIBLIOGRAPHY}.bib"] = bibliography(scope.results, methods, datasets).encode()
+    files[f"{PROTOCOL}.tex"] = paragraph(titled, [topic.ledger for topic in topics]).encode()
+    OutputFolder(options.folder, file.resolve()).write(files)
     log.info("Wrote in %s: %s", options.folder, " ".join(files))
     _log_hints(outputs)
     return writer.for_terminal([output for output in outputs if isinstance(output, Table)])
@@ -82,8 +82,6 @@ def make_table(
     `spec` is the path of a TOML file, the same as a dict, or a dict of one table's keys. `name` chooses among
     several tables. `plugins` are the files that define your own metrics.
     """
-    import pandas
-
     table = _one(
         "table", spec, name, ReportOptions(Path(results), reference=reference, plugins=_paths(plugins))
     )
@@ -124,47 +122,35 @@ def _paths(files: File | Sequence[File]) -> list[Path]:
 def _one(kind: str, source: Source, name: str | None, options: ReportOptions) -> Output:
     if isinstance(source, Mapping) and not source.keys() & {"table", "figure"}:
         source = {kind: [{"name": name or kind, **source}]}
-    spec = read_spec(source)
-    items = {item.name: item for item in spec.items if kind_of(item) == kind}
+    items = [item for item in read_spec(source).items if kind_of(item) == kind]
     if not items:
         raise BenchError(f"the spec has no [[{kind}]]")
-    if name is None and len(items) > 1:
-        raise BenchError(f"the spec has several {kind}s: name one of {', '.join(items)}")
-    if name is not None and name not in items:
-        raise unknown(kind, name, items)
-    _, output = _made(source, spec, items[name or next(iter(items))], _results(options), options, {})
-    _log_hints([output])
-    return output
+    scope = _scope(options)
+    named = {
+        each.name: each.model_copy(update={"each": []}) for item in items for each in expanded(item, scope)
+    }
+    if name is None and len(named) > 1:
+        raise BenchError(f"the spec has several {kind}s: name one of {', '.join(named)}")
+    if name is not None and name not in named:
+        raise unknown(kind, name, named)
+    outputs = [o for key, item in named.items() if name in (None, key) for _, o in _made(source, item, scope)]
+    if not outputs:
+        raise BenchError(f"no stored run fits the {kind}")
+    _log_hints(outputs)
+    return outputs[0]
 
 
-def _results(options: ReportOptions) -> Loaded:
+def _scope(options: ReportOptions) -> Scope:
     """Each item has its own selection rule, so none may keep a shipped run out."""
-    return writer.read_results(replace(options, selection="last"))
+    return Scope(writer.read_results(replace(options, selection="last")), options, for_paper=True)
 
 
-def _made(
-    source: Source,
-    spec: Spec,
-    item: TableSpec | FigureSpec,
-    loaded: Loaded,
-    options: ReportOptions,
-    drawn: dict[Row, int],
-) -> tuple[Topic, Output]:
-    with _blaming(("" if isinstance(source, Mapping) else f"{source}: ") + f"{kind_of(item)} {item.name!r}"):
-        topic = Topic(item, spec, loaded, options, drawn)
-        if isinstance(item, TableSpec):
-            return topic, tabulate(topic, item)
-        from benchmark._report.spec.plotting import plot  # Matplotlib is slow to import.
-
-        return topic, plot(topic, item)
-
-
-@contextmanager
-def _blaming(place: str) -> Iterator[None]:
+def _made(source: Source, item: Item, scope: Scope) -> list[tuple[Topic, Output]]:
     try:
-        yield
+        return list(with_topics(item, scope))
     except BenchError as error:
-        raise BenchError(plain_text.one_line(f"{place}: {error}")) from None
+        file = "" if isinstance(source, Mapping) else f"{source}: "
+        raise BenchError(plain_text.one_line(f"{file}{kind_of(item)} {item.name!r}: {error}")) from None
 
 
 def _files(output: Output) -> Iterator[tuple[str, bytes]]:

@@ -7,7 +7,8 @@ from benchmark._analysis.catalog import CLEAN
 from benchmark._analysis.cells import seed_sets
 from benchmark._analysis.marks import RULES
 from benchmark._analysis.naming import by_family, family_and_level
-from benchmark._report.ledger import Ledger, counted, listed, seeds_in_words, split_of
+from benchmark._analysis.numbers import counted, listed
+from benchmark._report.ledger import Ledger, seeds_in_words, splits_in_words
 from benchmark._report.render.latex import escaped
 from benchmark._report.scope import Scope
 from benchmark._report.spec import bibliography
@@ -19,7 +20,7 @@ _SCALINGS = {"minmax": "scaled to [0, 1]", "standard": "standardised", "none": "
 
 def paragraph(scope: Scope, ledgers: Sequence[Ledger]) -> str:
     """`scope` gives the titles."""
-    cells = [cell for ledger in ledgers for cell in ledger.cells.values() if cell.seeds]
+    cells = [cell for ledger in ledgers for cell in ledger.cells if cell.seeds]
     runs = list(dict.fromkeys(run for cell in cells for run in cell.finished))
     records = [run.result for run in runs]
     if not records:
@@ -29,7 +30,7 @@ def paragraph(scope: Scope, ledgers: Sequence[Ledger]) -> str:
         titles = dict.fromkeys(scope.method_title(r.method.name) for r in records if test(r))
         return listed(titles) if titles else ""
 
-    seeds = seeds_in_words(seed_sets(cells))
+    seeds = seeds_in_words(seed_sets(seeds for ledger in ledgers for seeds in ledger.seed_sets()))
     rules = [RULES[rule] for rule in dict.fromkeys(ledger.rule for ledger in ledgers)]
     shipped = {run.record.key for run in runs if run.shipped}
     facts = {
@@ -44,7 +45,8 @@ def paragraph(scope: Scope, ledgers: Sequence[Ledger]) -> str:
     }
     sentences = [
         f"Each result is a mean over {seeds}.",
-        f"The split into training and test rows is {'; or '.join(sorted({split_of(r) for r in records}))}.",
+        f"The split into training and test rows is {splits_in_words(scope, records)}.",
+        *dict.fromkeys(caveat for ledger in ledgers for caveat in ledger.caveats()),
         _scaling(scope, records),
         _lengths(scope, records),
         f"The selection rule is {' or '.join(rules)}" + (", as each caption says." if rules[1:] else "."),
@@ -100,7 +102,7 @@ def _scaling(scope: Scope, records: Sequence[Result]) -> str:
 
 def _lengths(scope: Scope, records: Sequence[Result]) -> str:
     clauses = {
-        f"{values[0]}{f' to {values[-1]}' * (len(values) > 1)} epochs": titles
+        f"{values[0]} to {values[-1]} epochs" if values[1:] else f"{values[0]} epochs": titles
         for values, titles in _by_value(scope, records, "epochs").items()
     }
     words = _clauses(clauses, len({record.method.name for record in records}))
@@ -125,4 +127,4 @@ def _damages(kind: str, rows: str, names: Sequence[str]) -> list[str]:
         explained(kind, family, varying=True) if len(found) > 1 else explained(kind, found[0])
         for family, found in families.items()
     ]
-    return [f"{rows} are also changed by the {kind}{'s' * (len(every) > 1)} {listed(every)}.", *about]
+    return [f"{rows} are also changed by the {f'{kind}s' if every[1:] else kind} {listed(every)}.", *about]

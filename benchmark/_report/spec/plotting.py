@@ -4,19 +4,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from benchmark._analysis import statistics
 from benchmark._analysis.catalog import CLEAN, metric_named
-from benchmark._analysis.naming import dataset_label
+from benchmark._analysis.numbers import listed
+from benchmark._analysis.standings import mean_ranks
 from benchmark._errors import BenchError
+from benchmark._report.comparison import compare
 from benchmark._report.document import Chart, Typesetting
 from benchmark._report.figures import style
 from benchmark._report.figures.critical_difference import draw_ranks
-from benchmark._report.ledger import listed
 from benchmark._report.spec.line_charts import against_level, against_setting
 from benchmark._report.spec.sample_charts import densities, reliability
 from benchmark._report.spec.schema import FigureSpec
 from benchmark._report.spec.sites import sites_of
 from benchmark._report.spec.topic import Topic
-from benchmark._report.tables import ranks
+from benchmark._report.wording import sentences
 
 
 def plot(topic: Topic, spec: FigureSpec) -> Chart:
@@ -25,12 +27,13 @@ def plot(topic: Topic, spec: FigureSpec) -> Chart:
     if unused := sorted(spec.model_fields_set & optional - {*keys}):
         raise BenchError(f"a figure of the kind {spec.kind} has no use for the key {unused[0]!r}")
     chart = make(topic, spec)
-    typesetting = Typesetting(spec.label, spec.caption_latex, spec.wide, for_paper=True)
+    for_paper = topic.scope.for_paper
+    typesetting = Typesetting(spec.label, spec.caption_latex, bool(spec.wide) or not for_paper, for_paper)
     return replace(chart, title=spec.caption or chart.title, hints=topic.hints(), typesetting=typesetting)
 
 
 def _ranks(topic: Topic, spec: FigureSpec) -> Chart:
-    scope, scenarios = topic.scope, {scenario for _, scenario in topic.places}
+    scope, ledger, scenarios = topic.scope, topic.ledger, {scenario for _, scenario in topic.places}
     if max(len(topic.metrics), len(topic.conditions), len(scenarios)) > 1:
         raise BenchError("a rank diagram takes one metric, one condition and one scenario")
     metric, condition = metric_named(topic.metrics[0]), topic.conditions[0]
@@ -40,32 +43,35 @@ def _ranks(topic: Topic, spec: FigureSpec) -> Chart:
         )
     if len(topic.rows) < 2:
         raise BenchError("a rank diagram takes two rows or more")
-    labels = [dataset_label(*place) for place in topic.places]
-    for row in topic.rows:
-        for site, label in zip(sites_of(topic), labels, strict=True):
-            topic.note_gap(row, *site)
-            topic.ledger.measure(row, label, metric.name, condition)  # For the caption.
-    comparison = ranks.compare(scope, topic.rows, labels, metric.name, condition)
-    under = "" if condition == CLEAN else f" under {topic.title(condition)}"
-    title = f"Ranks by {topic.title(metric.name, metric.title)}{under}"
-    if comparison is None:
-        about = "No dataset has values for two of these rows."
-        return Chart(spec.name, title, topic.ledger.caption(about), partial(style.placeholder, "not run"))
-    ranked = [
-        (scope.title(row), {"color": "black", "marker": "o"}, float(rank))
-        for row, rank in zip(comparison.rows, comparison.ranks, strict=True)
-    ]
-    sentences = [
-        f"Ranked by {topic.title(metric.name, metric.title)}{under}."
-        * bool(spec.caption or spec.caption_latex),
-        comparison.diagram_caption,
-        f"The datasets are {listed(map(scope.dataset_title, comparison.datasets))}.",
-        *comparison.omissions(scope, labels),
-    ]
-    draw = partial(
-        draw_ranks, ranked, comparison.critical_difference, style.PAGE if spec.wide else style.COLUMN
+    standings = ledger.standings(topic.rows, topic.labels, [metric.name], [condition])
+    for site in sites_of(topic):
+        for row in topic.rows:
+            topic.note_gap(
+                standings.score(row, site.label, metric.name, condition), site.dataset, site.scenario
+            )
+    comparison = compare(ledger, topic.rows, topic.labels, metric.name, condition)
+    by = topic.title(metric.name, metric.title) + (
+        "" if condition == CLEAN else f" under {topic.title(condition)}"
     )
-    return Chart(spec.name, title, topic.ledger.caption(" ".join(filter(None, sentences))), draw)
+    if comparison is None:
+        about = "On no dataset do these rows compete."
+        return Chart(
+            spec.name, f"Ranks by {by}", ledger.caption(about), partial(style.placeholder, "not run")
+        )
+    about = sentences(
+        spec.about or (f"Ranked by {by}." if spec.caption or spec.caption_latex else ""),
+        f"Mean ranks over {comparison.extent}: {listed(map(scope.dataset_title, comparison.datasets))}.",
+        "1 is best.",
+        f"A bar joins methods that Nemenyi's test at the {statistics.ALPHA} level does not tell apart.",
+        comparison.friedman_text,
+        *comparison.notes,
+    )
+    ranked = list(
+        zip(map(scope.title, comparison.rows), mean_ranks(comparison.independent).tolist(), strict=True)
+    )
+    difference = statistics.critical_difference(*comparison.independent.shape)
+    draw = partial(draw_ranks, ranked, difference, style.PAGE if spec.wide else style.COLUMN)
+    return Chart(spec.name, f"Ranks by {by}", ledger.caption(about), draw)
 
 
 _LINE_KEYS = ("against", "levels", "mean", "metric", "spread")

@@ -4,7 +4,6 @@ import logging
 import os
 import re
 import tomllib
-from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -74,9 +73,6 @@ def _checked(entries: Mapping[str, Any]) -> Spec:
         raise _explained(min(error.errors(), key=lambda e: e["type"] != "extra_forbidden"), entries) from None
     if not spec.items:
         raise BenchError("it has no [[table]] and no [[figure]]; `bench spec` writes a first spec")
-    name, count = Counter(item.name.lower() for item in spec.items).most_common(1)[0]
-    if count > 1:
-        raise BenchError(f"{count} items are named {name!r}, and would write the same files: rename one")
     for item in spec.items:
         if re.search(r"[\b\f\t][a-z]", item.caption):
             log.warning(

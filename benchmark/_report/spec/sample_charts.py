@@ -6,27 +6,29 @@ from functools import partial
 import numpy as np
 
 from benchmark._analysis.catalog import CLEAN
-from benchmark._analysis.naming import dataset_label
 from benchmark._analysis.rows import Row
 from benchmark._api.outcome import Outcome
 from benchmark._report import filling
 from benchmark._report.document import Chart
 from benchmark._report.figures import distributions
 from benchmark._report.spec.schema import FigureSpec
-from benchmark._report.spec.sites import Site, legend_of, site_title, sites_of
+from benchmark._report.spec.sites import Site, is_wide, legend_of, site_title, sites_of
 from benchmark._report.spec.topic import Topic
+from benchmark._report.wording import sentences
 
 
 def _outcomes(topic: Topic, row: Row, site: Site) -> list[Outcome]:
     """Those of every seed, fold and draw."""
-    label, ledger = dataset_label(site.dataset, site.scenario), topic.ledger
-    ledger.measure(row, label, "accuracy", site.condition)  # For the caption.
-    runs = [run for folds in ledger.cell(row, label).seeds.values() for run in folds]
-    if any(run.shipped for run in runs):
+    ledger = topic.ledger
+    score = ledger.standings([row], [site.label], conditions=[site.condition]).score(
+        row, site.label, condition=site.condition
+    )
+    ledger.entry(score)  # For the caption.
+    topic.note_gap(score, site.dataset, site.scenario)
+    if score.cell.shipped:
         topic.gaps.append(filling.Gap(row, *site))
         ledger.remark("Shipped results hold no predictions to draw.", row)
-    else:
-        topic.note_gap(row, *site)
+    runs = [run for seed in score.values for run in score.cell.seeds[seed]]
     return [outcome for run in runs for outcome in run.outcomes(ledger.rule, site.condition)]
 
 
@@ -44,8 +46,9 @@ def reliability(topic: Topic, spec: FigureSpec) -> Chart:
         f"Test rows fall into {bins} equal-width bins. Bins with fewer than {distributions.FEWEST_IN_BIN} "
         "rows are left out. The thin diagonal is perfect calibration."
     )
-    caption = topic.ledger.caption(about, "Pooled over")
-    draw = partial(distributions.draw_reliability, panels, *legend_of(topic), score, bins, spec.wide)
+    caption = topic.ledger.caption(sentences(spec.about or "", about), "Pooled over")
+    wide = is_wide(topic, spec, len(panels))
+    draw = partial(distributions.draw_reliability, panels, *legend_of(topic), score, bins, wide)
     return Chart(spec.name, "Reliability diagram", caption, draw)
 
 
@@ -74,15 +77,18 @@ def densities(topic: Topic, spec: FigureSpec) -> Chart:
     for (row, site), parts in found.items():
         for part, values in parts.items():
             if rows_apart:
-                curve = [topic.title(site.condition) * by_condition, part or "known" * has_unknown]
+                curve = [topic.title(site.condition)] if by_condition else []
+                if has_unknown:
+                    curve.append(part or "known")
                 place = site._replace(condition=CLEAN) if by_condition else site
-                panels[row, place][", ".join(filter(None, curve))] = values
+                panels[row, place][", ".join(curve)] = values
             else:
                 panels[None, site][topic.scope.title(row)] = values
     curves = list(dict.fromkeys(curve for drawn in panels.values() for curve in drawn))
     lines = [
         (
-            (f"{topic.scope.title(owner)}, " if owner else "") + site_title(topic, site),
+            (f"{topic.scope.title(owner)}, " if owner and len(topic.rows) > 1 else "")
+            + site_title(topic, site),
             [drawn.get(c) for c in curves],
         )
         for (owner, site), drawn in panels.items()
@@ -91,5 +97,11 @@ def densities(topic: Topic, spec: FigureSpec) -> Chart:
         "Each density is a Gaussian kernel estimate, scaled to a peak of 1. A panel that ends before 1 holds "
         f"at least {distributions.SHOWN:.0%} of each."
     )
-    draw = partial(distributions.draw_densities, lines, curves, spec.wide)
-    return Chart(spec.name, "Uncertainty of the test rows", topic.ledger.caption(about, "Pooled over"), draw)
+    whose = (
+        f"The method is {topic.scope.title(topic.rows[0])}." if rows_apart and len(topic.rows) == 1 else ""
+    )
+    caption = topic.ledger.caption(
+        sentences(whose if spec.about is None else spec.about, about), "Pooled over"
+    )
+    draw = partial(distributions.draw_densities, lines, curves, is_wide(topic, spec, len(lines)))
+    return Chart(spec.name, "Uncertainty of the test rows", caption, draw)

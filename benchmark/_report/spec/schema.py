@@ -9,6 +9,12 @@ from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, C
 from benchmark._analysis.naming import split_names
 
 PROTOCOL, BIBLIOGRAPHY = "protocol", "bench"  # The stems of the files that every spec gives.
+PLACEHOLDERS = {
+    "scenarios": "{scenario}",
+    "conditions": "{condition}",
+    "metric": "{metric}",
+    "against": "{against}",
+}
 
 
 def _as_list(value: Any) -> Any:
@@ -43,8 +49,12 @@ def _lowered(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _filled(text: str) -> str:
+    return re.sub("|".join(map(re.escape, PLACEHOLDERS.values())), "x", text)
+
+
 def _file_stem(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}", name) or name.endswith((".tex", ".pdf")):
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}", _filled(name)) or name.endswith((".tex", ".pdf")):
         plain = re.sub(r"[^A-Za-z0-9_]+", "-", re.sub(r"\.(tex|pdf)$", "", name)).strip("-_")[:40] or "main"
         raise ValueError(f"it names files, so use letters, digits, - and _, as in {plain!r}")
     if name.lower() == PROTOCOL:
@@ -53,7 +63,7 @@ def _file_stem(name: str) -> str:
 
 
 def _label(label: str) -> str:
-    if not re.fullmatch(r"[\w :./+-]*", label):
+    if not re.fullmatch(r"[\w :./+-]*", _filled(label)):
         raise ValueError("use letters, digits and : . _ - alone, as in 'tab:main'")
     return label
 
@@ -83,18 +93,27 @@ class Shared(_Keys):
     rows: Names = []
     datasets: Names = []
     selection: Annotated[Literal["last", "validation", "oracle"] | None, Word] = None
+    seeds: Annotated[list[int], BeforeValidator(_as_list)] = []
     titles: Annotated[dict[str, str], BeforeValidator(_titles)] = {}
+    only_stored: bool = False
 
 
 class ItemSpec(Shared):
     name: Annotated[str, AfterValidator(_file_stem)]
+    section: str = ""  # In a spec that we ship: the ITEM of `bench report` that it belongs to.
+    each: Annotated[
+        list[Literal["scenarios", "conditions", "metric", "against"]], BeforeValidator(_names)
+    ] = []
+    needs: str = ""
     caption: str = ""
+    about: str | None = None
     caption_latex: Latex = ""
     label: Annotated[str, AfterValidator(_label)] = ""
     scenarios: Names = []
     conditions: Names = []
     metric: Names = Field(default=[], validation_alias=AliasChoices("metric", "metrics"))
     spread: bool = True
+    wide: bool | None = None
 
 
 class RowGroup(_Keys):
@@ -117,7 +136,8 @@ class TableSpec(ItemSpec):
     holm: bool = False
     digits: Annotated[int, Field(ge=0, le=6)] | None = None
     transpose: bool = False
-    wide: bool | None = None
+    stack: bool = False
+    explain: bool = False
     cite: bool = False
     notes: Annotated[list[str], BeforeValidator(_as_list)] = []
 
@@ -128,7 +148,9 @@ class FigureSpec(ItemSpec):
     levels: Annotated[list[Any], BeforeValidator(_names)] = []
     mean: bool = False
     score: Annotated[Literal["confidence", "uncertainty"], Word] = "confidence"
-    wide: bool = False
+
+
+Item = TableSpec | FigureSpec
 
 
 class Spec(Shared):
@@ -136,5 +158,13 @@ class Spec(Shared):
     figure: Annotated[list[FigureSpec], BeforeValidator(_as_list)] = []
 
     @property
-    def items(self) -> list[TableSpec | FigureSpec]:
-        return [*self.table, *self.figure]
+    def items(self) -> list[Item]:
+        """Each with the keys at the top that it does not give itself."""
+        items: list[Item] = [*self.table, *self.figure]
+        return [item.model_copy(update=self._inherited(item)) for item in items]
+
+    def _inherited(self, item: Item) -> dict[str, Any]:
+        keys = {key: getattr(self, key) for key in Shared.model_fields if key not in item.model_fields_set}
+        if isinstance(item, TableSpec) and item.groups and not item.rows:
+            keys["rows"] = [name for group in item.groups for name in group.rows]
+        return keys | {"titles": self.titles | item.titles}

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from benchmark._analysis.catalog import CLEAN
 from benchmark._analysis.naming import dataset_label
 from benchmark._report.figures import style
+from benchmark._report.spec.schema import FigureSpec
 from benchmark._report.spec.topic import MEAN, Topic
 
 
@@ -15,6 +16,10 @@ class Site(NamedTuple):
     scenario: str
     condition: str
 
+    @property
+    def label(self) -> str:
+        return dataset_label(self.dataset, self.scenario)
+
 
 def sites_of(topic: Topic) -> list[Site]:
     return [Site(d, s, condition) for d, s in topic.places for condition in topic.conditions]
@@ -23,11 +28,17 @@ def sites_of(topic: Topic) -> list[Site]:
 def site_title(topic: Topic, site: Site) -> str:
     dataset = topic.scope.dataset_title(site.dataset) if site.dataset else topic.title(MEAN, "Mean")
     damages = [name for name in (site.scenario, site.condition) if name not in ("", CLEAN)]
-    if site.scenario and (label := dataset_label(site.dataset, site.scenario)) in topic.titles:
-        dataset, damages = topic.titles[label], damages[1:]
+    if site.scenario and site.label in topic.titles:
+        dataset, damages = topic.titles[site.label], damages[1:]
     return ", ".join([dataset, *map(topic.title, damages)])
 
 
+def is_wide(topic: Topic, spec: FigureSpec, panels: int) -> bool:
+    """A manuscript's figure keeps to one column unless it is told otherwise."""
+    return panels > 2 and not topic.scope.for_paper if spec.wide is None else spec.wide
+
+
 def legend_of(topic: Topic) -> tuple[list[str], list[dict[str, Any]]]:
-    looks = [style.line_style(topic.drawn.setdefault(row, len(topic.drawn))) for row in topic.rows]
+    drawn = topic.scope.drawn if topic.scope.for_paper else {}
+    looks = [style.line_style(drawn.setdefault(row, len(drawn))) for row in topic.rows]
     return [topic.scope.title(row) for row in topic.rows], looks

@@ -1,7 +1,6 @@
 """A first spec, with an item for each kind of result that a folder holds."""
 
 import json
-import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from benchmark._analysis.naming import dataset_label, family_and_level
 from benchmark._analysis.rows import Row
 from benchmark._errors import BenchError
 from benchmark._files import safe_name
+from benchmark._report import filling
 from benchmark._report.choices import ReportOptions
 from benchmark._report.render.plain_text import one_line
 from benchmark._report.scope import Scope
@@ -42,10 +42,9 @@ def starter(file: Path, options: ReportOptions) -> str:
     rows = scope.unswept_rows or next(iter(by_scenario.values()))
     datasets = scope.present(rows, scope.datasets) or scope.datasets
     titles = "".join(f"{_value(row.name)} = {_value(scope.title(row))}\n" for row in rows)
-    command = ["bench", "report", "--spec", str(file), *["--reference"] * options.reference]
-    command += ["--results", str(options.results)] * (options.results != Path("results"))
+    command = filling.command(options, "report", *(["--reference"] if options.reference else []), spec=[file])
     blocks = [
-        _HEAD.format(command=one_line(shlex.join(command)))
+        _HEAD.format(command=one_line(command))
         + _keys(rows=_names(rows), datasets=datasets, selection=scope.rule),
         f"[titles]\n{titles}",
     ]
@@ -80,12 +79,17 @@ def _clean_items(scope: Scope, rows: Sequence[Row], datasets: Sequence[str]) -> 
         row for row in rows if any(not run.shipped for d in datasets for run in scope.cell(row, d).finished)
     ]
     if own:
-        keys = {"rows": _names(own[-_MOST_LINES:]), "datasets": scope.present(own, datasets)[:_MOST_PANELS]}
+        keys: dict[str, Any] = {
+            "rows": _names(own[-_MOST_LINES:]),
+            "datasets": scope.present(own, datasets)[:_MOST_PANELS],
+        }
         yield _item("figure", "reliability", "Calibration", kind="reliability", **keys)
     for number, sweep in enumerate(scope.sweeps, 1):
         name = safe_name(f"sweep-{number}-{sweep.base.method}")
         caption = f"Sweep of {scope.title(sweep.base)}"
         keys = {"datasets": scope.swept_datasets(sweep)}
+        if sweep.seeds:
+            keys["seeds"] = list(sweep.seeds)
         if len(sweep.axes) == 1:
             yield _item(
                 "figure",

@@ -1,103 +1,144 @@
 """What one item of a spec shows, with every name looked up."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from benchmark._analysis.catalog import CLEAN, metric_named
-from benchmark._analysis.loading import Loaded
+from benchmark._analysis.cells import in_protocol_order
 from benchmark._analysis.naming import dataset_label, family_and_level
+from benchmark._analysis.numbers import listed
 from benchmark._analysis.rows import Row
 from benchmark._analysis.runs import Fault
+from benchmark._analysis.standings import Score
 from benchmark._errors import BenchError, unknown
 from benchmark._plugins import built_in, registry
 from benchmark._protocol.protocol import SEEDS
 from benchmark._report import filling
-from benchmark._report.choices import ReportOptions
-from benchmark._report.ledger import Ledger, listed
+from benchmark._report.ledger import Ledger
 from benchmark._report.scope import Scope
 from benchmark._report.spec import lookup
-from benchmark._report.spec.schema import FigureSpec, ItemSpec, Shared, TableSpec
+from benchmark._report.spec.schema import FigureSpec, Item
 from benchmark._report.wording import is_standard
 
 log = logging.getLogger("benchmark")
 
 MEAN, METHOD = "mean", "method"  # Headings that `titles` can change.
+AXES = {
+    "datasets": "dataset",
+    "scenarios": "scenario",
+    "conditions": "condition",
+    "metric": "metric",
+}  # Likewise.
 _MENDED_BY_A_RUN = {Fault.NOT_EVALUATED, Fault.OLDER_CONDITION, Fault.NOT_SHIPPED}
 
 
+class NothingStored(BenchError):
+    """The item has nothing to show. With `only_stored` it is left out."""
+
+
+@dataclass(frozen=True)
+class Cast:
+    """What code may decide for an item, in place of its keys."""
+
+    rows: Sequence[Row] | None = None
+    datasets: Sequence[str] | None = None
+    stand_in: Callable[[Row], Row] | None = None  # The row that is shown for each one that the item names.
+    stub: Mapping[str, Sequence[str]] | None = (
+        None  # The title of each column of labels -> its text for each row.
+    )
+    breaks: Sequence[int] | None = None  # The rows that start a group.
+
+
 class Topic:
-    def __init__(
-        self, item: ItemSpec, shared: Shared, loaded: Loaded, options: ReportOptions, drawn: dict[Row, int]
-    ) -> None:
-        """`drawn` numbers the rows of the spec's figures so far, so that a row looks the same in each."""
-        self.item, self.results, self.drawn = item, loaded.results, drawn
-        rule = item.selection or shared.selection or options.selection
-        self.scope = Scope(loaded, replace(options, selection=rule))
-        self.titles = self.by_name(shared.titles) | self.by_name(item.titles)
-        self.scope.retitle(self.titles)
-        self.ledger = Ledger(self.scope, brief=True)
+    def __init__(self, item: Item, scope: Scope, cast: Cast) -> None:
+        self.item, self.cast, self.results = item, cast, scope.results
+        self._epochs = scope.options.epochs
+        self.titles = self.by_name(item.titles)
+        self.scope = scope.for_item(item.selection, self.titles)
+        self.ledger = Ledger(self.scope, seeds=item.seeds)
         self.gaps: list[filling.Gap] = []
+        self._asked: set[int] = set()
+        self._finished: list[set[int]] = []  # The seeds of each cell that has too few to compete.
         self.metrics = _once(metric_named(name).name for name in item.metric or ["accuracy"])
-        self.conditions = _once(
-            lookup.condition_named(name, self.results) for name in item.conditions or [CLEAN]
-        )
-        self.scenarios = _once(
-            lookup.scenario_named(name, self.results) for name in item.scenarios or [CLEAN]
-        )
-        groups = item.groups if isinstance(item, TableSpec) else []
-        named = item.rows or [name for group in groups for name in group.rows] or shared.rows
-        datasets = [
-            lookup.dataset_named(name, self.results) for name in item.datasets or shared.datasets or ["all"]
-        ]
+        self.conditions = _once(lookup.condition_named(n, self.results) for n in item.conditions or [CLEAN])
+        self.scenarios = _once(lookup.scenario_named(n, self.results) for n in item.scenarios or [CLEAN])
+        datasets: list[tuple[str, str | None]] = [("all", None)]
+        if cast.datasets is not None:
+            datasets = [(name, None) for name in cast.datasets]
+        elif item.datasets:
+            datasets = [lookup.dataset_named(name, self.results) for name in item.datasets]
         self._sought = self._sought_scenarios(datasets)
-        self.rows = self._every_row() if named in ([], ["all"]) else self.rows_named(named)
+        self.rows = self._rows() if cast.rows is None else list(cast.rows)
         self.places = self._places(datasets)  # (dataset, scenario)
-        for row in self.rows:
-            self._check(row)
+        if item.only_stored:
+            self._keep_stored()
+        else:
+            for row in self.rows:
+                self._check(row)
+        titles = Counter(map(self.scope.dataset_title, {dataset for dataset, _ in self.places}))
+        if shared := [title for title, count in titles.items() if count > 1]:
+            raise BenchError(f"two different datasets would have the title {shared[0]!r}: give each its own")
+
+    @property
+    def labels(self) -> list[str]:
+        return [dataset_label(*place) for place in self.places]
 
     def rows_named(self, names: Sequence[str]) -> list[Row]:
         names = [
             each for name in names for each in (built_in.method_set(name) if name == "paper" else [name])
         ]
-        rows = [self._at_length(lookup.row_named(name, self.results)) for name in names]
+        rows = [self._shown_for(lookup.row_named(name, self.results)) for name in names]
         if repeated := [row.name for row in rows if rows.count(row) > 1]:
             raise BenchError(f"the row {repeated[0]} is listed twice")
         return rows
 
     def title(self, name: str, default: str | None = None) -> str:
-        return self.titles.get(name, name if default is None else default)
+        return self.titles.get(
+            name, self.scope.lineup.symbols.get(name, name) if default is None else default
+        )
 
     def by_name(self, titles: Mapping[str, str]) -> dict[str, str]:
         return {self._name_of(text): title for text, title in titles.items()}
 
-    def note_gap(self, row: Row, dataset: str, scenario: str, condition: str) -> None:
-        """Remember the cell if a command could give it values that it lacks."""
-        cell = self.scope.cell(row, dataset_label(dataset, scenario))
-        faults = {
-            fault
-            for name in self.metrics
-            for fault in cell.measured(self.scope.rule, name).faults.get(condition, ())
-        }
+    def note_gap(self, score: Score, dataset: str, scenario: str) -> None:
+        """Remember the cell if a command could give it a value, or let it compete."""
+        cell, condition = score.cell, score.condition
+        self._asked |= cell.asked
+        faults = cell.measured(score.rule, score.metric).faults.get(condition, {})
         is_unevaluated = condition not in cell.conditions and not is_standard(condition)
-        if not cell.seeds or cell.failed_seeds or is_unevaluated or faults & _MENDED_BY_A_RUN:
-            self.gaps.append(filling.Gap(row, dataset, scenario, condition))
+        lacks_seeds = score.same_split and 0 < len(score.values) < score.asked
+        if lacks_seeds:
+            self._finished.append(set(score.values))
+        is_behind = not cell.is_current(condition) or (lacks_seeds and len(cell.seeds) < score.asked)
+        if (
+            not cell.seeds
+            or cell.failed_seeds
+            or is_unevaluated
+            or is_behind
+            or faults.keys() & _MENDED_BY_A_RUN
+        ):
+            self.gaps.append(filling.Gap(score.row, dataset, scenario, condition))
 
     def hints(self) -> list[str]:
-        seeds = self.scope.options.seeds or max(self.ledger.seed_sets(), key=len, default=SEEDS)
-        return filling.hints(self.scope, self.gaps, seeds)
+        order = {row: position for position, row in enumerate(self.rows)}
+        gaps = sorted(self.gaps, key=lambda gap: order.get(gap.row, len(order)))
+        found = filling.hints(self.scope, gaps, self.ledger.seeds or in_protocol_order(self._asked) or SEEDS)
+        if self._finished and (shared := in_protocol_order(set.intersection(*self._finished))):
+            found.append(f"To rank the rows on fewer seeds, give --seeds {','.join(map(str, shared))}")
+        return found
 
-    def _at_length(self, row: Row) -> Row:
+    def _shown_for(self, row: Row) -> Row:
         """With --epochs, a row that names no length has that one."""
-        epochs, known = self.scope.options.epochs, lookup.settings_of(self.results, row.method)
-        if (
-            epochs
-            and "epochs" not in dict(row.settings)
-            and (not known or known.get("epochs", epochs) != epochs)
-        ):
-            return row.with_settings({"epochs": epochs})
-        return row
+        if self.cast.stand_in:
+            return self.cast.stand_in(row)
+        if not self._epochs or "epochs" in dict(row.settings):
+            return row
+        known = lookup.settings_of(self.results, row.method)
+        is_default = known and known.get("epochs", self._epochs) == self._epochs
+        return row if is_default else row.with_settings({"epochs": self._epochs})
 
     def _sought_scenarios(self, datasets: Sequence[tuple[str, str | None]]) -> list[str]:
         """Those whose runs give the rows and the datasets, where the item names none."""
@@ -108,11 +149,39 @@ class Topic:
                 return levels
         return _once(name for _, own in datasets for name in (self.scenarios if own is None else [own]))
 
-    def _every_row(self) -> list[Row]:
+    def _rows(self) -> list[Row]:
+        named = self.item.rows
+        if named not in ([], ["all"], ["@unswept"]):
+            return self.rows_named(named)
         rows = self.scope.ordered(row for name in self._sought for row in self.scope.rows_under(name))
+        if named == ["@unswept"]:
+            rows = [row for row in rows if row in self.scope.unswept_rows or row not in self.scope.rows]
         if not rows:
-            raise BenchError('no stored run fits it, so name its rows, as in rows = ["my-method"]')
+            raise NothingStored('no stored run fits it, so name its rows, as in rows = ["my-method"]')
         return rows
+
+    def _keep_stored(self) -> None:
+        """Drop the datasets without a run. Under an added condition, also drop the rows that never met it."""
+        item, scope = self.item, self.scope
+        added = {name for name in self.conditions if not is_standard(name)}
+        if isinstance(item, FigureSpec) and item.kind == "condition" and not item.levels:
+            family = [name for name in self.results.conditions if family_and_level(name)[0] == item.against]
+            added |= {name for name in family if not is_standard(name)}
+        is_curve = isinstance(item, FigureSpec) and item.kind in ("scenario", "setting")
+
+        def holds(row: Row, label: str) -> bool:
+            return scope.has(row, label) and (
+                not added or bool(added & scope.cell(row, label).conditions.keys())
+            )
+
+        if added:
+            self.rows = [row for row in self.rows if any(holds(row, label) for label in self.labels)]
+        if not is_curve:
+            self.places = [p for p in self.places if any(holds(row, dataset_label(*p)) for row in self.rows)]
+        cells = [scope.cell(row, label) for row in self.rows for label in self.labels]
+        needed = item.needs and metric_named(item.needs).name
+        if not cells or (needed and not any(cell.values(scope.rule, needed) for cell in cells)):
+            raise NothingStored
 
     def _places(self, datasets: Sequence[tuple[str, str | None]]) -> list[tuple[str, str]]:
         places = []
@@ -121,7 +190,7 @@ class Topic:
                 places += [(each, name) for name in (self.scenarios if scenario is None else [scenario])]
         narrowed = self.scope.loaded.filters.datasets
         if not (places := [place for place in places if not narrowed or place[0] in narrowed]):
-            raise BenchError("--datasets leaves it no dataset")
+            raise NothingStored("--datasets leaves it no dataset")
         return list(dict.fromkeys(places))
 
     def _datasets_with_runs(self) -> list[str]:
@@ -134,7 +203,9 @@ class Topic:
     def _check(self, row: Row) -> None:
         stored = lookup.stored_rows(self.results)
         others = [name for name, other in stored.items() if other.method == row.method and other != row]
-        if self.scope.rule == "validation" and not row.protocol.validation:
+        if self.scope.rule == "validation" and not (
+            row.protocol.validation or self.scope.present([row], self.labels)
+        ):
             held = [name for name in others if stored[name].protocol.validation]
             example = held[0] if held else replace(row, protocol=replace(row.protocol, validation=0.125)).name
             raise BenchError(
@@ -162,7 +233,7 @@ class Topic:
             with suppress(BenchError):
                 return look_up(text)
         levelled = [*results.conditions, *results.scenarios]
-        words = {MEAN, METHOD, *registry.conditions, *registry.scenarios}
+        words = {MEAN, METHOD, *AXES.values(), *registry.conditions, *registry.scenarios}
         words |= {family_and_level(name)[0] for name in levelled}
         words |= {setting for method in results.methods for setting in lookup.settings_of(results, method)}
         if text.strip().lower() in words:
@@ -183,7 +254,7 @@ class Topic:
 
     def _row_name(self, text: str) -> str:
         row = lookup.row_named(text, self.results)
-        return self._at_length(row).name if row.tags else row.name
+        return self._shown_for(row).name if row.tags else row.name
 
 
 def _once(names: Iterable[str]) -> list[str]:

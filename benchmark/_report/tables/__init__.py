@@ -1,1 +1,1 @@
-"""The report's tables, by subject."""
+"""The default report's items that take more than a spec can say."""

@@ -1,14 +1,17 @@
-"""A table and a curve or surface for each sweep."""
+"""A table for each sweep, with a curve for one setting or a surface for two."""
 
 from benchmark._analysis.catalog import metric_named
+from benchmark._analysis.numbers import listed
 from benchmark._analysis.rows import value_text
 from benchmark._analysis.sweeps import Sweep
 from benchmark._files import digest, safe_name
 from benchmark._report.document import Output
-from benchmark._report.figures.surfaces import sweep_chart
-from benchmark._report.ledger import listed
 from benchmark._report.scope import Scope
-from benchmark._report.tables.variants import variants_table
+from benchmark._report.spec.building import built
+from benchmark._report.spec.schema import FigureSpec, TableSpec
+from benchmark._report.spec.topic import Cast
+
+_OPTIMISTIC = "The best point is found on test rows, so it is no fair estimate."
 
 
 def every_sweep(scope: Scope, shown: Sweep | None = None) -> list[Output]:
@@ -27,20 +30,32 @@ def every_sweep(scope: Scope, shown: Sweep | None = None) -> list[Output]:
 def sweep_outputs(
     scope: Scope, sweep: Sweep, name: str, title: str, datasets: list[str], metric: str
 ) -> list[Output]:
-    stub = [scope.lineup.symbols.get(setting, setting) for setting in sweep.names]
-    fastest = len(sweep.axes[-1][1])
-    tables = variants_table(
-        scope,
-        f"{name}-table",
-        title,
-        sweep.base,
-        sweep.rows,
-        stub,
-        [[value_text(value) for value in point.values()] for point in sweep.points],
-        datasets,
-        metric=metric,
-        breaks=range(fastest, len(sweep.rows), fastest) if len(sweep.axes) > 1 else (),
-        notes=["The best point is found on test rows, so it is no fair estimate."]
-        * bool(metric_named(metric).better),
+    described, fastest = metric_named(metric), len(sweep.axes[-1][1])
+    keys = {"caption": title, "metric": [metric], "seeds": list(sweep.seeds), "only_stored": True}
+    table = keys | {
+        "name": f"{name}-table",
+        "about": f"{described.title} of {scope.title(sweep.base)}.",
+        "mean": True,
+        "notes": [_OPTIMISTIC] if described.better else [],
+    }
+    stub = {
+        scope.lineup.symbols.get(setting, setting): [value_text(point[setting]) for point in sweep.points]
+        for setting in sweep.names
+    }
+    breaks = range(fastest, len(sweep.rows), fastest) if len(sweep.axes) > 1 else ()
+    tables = built(
+        TableSpec.model_validate(table), scope, Cast(sweep.rows, datasets, stub=stub, breaks=breaks)
     )
-    return [*sweep_chart(scope, sweep, name, title, datasets, metric), *tables] if tables else []
+    varying = {setting: list(values) for setting, values in sweep.axes if len(values) > 1}
+    if tables and len(varying) == 1:
+        ((setting, values),) = varying.items()
+        curve = keys | {"name": name, "kind": "setting", "against": setting, "levels": values}
+        row = sweep.base.with_settings(
+            {key: value for key, value in sweep.points[0].items() if key != setting}
+        )
+        return [*built(FigureSpec.model_validate(curve), scope, Cast([row], datasets)), *tables]
+    if tables and len(varying) == 2:
+        from benchmark._report.figures.surfaces import surface  # Matplotlib is slow to import.
+
+        return [*surface(scope, sweep, name, title, datasets, metric), *tables]
+    return tables
