@@ -73,6 +73,8 @@ def write(folder, files):
             path.unlink()
         elif isinstance(content, str):
             path.write_text(content, encoding="utf-8")
+        elif isinstance(content, bytes):
+            path.write_bytes(content)
         elif path.suffix == ".mat":
             save_v5(path, content)
         elif path.suffix == ".npz":

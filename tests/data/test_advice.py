@@ -25,6 +25,7 @@ from data.builders import (
     write_card,
 )
 
+from benchmark._data import DataOptions, load_for_prediction
 from benchmark._errors import BenchError
 
 VIEWS = cell(AUDIO, IMAGE)
@@ -128,6 +129,11 @@ CASES = {
         BARE | {"split.csv": pd.DataFrame({"side": SIDES})},
         'ignore = ["split"]',
         None,
+    ),
+    "an odd word for one side": (
+        one(table().assign(usage=np.where(ROWS < 8, "train", "unseen"))),
+        'test_values = ["unseen"]',
+        lambda d: d.given_test.sum() == 4,
     ),
     "two splits": (
         one(table().assign(first=PARTS, second=PARTS[::-1])),
@@ -351,6 +357,7 @@ def test_a_card_as_advised(tmp_path, case):
 
 
 GOOD, GOOD_MAT = one(table()), mat(X=VIEWS)
+CSV = table().to_csv(index=False)
 HALVES = {"train.csv": table()[:8], "test.csv": table()[8:]}
 FLIPPED = B[::-1]
 # The advice -> the files that draw it, and those that are changed in following it.
@@ -422,6 +429,21 @@ EDITS = {
         mat(X=VIEWS, train_idx=ROWS[:8], test_idx=ROWS[8:]),
     ),
     "all from 0 or all from 1": (mat(X=VIEWS, test_idx=[0, N]), mat(X=VIEWS, test_idx=[0, N - 1])),
+    "save the labels in it": (mat(X=VIEWS, Y=cell()), GOOD_MAT),
+    "does not hold one label per sample": (mat(X=VIEWS, Y=Y + 1j), GOOD_MAT),
+    "repeats a column name": (
+        {"audio_train.csv": A[:8], "image_train.csv": B[:8], "labels_train.csv": KEY[:8]}
+        | {"audio_test.csv": A[8:], "image_test.csv": B[8:], "labels_test.csv": KEY[8:]}
+        | {"audio_train.csv": A[:8].rename(columns={"audio_2": "audio_1"})},
+        {"audio_train.csv": A[:8]},
+    ),
+    "save the data as CSV": ({"d.feather": "x"}, {"d.feather": None} | GOOD),
+    "unpack it first": ({"d.tar": "x"}, {"d.tar": None} | GOOD),
+    "correct its suffix, or save it as CSV": (one(b"PK\x03\x04"), GOOD),
+    "has a NUL character": (one(CSV.replace("s03", "s\0")), GOOD),
+    "look for a quote": (one(CSV.replace("s03", '"s03') + "x" * 200_000), GOOD),
+    "download or save it again": ({"d.mat": b""}, GOOD_MAT),
+    "has no sheet with data": ({"d.xlsx": {"a": pd.DataFrame()}}, {"d.xlsx": {"a": table()}}),
     "convert it first": (mat(X=cell(AUDIO + 1j, IMAGE)), GOOD_MAT),
     "give each exactly one": (
         mat(X=VIEWS, Y=np.eye(3)[Y] * (ROWS > 0)[:, None]),
@@ -452,6 +474,24 @@ CORRECTIONS = {
     ),
     "correct the card": (GOOD, TWO.replace("image_*", "img_*"), TWO),
     "list the view's columns": (GOOD, 'views = ["a", "b"]', TWO),
+    "rename all but one": (one(table().assign(Label=Y)), 'labels = "label"', 'labels = "2"'),
+    "give each its own": (GOOD, 'views = ["audio", "audio"]', 'views = ["audio", "image"]'),
+    "did you mean 'labels'": (GOOD, 'lables = "label"', 'labels = "label"'),
+    "must be text in quotes": (GOOD, "labels = 2", 'labels = "2"'),
+    "must be one character": (GOOD, 'delimiter = "comma"', 'delimiter = ","'),
+    "must be 0 or more": (GOOD, "skip_lines = -1", "skip_lines = 0"),
+    "lacks name; add it": (GOOD, TWO.replace('name = "a",', ""), TWO),
+    "move it to the top": (GOOD, '[files."d.csv"]\nlabels = "2"', 'labels = "2"\n[files."d.csv"]'),
+    "needs urls, and a sha256": (
+        GOOD,
+        '[[downloads]]\nurls = "u"',
+        '[[downloads]]\nurls = "u"\nsha256 = "0"',
+    ),
+    "save it as UTF-8, or set encoding": (
+        one(CSV.replace("s03", "é").encode("cp1252")),
+        'encoding = "utf-8"',
+        'encoding = "cp1252"',
+    ),
     "the card's labels": (GOOD, 'labels = "kind"', 'labels = "label"'),
     "the card's view": (STUDY, 'views = ["audio", "img"]', 'views = ["audio", "image"]'),
     "the card's views names": (GOOD_MAT, 'views = ["Z"]', 'views = ["X"]'),
@@ -488,6 +528,67 @@ def test_an_option_as_advised(tmp_path, files, option, samples):
     path = write(tmp_path / "study", files)
     assert f"pass --{option.replace('_', '-')}" in told(path)
     assert len(read(path, **{option: True}).labels) == samples
+
+
+def new_samples(path, **options):
+    features = [tuple(table().filter(like=view)) for view in ("audio", "image")]
+    return load_for_prediction(
+        str(path),
+        DataOptions(**options),
+        view_dims=(3, 5),
+        view_names=("audio", "image"),
+        feature_names=features,
+    ).views
+
+
+@pytest.mark.parametrize(
+    ("advice", "before", "after"),
+    [
+        ("add the data", {"d.npz": {"audio": AUDIO}}, npz()),
+        ("name them alike", {"d.npz": {"sound": AUDIO, "picture": IMAGE}}, npz()),
+        ("give every view", one(pd.DataFrame(IMAGE[:, 1:]).to_csv(header=False, index=False)), GOOD),
+        ("give the features that it was trained on", npz(image=IMAGE[:, 1:]), npz()),
+        ("name the columns alike", one(table().rename(columns={"image_5": "image_6"})), GOOD),
+    ],
+)
+def test_new_samples_changed_as_advised(tmp_path, advice, before, after):
+    with pytest.raises(BenchError, match=advice):
+        new_samples(write(tmp_path / "new", before))
+    np.testing.assert_array_equal(
+        np.hstack(new_samples(write(tmp_path / "new", after))), np.hstack([AUDIO, IMAGE])
+    )
+
+
+def test_new_samples_under_an_option_or_a_card_as_advised(tmp_path):
+    assert np.isnan(new_samples(write(tmp_path / "a", {"d.npz": {"audio": AUDIO}}), impute=True)[1]).all()
+    write(tmp_path / "b", {"d.npz": {"sound": AUDIO, "picture": IMAGE}})
+    card = 'path = "b/d.npz"\nviews = [{name = "audio", from = "sound"}, {name = "image", from = "picture"}]'
+    np.testing.assert_array_equal(new_samples(write_card(tmp_path, card))[1], IMAGE)
+
+
+@pytest.mark.parametrize(
+    ("files", "advice", "own"),
+    [
+        ({"a.toml": 'path = "d.csv"', "b.toml": "", "d.csv": table()}, "give the path of one", "a.toml"),
+        ({"d.npz": npz()["d.npz"], "labels.csv": KEY}, "give its own path", "d.npz"),
+        (
+            {"d.xlsx": {"audio": A, "image": B, "labels": KEY}, "labels.csv": KEY},
+            "give its own path",
+            "d.xlsx",
+        ),
+    ],
+)
+def test_another_path_as_advised(tmp_path, files, advice, own):
+    assert advice in told(write(tmp_path / "study", files))
+    assert_is_sample(read(tmp_path / "study" / own))
+
+
+def test_a_raised_limit_as_advised(tmp_path, monkeypatch):
+    monkeypatch.setenv("BENCH_MAX_VALUES", "100")
+    path = write(tmp_path / "study", GOOD)
+    assert "raise BENCH_MAX_VALUES" in told(path)
+    monkeypatch.setenv("BENCH_MAX_VALUES", "1e4")
+    assert_is_sample(read(path))
 
 
 def test_a_view_that_no_sample_has_is_to_be_left_out(tmp_path):

@@ -73,6 +73,7 @@ LAYOUTS = {
         }
     },
     "typed in two ways": {"d.csv": TABLE.assign(patient=np.where(ROWS % 2, CODES, np.strings.lower(CODES)))},
+    "numbered within a site": {"d.csv": TABLE.assign(subject=1.25 + PERSON)},
     "two names for one thing": {"d.csv": TABLE.assign(patient_id=PERSON, patient_name=CODES)},
     "IDs within a patient": {"d.csv": TABLE.assign(patient=CODES, scan_id=PERSON * 2 + ROWS % 2)},
     "an ID of the study": {"d.csv": TABLE.assign(patient=CODES, study_id="A", class_id=Y)},
@@ -109,8 +110,9 @@ def test_what_groups_nothing_leaves_the_dataset_as_it_was(tmp_path, files):
     [
         ({"patient": CODES, "group": ROWS % 6}, 'group = "patient" or group = "group"'),
         ({"patient": CODES, "family_id": ROWS // 6}, 'group = "patient" or group = "family_id"'),
-        ({"group": np.where(Y, "case", "control")}, "too few values (2)"),
-        ({"subject": PERSON % 6, "label": PERSON % 6}, "too few values (6)"),
+        ({"group": np.where(Y, "case", "control")}, "too few values to split on (2,"),
+        ({"subject": PERSON % 6, "label": PERSON % 6}, "too few values to split on (6,"),
+        ({"person": np.maximum(ROWS - 29, 0)}, "one covers 30 of the 36 rows"),
     ],
 )
 def test_doubt_is_a_question(tmp_path, columns, phrase):

@@ -121,7 +121,15 @@ class Sheet:
     def take_groups(self, by_number: bool = True, features: Set[int] = frozenset()) -> list[Column]:
         """The column that a card names, or else all that may group the rows. `features` never do."""
         carded = self.named(self.layout.group, by_number)
-        usual = [j for j in self.find_role(names.is_group) if j not in features and j != carded]
+        usual = [
+            j
+            for j in self.find(names.is_group)
+            if j not in features
+            and j != carded
+            and names.key(self.headings[j]) not in self.trained_on
+            # Subjects may be numbered 1.01, 1.02 within a site, but measurements seldom repeat.
+            and (not self.is_feature(j) or len(set(self.cells(j))) <= len(self.rows) / 2)
+        ]
         self.leave_out(usual, "it is named like a group, and so is not a feature")
         if self.layout.group is not None:
             return [] if carded is None else [self.pop(carded)]
@@ -282,11 +290,13 @@ class Sheet:
     def pop_splits(self, by_number: bool = True) -> list[Column]:
         """The column that a card names, or else all that look like a split. None is a feature."""
         reserved = {self.named(self.layout.label_column or self.layout.labels), *self.find(names.is_label)}
-        top = self.table.values[0].tolist()
+        top = self.table.values[:3].T.tolist()
         found = [
             j
             for j in self.rest
-            if names.part_named(top[j]) and j not in reserved and stored_split.holds_parts(self.cells(j))
+            if any(map(names.part_named, top[j]))
+            and j not in reserved
+            and stored_split.holds_parts(self.cells(j))
         ] or [
             j
             for j in self.find_role(names.is_split)

@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmark._data import names
 from benchmark._data.draft import Account, Axis, Block, Column, Part
-from benchmark._data.infer import labels, stored_split
+from benchmark._data.infer import hints, labels, stored_split
 from benchmark._data.infer.arrays import array_block, array_labels, is_vector
 from benchmark._data.infer.columns import Sheet, upright
 from benchmark._data.infer.single_table import part_from_table
@@ -21,7 +21,6 @@ from benchmark._data.limits import Budget
 from benchmark._data.readers import TEXT, stem_of
 from benchmark._data.readers.delimited import has_semicolons
 from benchmark._data.readers.members import Member
-from benchmark._data.readers.numbers import is_word
 from benchmark._errors import BenchError
 
 Members = dict[str, Member]  # By name, without a suffix.
@@ -105,7 +104,7 @@ class _Reader:
         if not part.views:
             raise BenchError("found no file or sheet of features; put one per view beside the labels")
         if not self.expected:
-            _check_none_lists_features(tables, part)
+            hints.check_none_lists_features(tables, part)
             self.complete(part, files, tables, row_lists)
             for base, file in (lists | unused).items():
                 if file.is_table and not names.is_metadata(base):
@@ -311,7 +310,7 @@ class _Reader:
             part.labels = max(part.label_copies, key=lambda copy: len(copy.values))
             part.label_copies.remove(part.labels)
         if part.labels is None:
-            raise BenchError(f"found no labels among {contents}; {_where_labels_may_be(part, tables)}")
+            raise BenchError(f"found no labels among {contents}; {hints.where_labels_may_be(part, tables)}")
         found = part.labels
         # pandas heads an unnamed Series with `0`, which only the views' headers tell from a label.
         numbered = all(
@@ -336,41 +335,6 @@ def _ids(rows: Axis | None) -> frozenset[str]:
 
 def _is_row_id(base: str) -> bool:
     return names.is_id(base) and not names.is_group(base)
-
-
-def _where_labels_may_be(part: Part, tables: list[Sheet]) -> str:
-    narrow = min(part.views, key=lambda view: len(view.columns))
-    columns = [name for sheet in tables for name in sheet.could_be_labels()]
-    if not len(narrow.columns) or (len(narrow.columns) == 1 and len(columns) == len(set(columns))):
-        return f'if they are in {narrow.place}, say in a card: labels = "{narrow.place}"'
-    for name in (*dict.fromkeys(columns), "-1", "1") if columns or tables[1:] else ():
-        found = [(sheet, sheet.named(name)) for sheet in tables]
-        cells = [sheet.table.values[:, j] for sheet, j in found if j is not None and sheet.repeats(j)]
-        if len(cells) == len(tables) and all(labels.same_classes(cells[0], other) for other in cells):
-            where = {"-1": "the last column", "1": "the first column"}.get(name, name)
-            return f'if {where} holds them, say in a card: label_column = "{name}"'
-    if columns := [name for name in columns if not name.isdecimal()]:
-        likely = max(columns, key=columns.count)
-        return f'if {likely} holds them, say in a card: label_column = "{likely}"'
-    return 'call their file labels.csv, or name it in a card: labels = "..."'
-
-
-def _check_none_lists_features(tables: list[Sheet], part: Part) -> None:
-    """Refuse a table that has a line for each feature of another, and so none for each sample."""
-    counts = {len(column.values) for column in (part.labels, *part.label_copies) if column}
-    for view in (sheet for sheet in tables if len(sheet.rows) in counts):
-        features = {view.headings[j] for j in view.find(is_word)}
-        for sheet in tables:
-            is_other_length = len(sheet.rows) != len(view.rows) != len(sheet.rest)
-            columns = range(min(len(sheet.table.columns), 4)) if is_other_length else ()
-            is_own_labels = part.labels is not None and len(sheet.rows) == len(part.labels.values)
-            if not is_own_labels and any(
-                len(features & set(sheet.cells(j))) > len(sheet.rows) / 2 for j in columns
-            ):
-                raise BenchError(
-                    f"{sheet.table.place} lists the features of {view.table.place}, not samples; "
-                    f"say in a card: ignore = {names.quoted([Path(sheet.table.place).name])}"
-                )
 
 
 def _is_like_labels(base: str, beside_carded: bool) -> bool:

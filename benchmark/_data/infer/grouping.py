@@ -130,9 +130,10 @@ def _check_unambiguous(chosen: Column, found: dict[Column, np.ndarray], classes:
             f"{described} could each say which rows must stay on one side of a split; choose in a card: "
             f"{keys}; or {_NEITHER}"
         )
-    if count < _FEWEST or labels.same_classes(groups, classes):
+    if count < _FEWEST or np.bincount(groups).max() > len(groups) / 2 or labels.same_classes(groups, classes):
         raise BenchError(
-            f"{chosen.place} is named like a group or an ID, but has too few values ({count}) to split "
-            f"on. If it is something else, say in a card: ignore = {names.quoted([chosen.name])}; "
+            f"{chosen.place} is named like a group or an ID, but has too few values to split on "
+            f"({count}, of which one covers {np.bincount(groups).max()} of the {len(groups)} rows). "
+            f"If it is something else, say in a card: ignore = {names.quoted([chosen.name])}; "
             f'if its rows must stay together, say group = "{chosen.name}"; or {_NEITHER}'
         )

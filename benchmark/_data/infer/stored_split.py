@@ -59,9 +59,9 @@ def row_lists(stored: Iterable[str]) -> dict[str, str]:
 
 
 def holds_parts(values: list[str]) -> bool:
-    """Whether these are the words `train` and `test` or the like, which make a split under any heading."""
-    parts = {names.part_named(value) for value in set(values) if value}
-    return None not in parts and "train" in parts and len(parts) > 1
+    """Whether most are words like `train` and `test`, which make a split under any heading."""
+    parts = [names.part_named(value) for value in values]
+    return "train" in parts and len(set(parts)) > 1 and parts.count(None) < len(parts) / 2
 
 
 def one_of(columns: list[Column], layout: Layout, account: Account) -> Column | None:
