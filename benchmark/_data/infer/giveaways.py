@@ -106,7 +106,7 @@ class _Ranked:
         self.values = feature[rows]
         _, self.labels, self.sizes = np.unique(labels[rows], return_inverse=True, return_counts=True)
         self.classes = len(self.sizes)
-        self.changes = np.count_nonzero(np.diff(self.labels))
+        self.changes = int(np.count_nonzero(np.diff(self.labels)))
         self.faults = int(min(_FAULTS * len(rows), self.sizes.min(initial=len(rows)) / 10))
         self.is_separated = self.changes < self.classes + 2 * self.faults
         self.is_telling = (
@@ -144,7 +144,7 @@ class _Ranked:
         np.add.at(table, (codes, self.labels), 1)
         if len(codes) - table.max(1).sum() > self.faults:
             return False
-        turns = np.count_nonzero(np.diff(table.argmax(1)))
+        turns = int(np.count_nonzero(np.diff(table.argmax(1))))
         are_few_or_mixed = len(distinct) <= 3 * self.classes or turns >= 2 * self.classes
         return len(distinct) <= self.classes + self.faults or (are_few_or_mixed and not (distinct % 1).any())
 

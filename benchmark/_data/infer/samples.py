@@ -228,7 +228,7 @@ def without_empty_features(view: Block, account: Account) -> Block:
             f"the view {view.name} ({view.place}) is empty for every sample that is used; "
             "leave it out with views = [...] in a card"
         )
-    shown = names.listing(view.columns.at(j) for j in np.flatnonzero(empty))
+    shown = names.listing(view.columns.at(j) for j in np.flatnonzero(empty).tolist())
     account.notes.append(f"{view.place}: left out {shown}: no sample that is used has a value there")
     view = view.take_columns(~empty)
     return replace(view, values=np.ascontiguousarray(view.values))
