@@ -6,7 +6,7 @@ TORCH ?= --constraint constraints.txt
 BIN = $(VENV)/bin
 INSTALLED = $(VENV)/.tmur-bench-installed
 
-.PHONY: install demo example test test-oldest lint speed memory gpu-check reference
+.PHONY: install demo example test test-oldest lint lock speed memory gpu-check reference
 
 install: $(INSTALLED)
 
@@ -41,6 +41,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# After any change to the code of a built-in method, condition or scenario.
+lock: install
+	$(BIN)/python -m benchmark._plugins.built_in
 
 speed: install
 	$(BIN)/python -m speed.table $(SPEED_OPTIONS)

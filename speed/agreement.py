@@ -23,7 +23,7 @@ from benchmark._engine import devices
 from benchmark._engine.failures import cause_of
 from benchmark._engine.fitting import Fitter, Task, predict
 from benchmark._engine.tensors import tensors_of
-from benchmark._pipeline.plan import plan_for
+from benchmark._pipeline.planning import plan_for
 from benchmark._plugins.loading import select_one
 
 # In float64. A graph holds its learning rate in float32, which leaves 1e-7. A wrong step leaves far more.
@@ -73,7 +73,7 @@ def train(entry: Any, device: str, engine: str, draws_on_cpu: bool = False) -> T
     known = {field.name for field in dataclasses.fields(entry.cls.Config)}
     config = entry.config(None, {name: value for name, value in _SETTINGS.items() if name in known})
     tasks = [Task(rows_for(seed, device)) for seed in (_SEEDS if entry.neural else _SEEDS[:1])]
-    plan = plan_for(entry.cls, config, _SHAPE, len(tasks), device, engine).plan
+    plan = plan_for(entry, config, _SHAPE, len(tasks), device, engine).plan
     arrays: dict[str, np.ndarray] = {}
     with DrawsOnCpu() if draws_on_cpu else nullcontext():
         for task, fitted in Fitter(entry.cls, config, _SHAPE.classes).fit(tasks, plan):

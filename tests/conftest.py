@@ -2,6 +2,7 @@ import logging
 import os
 import sys
 import tempfile
+import types
 
 import pytest
 from hypothesis import settings
@@ -17,6 +18,38 @@ _CACHE = tempfile.TemporaryDirectory(prefix="bench-cache-")
 os.environ["BENCH_CACHE_DIR"] = _CACHE.name
 
 pytest.register_assert_rewrite("support")
+
+
+@pytest.fixture(scope="session")
+def _templates():
+    templates = {}
+    yield templates
+    for template in templates.values():
+        template.abandon()
+
+
+@pytest.fixture(autouse=True)
+def _shared_template(request, monkeypatch, _templates):
+    """Commands in this process fork their workers from one template, or each would import torch anew."""
+    if sys.platform != "linux" or request.node.get_closest_marker("own_template"):
+        return
+    from benchmark._runner.workers import launch
+
+    def launcher(threads, older):
+        key = (
+            threads,
+            str({name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}),
+        )
+        for stale in [*_templates][1:] if key not in _templates else ():
+            _templates.pop(stale).abandon()
+        template = _templates.setdefault(key, launch.Forker(threads, older))
+        return types.SimpleNamespace(start=template.start, warm_up=bool, abandon=bool, close=bool)
+
+    monkeypatch.setattr(launch, "launcher", launcher)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "own_template: its commands start and end their own worker template")
 
 
 @pytest.fixture

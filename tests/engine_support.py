@@ -17,6 +17,8 @@ BRIEF = bench.TrainConfig(epochs=4, batch_size=16, lr=0.02, weight_decay=0.01)
 
 
 class Plain(bench.NeuralMethod):
+    traceable = True
+
     def __init__(self, shape, config):
         super().__init__(shape, config)
         self.net = nn.Linear(sum(shape.dims), shape.classes)
@@ -39,6 +41,8 @@ class Plain(bench.NeuralMethod):
 
 class Busy(Plain):
     """BatchNorm, attention, every usual draw, a moving average, two stages and two steps per batch."""
+
+    traceable = True
 
     def __init__(self, shape, config):
         super().__init__(shape, config)

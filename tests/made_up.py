@@ -101,7 +101,7 @@ class Runs:
                 config=defaults | fields.get("chosen", {}) | settings,
                 defaults=defaults,
                 settings=settings,
-                **({"fold": 0, "numerics": 1} | fields),
+                **({"fold": 0, "numerics": 1, "calibration": int(protocol.calibrated)} | fields),
             )
             identity = [method, code, dataset, data, seed, record.fold, record.numerics, record.config]
             identity += [record.scenario, record.scenario_code]

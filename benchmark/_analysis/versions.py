@@ -11,7 +11,7 @@ from benchmark._analysis.catalog import CLEAN
 from benchmark._analysis.cells import Cell, Outdated
 from benchmark._analysis.naming import family_and_level
 from benchmark._analysis.runs import Run
-from benchmark._store.record import Announcement, Record
+from benchmark._store.record import CALIBRATION, Announcement, Record
 
 Date = tuple[bool, str]
 
@@ -92,7 +92,8 @@ class Versions:
         outdated = {
             Outdated.CODE: not self._code.is_current(*method),
             Outdated.UNCONFIRMED: confirmed < self._revised[method],
-            Outdated.NUMERICS: record.numerics != self._numerics,
+            Outdated.NUMERICS: record.numerics != self._numerics
+            or (record.protocol.calibrated and record.calibration < CALIBRATION),
             Outdated.DATA: not self._on_current_data(best),
             Outdated.SCENARIO: not self._scenarios.is_current(*scenario) or CLEAN in spoilt_otherwise,
             Outdated.SPLIT: any(
@@ -178,4 +179,4 @@ def _condition_versions(runs: Sequence[Run]) -> dict[str, list[str]]:
 def _version(run: Run) -> tuple[Any, ...]:
     record = run.record
     data = record.dataset.content_hash, record.dataset.grouped, record.protocol.stored_validation
-    return run.shipped, record.method.code, record.numerics, data, record.scenario_code
+    return run.shipped, record.method.code, record.numerics, record.calibration, data, record.scenario_code

@@ -64,10 +64,19 @@ class Declarations:
     min_views: ClassVar[int] = 1
     uses_mask: ClassVar[bool] = False  # True to get the mask, and zeros in place of absent views.
     uses_gpu: ClassVar[bool] = True  # False if it ignores `rows.device`, so that it need not wait for a GPU.
+    transductive: ClassVar[bool] = False  # True if test rows may affect each other. Tables then say so.
     holds_training_rows: ClassVar[bool] = False  # True if a saved model would reveal training rows.
+    # True lets the engine trace, stack and compile a network, or those that a `Method` gives to a `Trainer`.
+    # It promises that all that they change, and all in which their seeds differ, is in parameters and
+    # buffers. `bench check` tests that. It is not inherited.
+    traceable: ClassVar[bool] = False
 
     shape: DataShape
     config: Any
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.traceable = vars(cls).get("traceable", False)
 
 
 class Method(Declarations):
@@ -80,8 +89,8 @@ class Method(Declarations):
     def fit(self, rows: TrainingRows) -> Iterator[None] | None:
         """Learn from `rows`.
 
-        A method with epochs may `yield` after each. The harness then calls `predict` and keeps a
-        `copy.deepcopy` of the method at its best epochs, for the `validation` and `oracle` rules.
+        A method with epochs may `yield` after each. The harness then calls `predict` on a copy of it, and
+        keeps the copies of its best epochs, for the `validation` and `oracle` rules.
         """
         raise NotImplementedError(f"{type(self).__name__} must define fit(rows)")
 

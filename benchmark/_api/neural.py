@@ -102,10 +102,7 @@ class Stage:
 
 
 class NeuralMethod(nn.Module, Declarations):
-    """Define `__init__`, `forward` and `loss` for one seed. The engine stacks seeds and moves devices.
-
-    Keep whatever changes during training in parameters and buffers, and draw random numbers with torch.
-    """
+    """Define `__init__`, `forward` and `loss` for one seed. The engine does batches, devices and scoring."""
 
     Config: ClassVar[Any] = TrainConfig
     # Attributes (parameters, buffers or layers) that `forward` never reads. They are left out of saved

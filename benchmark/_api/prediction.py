@@ -78,5 +78,15 @@ def joined(parts: Sequence[Prediction]) -> Prediction:
     )
 
 
+def reordered(prediction: Prediction, order: np.ndarray) -> Prediction:
+    """Row i of the result is row `order[i]` of the prediction."""
+    return Prediction(
+        **{name: x.take(order, _ROW_AXIS.get(name, 0)) for name, x in arrays_of(prediction).items()},
+        diagnostics={
+            k: x[order] if x.shape[:1] == order.shape else x for k, x in prediction.diagnostics.items()
+        },
+    )
+
+
 def _to_numpy(array: Array) -> np.ndarray:
     return array.detach().cpu().numpy() if torch.is_tensor(array) else np.asarray(array)

@@ -14,12 +14,13 @@ from benchmark._engine import devices
 from benchmark._errors import BenchError
 from benchmark._plugins import damage, loading, registry
 from benchmark._runner.settings import variants
+from benchmark._runner.workers.pool import Workers
 
 Examination = tuple[str, Iterator[Verdict]]
 
 
 def examinations(
-    names: Sequence[str], files: Sequence[Path], settings: Mapping[str, str], device: str
+    names: Sequence[str], files: Sequence[Path], settings: Mapping[str, str], device: str, workers: Workers
 ) -> tuple[list[Examination], list[str]]:
     """Each plugin's verdicts, not yet computed, and the methods whose plugin is broken."""
     loading.load(files, ["condition", "scenario", "metric"])
@@ -28,7 +29,10 @@ def examinations(
     entries, lost = loading.select(wanted, files) if wanted else ([], [])
     place = devices.first(device)
     torch.set_num_threads(1)
-    subjects = [Subject(v.entry, place, v.settings) for v in variants(entries, settings, {}, None, lost)]
+    subjects = [
+        Subject(v.entry, files, place, v.settings, workers)
+        for v in variants(entries, settings, {}, None, lost)
+    ]
     of_methods = [(subject.entry.name, verdicts(methods.CHECKS, subject)) for subject in subjects]
     return [*of_methods, *(each for found in others.values() for each in found)], lost
 

@@ -1,31 +1,23 @@
 """The checks of a method."""
 
-import logging
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import numpy as np
-import torch
 
 from benchmark._api import outputs
-from benchmark._api.neural import NeuralMethod
-from benchmark._api.prediction import BadOutput, Prediction, arrays_of
-from benchmark._check import problems, state
+from benchmark._api.prediction import BadOutput
+from benchmark._check import problems, twice
 from benchmark._check.problems import TEST_ROWS, parts_of
 from benchmark._check.subject import Subject, predict, test_views
 from benchmark._data import Dataset
 from benchmark._engine.failures import cause_of
-from benchmark._engine.plan import Plan
-from benchmark._engine.tensors import tensors_of
-from benchmark._pipeline.model import TrainedModel, shape_of
+from benchmark._pipeline.independence import check_independence
+from benchmark._pipeline.model import shape_of
 from benchmark._pipeline.spoiling import standard
-from benchmark._pipeline.training import train, train_one
 from benchmark._plugins.ownership import place_of
 
 _EASY_ACCURACY = 0.8
 _EASY_EPOCHS = (30, 200)  # The longer is tried only if the shorter falls short.
-_STACK_EPOCHS = 3  # For a built-in, whose tests go further.
-_LATE_EPOCHS = 40  # A plugin's schedule or branch may first change late.
 
 
 def shapes(subject: Subject) -> None:
@@ -55,40 +47,10 @@ def spoilt_rows(subject: Subject) -> None:
             raise BadOutput(f"under {condition.name}, {error}") from None
 
 
-def repeatability(subject: Subject) -> None:
-    data, _, first = subject.basic
-    if not _agree(first, predict(subject.fit(data), test_views(data)), _rounding(subject)):
-        raise BadOutput(
-            "two trainings with one seed differ: draw with torch's generator or one made from rows.seed, "
-            "and keep no state in classes or modules"
-        )
-
-
-def scoring(subject: Subject) -> None:
-    data, _, unscored = subject.basic
-    if not _agree(
-        unscored, predict(subject.fit(data, rules=["oracle"]), test_views(data)), _rounding(subject)
-    ):
-        raise BadOutput(
-            "predicting after each epoch changed what it learnt, so test rows could reach its loss: "
-            "let forward and predict change nothing"
-        )
-
-
-def independence(subject: Subject) -> None:
-    data, model, whole = subject.basic
-    views = test_views(data)
-    among_others = [np.concatenate([view[:5], 3 * view[:4:-1] + 1]) for view in views]
-    for other, rows in (
-        (among_others, 5),
-        ([view[:5] for view in views], 5),
-        ([view[:1] for view in views], 1),
-    ):
-        if not _agree(_first(whole, rows), _first(predict(model, other), rows), 1e-4):
-            raise BadOutput(
-                "a row's prediction depends on the other test rows: at test time, use statistics and "
-                "neighbours kept from the training rows, not those of the batch"
-            )
+def independence(subject: Subject) -> str | None:
+    data, model, _ = subject.basic
+    check_independence(model, test_views(data))
+    return "it says that it is transductive" if subject.entry.cls.transductive else None
 
 
 def learning(subject: Subject) -> str:
@@ -133,41 +95,12 @@ def absent_views(subject: Subject) -> str | None:
     return None
 
 
-def stacking(subject: Subject) -> str | None:
-    if not subject.entry.neural:
-        return "it trains itself, one seed at a time"
-    rows = subject.config.batch_size if subject.config.batch_size <= 256 else 68
-    stack = [parts_of(subject.dataset(rows=max(rows, 8), seed=seed), seed) for seed in (0, 1)]
-    recipe = subject.recipe(
-        _STACK_EPOCHS if subject.entry.identity.versioned else _LATE_EPOCHS, precision="float64"
-    )
-    with quietly():  # A fallback's notice becomes the remark.
-        together = list(train(recipe, stack, Plan("traced", stack=len(stack))))
-    for parts, stacked in together:
-        if isinstance(stacked, BaseException):
-            raise BadOutput(
-                f"{cause_of(stacked)}{place_of(stacked)}; in float64 too, make tensors like the inputs"
-            )
-        ours, theirs = _tensors([train_one(recipe, parts, Plan("eager")), stacked])
-        for name, tensor in ours.items():
-            if not torch.allclose(tensor.double(), theirs[name].double(), rtol=1e-5, atol=1e-6):
-                raise BadOutput(
-                    f"{name} differs between stacked and one-at-a-time training: keep what changes "
-                    "in buffers, take the epoch from progress.epoch, and draw with torch"
-                )
-        notice = stacked.fitted["last"].plan.notice
-    return f"slow: {notice}" if notice else None
-
-
 CHECKS: dict[str, Callable[[Subject], str | None]] = {
     "output shapes": shapes,
     "probabilities sum to 1": probabilities,
     "uncertainty in [0, 1]": uncertainty,
     "sound on spoilt rows": spoilt_rows,
-    "same seed, same result": repeatability,
-    "seeds share no state": state.nothing_shared,
-    "predicting leaves no trace": state.no_side_effects,
-    "scoring changes nothing": scoring,
+    "same seed, same result": twice.repeatability,
     "rows are independent": independence,
     "learns an easy problem": learning,
     "2 classes": _survives(lambda s: s.dataset(classes=2, views=2), "take every size from shape"),
@@ -183,38 +116,5 @@ CHECKS: dict[str, Callable[[Subject], str | None]] = {
     ),
     "one view": one_view,
     "absent views": absent_views,
-    "stacked equals unstacked": stacking,
+    "traceable": twice.traceability,
 }
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    logger = logging.getLogger("benchmark")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)
-
-
-def _tensors(models: Sequence[TrainedModel]) -> list[dict[str, torch.Tensor]]:
-    networks = [model.fitted["last"].model for model in models]
-    return [tensors_of(network) for network in networks if isinstance(network, NeuralMethod)]
-
-
-def _rounding(subject: Subject) -> float:
-    return 0 if subject.device == "cpu" else 1e-4
-
-
-def _first(prediction: Prediction, rows: int) -> Prediction:
-    kept = {"probabilities": prediction.probabilities, "uncertainty": prediction.uncertainty}
-    return Prediction(**{name: array[:rows] for name, array in kept.items() if array is not None})
-
-
-def _agree(a: Prediction, b: Prediction, tolerance: float) -> bool:
-    others = arrays_of(b)
-    return all(
-        x.shape == others[name].shape and np.allclose(x, others[name], rtol=0, atol=tolerance)
-        for name, x in arrays_of(a).items()
-    )

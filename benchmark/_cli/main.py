@@ -14,6 +14,7 @@ from benchmark._version import VERSION
 _COMMANDS = {
     "run": "run",
     "status": "status",
+    "verify": "verify",
     "report": "report",
     "spec": "report",
     "export": "export",

@@ -26,7 +26,9 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--dataset", required=True, help="A name or a path. Every row is used for training.")
 @click.option("--out", required=True, type=_FILE, help="The model file to write.")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=SEEDS[0], show_default=True)
-@click.option("--calibrate", is_flag=True, help="Hold out a fifth of the rows, and calibrate on them.")
+@click.option(
+    "--calibrate", is_flag=True, help="Calibrate on a stored validation part, or a fifth of the rows."
+)
 @epochs_option
 @set_option
 @plugin_option
@@ -58,7 +60,6 @@ def fit(
 
     entry = select_one(method, plugins)
     (variant,) = variants([entry], assignments("--set", settings), {}, epochs)
-    entry = entry.at(variant.settings)
     check_destination(out)
     loaded = _data.load(dataset, _data.DataOptions(**data))
     entry.check_views(len(loaded.views), loaded.title)
@@ -78,7 +79,7 @@ def fit(
     except Exception as error:
         click.echo(f"error: training failed: {cause_of(error)}{place_of(error)}", err=True)
         return 1
-    if saving.save(out, model, parts):
+    if saving.save(out, model, parts, select_one(method, plugins, afresh=True)):
         click.echo(f"warning: {out} holds training rows: share it only as you would the data", err=True)
     click.echo(f"saved {out}")
     return 0

@@ -54,7 +54,7 @@ def _listing(entry: "PluginEntry") -> dict[str, Any]:
         about = entry.about
     elif isinstance(entry, MethodEntry):
         about = f"{about}, {_FIDELITY.get(entry.fidelity, entry.fidelity)}"
-    origin = entry.file.name if entry.file and not entry.identity.versioned else "built in"
+    origin = entry.file.name if entry.file and not entry.built_in else "built in"
     return {"kind": entry.kind, "name": name, "from": origin, "about": about}
 
 
@@ -78,7 +78,7 @@ def methods(which: str, as_json: bool, plugins: tuple[Path, ...]) -> None:
     if as_json:
         click.echo(json.dumps(described, indent=2, default=list))
         return
-    rows = [(e.name, e.group, _FIDELITY.get(e.fidelity, e.fidelity), e.config().caveat()) for e in found]
+    rows = [(e.name, e.group, _FIDELITY.get(e.fidelity, e.fidelity), e.caveat(e.config())) for e in found]
     click.echo(tabulate(rows, ("name", "group", "fidelity", "note"), disable_numparse=True))
     for each in described if which.lower() not in ("all", "paper") else ():
         click.echo(f"\n{each['title']}. {each['citation']}".rstrip())
@@ -106,14 +106,16 @@ def new(name: str, kind: str) -> None:
 def check(which: str, plugins: tuple[Path, ...], settings: tuple[str, ...], device: str) -> int:
     """Check that a method, condition, scenario or metric keeps the interface's rules."""
     from benchmark._check.choosing import examinations
+    from benchmark._runner.workers.pool import Workers
 
-    found, lost = examinations(names(which), plugins, assignments("--set", settings), device)
-    failures = len(lost)
-    for name, verdicts in found:
-        click.echo(name)
-        for verdict in verdicts:
-            remark = f": {verdict.remark}" if verdict.remark else ""
-            click.echo(f"  {'ok  ' if verdict.passed else 'FAIL'}  {verdict.name}{remark}")
-            failures += not verdict.passed
+    with Workers(1) as workers:
+        found, lost = examinations(names(which), plugins, assignments("--set", settings), device, workers)
+        failures = len(lost)
+        for name, verdicts in found:
+            click.echo(name)
+            for verdict in verdicts:
+                remark = f": {verdict.remark}" if verdict.remark else ""
+                click.echo(f"  {'ok  ' if verdict.passed else 'FAIL'}  {verdict.name}{remark}")
+                failures += not verdict.passed
     click.echo(f"{failures} failed" if failures else "all checks passed")
     return 1 if failures else 0

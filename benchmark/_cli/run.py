@@ -28,8 +28,7 @@ from benchmark._errors import BenchError
 from benchmark._protocol.protocol import HELD_OUT_FRACTION, PRECISIONS, SEEDS, SPLITS, Protocol
 
 if TYPE_CHECKING:
-    from benchmark._runner.commands import Grid
-    from benchmark._runner.execution import Execution
+    from benchmark._runner.options import Execution, Grid
     from benchmark._runner.session import Summary
 
 _FRACTION = click.FloatRange(0, 1, min_open=True, max_open=True)
@@ -67,7 +66,9 @@ _protocol_options = combine(
         "--validation", type=_FRACTION, help="Hold out this share of the training rows to pick an epoch."
     ),
     click.option("--calibrate", is_flag=True, help="Calibrate on held-out training rows, as a separate row."),
-    click.option("--split", **_choice(*SPLITS), help="`given` is a file's own, `random` is drawn."),
+    click.option(
+        "--split", **_choice(*SPLITS), help="`auto` is a file's own split if it has one, else `random`."
+    ),
     click.option("--folds", type=click.IntRange(min=2), help="With --split kfold.  [default: 5]"),
     click.option("--precision", **_choice(*PRECISIONS)),
 )
@@ -80,7 +81,9 @@ _execution_options = combine(
     click.option("--jobs", type=_COUNT, help="Worker processes.  [default: one per core or GPU]"),
     click.option("--threads", type=_COUNT, default=1, show_default=True, help="Threads per worker."),
     click.option(
-        "--engine", **_choice("auto", "eager", "traced", "compiled", "graph"), help="How steps are executed."
+        "--engine",
+        **_choice("auto", "eager", "traced", "compiled", "graph"),
+        help="How a traceable method's steps are executed.",
     ),
     click.option("--stack", type=_COUNT, help="The most seeds to train as one model.  [default: by size]"),
     click.option("--shard", metavar="I/N", help="Do only share I of N, as in 2/4."),
@@ -90,7 +93,8 @@ _execution_options = combine(
         "--slurm-setup", multiple=True, metavar="LINE", help="A shell line to run first. Repeatable."
     ),
     click.option("--detach", is_flag=True, help="Return as soon as Slurm has the jobs."),
-    click.option("--force", is_flag=True, help="Repeat finished runs too, and replace them."),
+    click.option("--force", is_flag=True, help="Train finished runs anew. The earlier ones stay on disk."),
+    click.option("--trust", is_flag=True, help="Reuse a plugin's runs without training one seed again."),
     click.option("--dry-run", is_flag=True, help="List what would run, and change nothing."),
 )
 
@@ -157,7 +161,7 @@ def reproduce(items: tuple[str, ...], **options: Any) -> int:
 
 
 def _carry_out(options: dict[str, Any], items: Sequence[str] = ()) -> int:
-    from benchmark._runner.executors.process import Workers
+    from benchmark._runner.workers.pool import Workers
 
     execution = _execution(options)
     with ExitStack() as stack:
@@ -170,7 +174,7 @@ def _carry_out(options: dict[str, Any], items: Sequence[str] = ()) -> int:
         gc.disable()  # Importing torch is a third faster without the collector.
         try:
             from benchmark._runner import commands
-            from benchmark._runner.execute import CannotStore
+            from benchmark._runner.work import CannotStore
         finally:
             gc.freeze()
             gc.enable()
@@ -194,7 +198,7 @@ def _spare_core() -> bool:
 
 
 def _grid(options: dict[str, Any]) -> "Grid":
-    from benchmark._runner.commands import Grid
+    from benchmark._runner.options import Grid
 
     protocol = Protocol.of(
         split=options.get("split", SPLITS[0]),
@@ -223,7 +227,7 @@ def _grid(options: dict[str, Any]) -> "Grid":
 
 def _execution(options: dict[str, Any]) -> "Execution":
     from benchmark._data import DataOptions
-    from benchmark._runner.execution import Execution
+    from benchmark._runner.options import Execution
 
     shard = None
     if options["shard"] is not None:
@@ -252,8 +256,8 @@ def _conclude(summary: "Summary", execution: "Execution", reference: bool, table
 
     if execution.dry_run:
         for job in summary.left:
-            path = job.plan["path"]
-            click.echo(f"{job.label}, seeds {','.join(map(seed_label, job.records))} ({path})")
+            path = "trained again, to see that it repeats" if job.repeats else job.plan["path"]
+            click.echo(f"{job.label}, seeds {','.join(map(seed_label, job.wanted))} ({path})")
         click.echo(f"{summary.left_runs} runs to do, {summary.reused} already finished")
     elif execution.detach:
         click.echo(f"{summary.left_runs} runs queued, {summary.reused} already finished: see bench status")

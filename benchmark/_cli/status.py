@@ -21,9 +21,7 @@ def status(results: Path) -> None:
         rows = [(line.state, line.label, ",".join(line.seeds), line.cause) for line in lines]
         click.echo(tabulate(rows, ("state", "run", "seeds", "note"), disable_numparse=True) + "\n")
     total, kept, models = disk_use(results)
-    click.echo(
-        f"disk: {total / 1e6:.1f} MB, of which {kept / 1e6:.1f} MB in {models} kept models"
-        + f"; deleting {results / 'models'} loses no result" * bool(models)
-    )
+    disk = f"disk: {total / 1e6:.1f} MB, of which {kept / 1e6:.1f} MB in {models} kept models"
+    click.echo(f"{disk}; deleting {results / 'models'} loses no result" if models else disk)
     counts = Counter(line.state for line in lines for _ in line.seeds)
     click.echo(", ".join(f"{counts[state]} {state}" for state in STATES))

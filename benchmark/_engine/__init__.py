@@ -1,1 +1,1 @@
-"""The one training engine. docs/speed.md explains its three paths."""
+"""The training loop of neural methods. `fast` traces it; docs/speed.md explains the paths."""

@@ -1,20 +1,18 @@
 """Saves a long training now and then, so that a killed one loses minutes and ends with the same bits."""
 
 import logging
+import math
 import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import safetensors
 
 from benchmark._engine import tensor_files
+from benchmark._engine.loop import Training
 from benchmark._engine.selection import History
-from benchmark._engine.state.isolation import python_state
-from benchmark._engine.state.snapshot import difference
 from benchmark._engine.tensors import restore, tensors_of
-from benchmark._engine.training import Training
 from benchmark._files import digest
 
 log = logging.getLogger("benchmark")
@@ -27,13 +25,12 @@ class Checkpoint:
     def __init__(self, folder: Path, training: Training, histories: Sequence[History]) -> None:
         self._path = folder / f"{digest([training.plan.path, training.batches.seeds])}.safetensors"
         self._training, self._histories = training, histories
-        self._start = self._python_state()
         self._possible = True
         self._interval = float(os.environ.get("BENCH_CHECKPOINT_SECONDS", _INTERVAL))
         self._due = time.monotonic() + self._interval
 
     def load(self) -> float:
-        """Resume if there is a checkpoint, and return the seconds of training that it holds."""
+        """After the first epoch: resume a checkpoint whose own was the same, and return its seconds."""
         training = self._training
         if not self._path.exists():
             return 0.0
@@ -42,12 +39,13 @@ class Checkpoint:
         except tensor_files.Damaged:
             log.warning("warning: its checkpoint is damaged, so training starts again")
             return 0.0
+        if saved.get("first") != self._first_epoch():  # Something that the method reads has changed.
+            return 0.0
         for model, history, seed in zip(training.models, self._histories, saved["seeds"], strict=True):
             restore(model, seed["tensors"])
             for module, mode in zip(model.modules(), seed["modes"], strict=True):
                 module.training = mode
             vars(history).update(seed["history"])
-            history.keep_python_state(model, list(history.best))
         training.resume(saved["finished"], saved["optimisers"])
         log.info("resuming after epoch %d", saved["finished"])
         return saved["seconds"]
@@ -67,25 +65,19 @@ class Checkpoint:
 
     def _save(self, seconds: float) -> None:
         training = self._training
-        if name := next(filter(None, map(difference, self._start, self._python_state())), None):
-            raise tensor_files.Unsavable(f"it keeps {name} in Python and not in a buffer")
         seeds = [
             {
                 "tensors": tensors_of(model),
                 "modes": [module.training for module in model.modules()],
-                "history": {name: value for name, value in vars(history).items() if name != "python"},
+                "history": vars(history),
             }
             for model, history in zip(training.models, self._histories, strict=True)
         ]
         optimisers = [optimiser.state() for optimiser in training.optimisers]
         saved = {"finished": training.finished, "seconds": seconds, "seeds": seeds, "optimisers": optimisers}
-        tensor_files.write(self._path, saved)
+        tensor_files.write(self._path, saved | {"first": self._first_epoch()})
 
-    def _python_state(self) -> list[dict[str, Any]]:
-        """Building the models again must give this state back: a checkpoint holds only their modes."""
-        training = self._training
-        states = [
-            python_state(m, stages=s).describe()
-            for m, s in zip(training.models, training.stages, strict=True)
-        ]
-        return [{k: v for k, v in state.items() if k.rpartition(".")[2] != "training"} for state in states]
+    def _first_epoch(self) -> list[str]:
+        """Its loss terms, rounded, since a GPU's last digits vary."""
+        curves = (curve for each in self._histories for name, curve in each.curves.items() if "loss/" in name)
+        return [f"{curve[0]:.5g}" for curve in curves if not math.isnan(curve[0])]

@@ -6,8 +6,9 @@ import gc
 import logging
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,18 +19,15 @@ from torch import Tensor
 from benchmark._api.base import DataShape, Method, TrainingRows
 from benchmark._api.neural import NeuralMethod
 from benchmark._api.prediction import Prediction
-from benchmark._engine import streams
+from benchmark._engine import apart, streams
 from benchmark._engine.checkpoint import Checkpoint
 from benchmark._engine.failures import Diverged, Untraceable, is_device_error, is_fatal
 from benchmark._engine.fast.scoring import stack_scorer
 from benchmark._engine.kernels import prediction_kernels
+from benchmark._engine.loop import Epoch, Training
 from benchmark._engine.plan import Plan, worth_scoring_together
-from benchmark._engine.selection import History, Judge, Model, predict_arrays
-from benchmark._engine.state.authorship import is_built_in
-from benchmark._engine.state.isolation import Apart, attend_to, untouched
-from benchmark._engine.state.snapshot import Snapshot
+from benchmark._engine.selection import History, Judge, Model, Observer, predict_arrays, state_of
 from benchmark._engine.tensors import swapped
-from benchmark._engine.training import Epoch, Training
 
 log = logging.getLogger("benchmark")
 
@@ -40,6 +38,7 @@ class Task:
 
     rows: TrainingRows
     judges: Mapping[str, Judge] = field(default_factory=dict)
+    untouched: bool = False  # The method is known not to write to its rows.
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,17 +51,17 @@ class Fitted:
     def epoch(self, rule: str) -> int:
         return self.history.best[rule][0] if rule in self.history.best else self.history.epochs
 
-    @contextmanager
-    def at(self, rule: str) -> Iterator[Model]:
-        """The model as it was at the epoch that `rule` picks."""
-        attend_to(self.model)
-        state, python = self.history.states.get(rule), self.history.python.get(rule)
-        with python.revisited() if python else nullcontext():
-            if state is None or isinstance(self.model, Method):
-                yield self.model if state is None else state
-            else:
-                with swapped(self.model, dict(state)):
-                    yield self.model
+    def call(self, rule: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        """`function(model, *arguments)`, for the model as it was at the epoch that `rule` picks."""
+        state = self.history.states.get(rule)
+        if isinstance(state, apart.Forked | apart.Copied):
+            return state.call(function, *arguments)
+        if self.plan.apart:
+            return apart.call(function, self.model, *arguments)
+        if state is None or isinstance(self.model, Method):
+            return function(self.model if state is None else state, *arguments)
+        with swapped(self.model, dict(state)):
+            return function(self.model, *arguments)
 
 
 @dataclass(frozen=True)
@@ -75,6 +74,9 @@ class Fitter:
     bfloat16: bool = False
     checkpoints: Path | None = None
     on_epoch: Callable[[Sequence[Task], int, int], None] | None = None
+    steps_aside: bool = (
+        True  # If False, a method that cannot be traced ends in `Untraceable`, and is not retried.
+    )
 
     def fit(self, tasks: Sequence[Task], plan: Plan) -> Iterator[tuple[Task, Fitted | BaseException]]:
         """Each task with its model, or with the reason that it has none."""
@@ -108,21 +110,17 @@ class Fitter:
         results: Sequence[Fitted | BaseException] = []
         retry = None
         try:
-            with Apart(self.cls) as apart:
-                results = self._train(tasks, plan, apart.shared) if neural else [self._fit_itself(tasks[0])]
-                apart.models += [result.model for result in results if isinstance(result, Fitted)]
+            results = self._train(tasks, plan) if neural else [self._fit_itself(tasks[0], plan)]
         except (Exception, SystemExit) as error:
             retry = _fallback(plan, len(tasks), error) if neural else None
+            if isinstance(error, Untraceable) and not self.steps_aside:
+                retry = None
             results = [] if retry else [error] * len(tasks)
         if retry:
             gc.collect()
             yield from self._fit_stacks(tasks, retry)
         else:
             yield from zip(tasks, results, strict=True)
-
-    def _own_rows(self, task: Task) -> TrainingRows:
-        """A plugin may write to its rows, and they are needed again if its training starts over."""
-        return task.rows if is_built_in(self.cls) else copy.deepcopy(task.rows)
 
     def _build(self, rows: TrainingRows) -> Any:
         streams.seed_for_building(rows.seed, torch.device(rows.device))
@@ -134,38 +132,43 @@ class Fitter:
                 model.prepare(rows)
         return model
 
-    def _fit_itself(self, task: Task) -> Fitted:
-        clock, history, rows = _clock(task.rows), History(), self._own_rows(task)
-        began = clock()
+    def _fit_itself(self, task: Task, plan: Plan) -> Fitted:
+        rows, clock = _own_rows(task), _clock(task.rows)
+        observer, began = Observer(task.judges, rows.seed, rows.device, plan.apart), clock()
         model = self._build(rows)
         epochs = model.fit(rows)
-        for _ in epochs if isinstance(epochs, Iterator) else ():
-            history.observe(model, task.judges, {}, rows.seed, torch.device(rows.device))
+        for done, _ in enumerate(epochs if isinstance(epochs, Iterator) else (), 1):
+            observer.observe(model, {})
             if self.on_epoch:
-                self.on_epoch([task], history.epochs, max(history.epochs, getattr(self.config, "epochs", 0)))
-        return Fitted(model, history, Plan("own"), clock() - began)
+                self.on_epoch([task], done, max(done, getattr(self.config, "epochs", 0)))
+        return Fitted(model, observer.finish(), Plan("own", apart=plan.apart), clock() - began)
 
-    def _train(self, tasks: Sequence[Task], plan: Plan, shared: Snapshot) -> list[Fitted | BaseException]:
-        rows, histories = list(map(self._own_rows, tasks)), [History() for _ in tasks]
+    def _train(self, tasks: Sequence[Task], plan: Plan) -> list[Fitted | BaseException]:
+        rows = list(map(_own_rows, tasks))
+        observers = [Observer(task.judges, task.rows.seed, task.rows.device, plan.apart) for task in tasks]
+        histories = [observer.history for observer in observers]
         training = Training(map(self._build, rows), rows, plan, self.bfloat16)
-        _check_nothing_shared(shared, tasks)
         clock = _clock(rows[0])
         began = clock()
-        checkpoint = self.checkpoints and Checkpoint(self.checkpoints, training, histories)
-        if checkpoint:
-            began -= checkpoint.load()
+        # A checkpoint holds only tensors, and a method that has promised nothing may keep more.
+        checkpoint = (
+            Checkpoint(self.checkpoints, training, histories) if self.checkpoints and not plan.apart else None
+        )
         scorers: dict[int, Callable[[], Tensor | None] | None] = {}  # By stage.
         for epoch in training.epochs():
-            _check_nothing_shared(shared, tasks)
             if epoch.stage not in scorers:
                 scorers = {epoch.stage: _scorer(training, tasks, epoch.stage)}
-            _observe(epoch, training, tasks, histories, scorers[epoch.stage])
+            _observe(epoch, training, observers, scorers[epoch.stage])
             if all(history.fault for history in histories):
                 break
+            if checkpoint and epoch.number == 1:
+                began -= checkpoint.load()
             if checkpoint:
                 checkpoint.save_if_due(clock() - began)
             if self.on_epoch:
-                self.on_epoch(tasks, epoch.number, training.total)
+                self.on_epoch(tasks, training.finished, training.total)
+        for observer in observers:
+            observer.finish()
         seconds = (clock() - began) / len(tasks)
         used = dataclasses.replace(training.plan, stack=len(tasks))
         return [
@@ -174,28 +177,26 @@ class Fitter:
         ]
 
 
-@contextmanager
-def rebuilt(cls: Any, shape: DataShape, config: Any, seed: int, device: str) -> Iterator[Any]:
-    """An untrained model with that seed's random choices, into which the block may load a saved one."""
-    with Apart(cls) as apart, streams.borrowed_generators(torch.device(device)):
+def rebuilt(cls: Any, shape: DataShape, config: Any, seed: int, device: str) -> Any:
+    """An untrained model with that seed's random choices, into which a saved one may be loaded."""
+    with streams.borrowed_generators(torch.device(device)):
         streams.seed_for_building(seed, torch.device(device))
-        apart.models.append(cls(shape, config))
-        yield apart.models[0]
+        return cls(shape, config)
 
 
 def predict(
     model: Model, views: Sequence[np.ndarray], seed: int, device: str, present: np.ndarray | None = None
 ) -> Prediction:
-    """A fitted model's prediction as arrays. It leaves the model as it was, so none affects the next."""
-    with streams.predicting(seed, torch.device(device)), untouched(model):
+    """A fitted model's prediction as arrays."""
+    with streams.predicting(seed, torch.device(device)):
         with nullcontext() if isinstance(model, Method) else prediction_kernels(model):
             prediction = predict_arrays(model, views, present)
         return copy.deepcopy(prediction)  # It may lie in memory that the model keeps.
 
 
-def _check_nothing_shared(shared: Snapshot, tasks: Sequence[Task]) -> None:
-    if len(tasks) > 1 and (name := shared.changed()):
-        raise Untraceable(f"its seeds would share {name}", only_stacking=True)
+def _own_rows(task: Task) -> TrainingRows:
+    """A plugin may write to its rows, and they are needed again if its training starts over."""
+    return task.rows if task.untouched else copy.deepcopy(task.rows)
 
 
 def _scorer(training: Training, tasks: Sequence[Task], stage: int) -> Callable[[], Tensor | None] | None:
@@ -209,24 +210,24 @@ def _scorer(training: Training, tasks: Sequence[Task], stage: int) -> Callable[[
 def _observe(
     epoch: Epoch,
     training: Training,
-    tasks: Sequence[Task],
-    histories: Sequence[History],
+    observers: Sequence[Observer],
     scorer: Callable[[], Tensor | None] | None,
 ) -> None:
     """Add the epoch to each seed's history. With a `scorer`, that takes one read from the device in all."""
     totals = scorer() if scorer else None
     values = (epoch.terms if totals is None else torch.cat([epoch.terms, totals], 1)).cpu().numpy()
-    for task, model, history, own in zip(tasks, training.models, histories, values, strict=True):
-        losses, fault = epoch.summary(own[: len(epoch.names)])
+    for model, observer, own in zip(training.models, observers, values, strict=True):
+        history, (losses, fault) = observer.history, epoch.summary(own[: len(epoch.names)])
         if fault is not None and not history.fault:
             history.fault = (epoch.number, fault)
         if history.fault:
             continue
         if totals is None:
-            history.observe(model, task.judges, losses, task.rows.seed, training.batches.device)
+            observer.observe(model, losses)
         else:
-            pairs = zip(task.judges.items(), own[len(epoch.names) :].reshape(-1, 2).tolist(), strict=True)
-            history.note(model, {rule: judge.score(*pair) for (rule, judge), pair in pairs}, losses)
+            pairs = zip(observer.judges.items(), own[len(epoch.names) :].reshape(-1, 2).tolist(), strict=True)
+            scores = {rule: judge.score(*pair) for (rule, judge), pair in pairs}
+            history.note(scores, losses, partial(state_of, model))
 
 
 def _clock(rows: TrainingRows) -> Callable[[], float]:

@@ -17,12 +17,16 @@ class Plan:
     stack: int = 1  # The most seeds that train as one model.
     seeds: int = 1  # In the whole cell: they all share its compiled code.
     compile: str = "none"  # Which graphs: none, worthwhile or all. Once traced, `path` says if any was.
+    apart: bool = False  # The method is a user's, and has promised nothing: it predicts through `apart`.
     notice: str = ""  # Why a faster path is not taken.
 
 
 def batch_sizes(rows: int, batch_size: int, stage: Stage) -> list[int]:
     full, rest = divmod(rows, batch_size)
-    return [batch_size] * full + [rest] * (rest > 0 and (rest >= stage.min_batch or not full))
+    sizes = [batch_size] * full
+    if rest and (rest >= stage.min_batch or not full):
+        sizes.append(rest)
+    return sizes
 
 
 def count_steps(model: NeuralMethod, stages: Sequence[Stage]) -> int:

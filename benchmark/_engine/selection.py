@@ -2,9 +2,10 @@
 
 import copy
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import IO, Any
 
 import numpy as np
 import torch
@@ -14,12 +15,9 @@ from benchmark._api.base import Method
 from benchmark._api.neural import PREDICTION_ROWS, NeuralMethod, call_forward, evaluating
 from benchmark._api.outputs import checked
 from benchmark._api.prediction import Prediction, joined
-from benchmark._engine import streams
+from benchmark._engine import apart, streams
 from benchmark._engine.batches import Inputs
 from benchmark._engine.kernels import prediction_kernels
-from benchmark._engine.state.authorship import is_built_in
-from benchmark._engine.state.isolation import python_state, untouched
-from benchmark._engine.state.snapshot import Snapshot
 from benchmark._engine.tensors import snapshot
 
 Model = Method | NeuralMethod
@@ -58,9 +56,9 @@ class Judge:
         self._views, self.labels, self.break_ties = views, labels, break_ties
         self._present = np.ones((len(labels), len(views)), bool) if present is None else present
         self._chunks: list[Inputs] = []
-        self._checked = False
 
-    def __call__(self, model: Model, device: torch.device) -> Score:
+    def __call__(self, model: Model, device: torch.device, check: bool = False) -> Score:
+        """With `check`, a malformed output is named now, and not after training."""
         if isinstance(model, Method):
             arrays = predict_arrays(model, self._views, self._present)
             prediction = Prediction(torch.tensor(arrays.probabilities), decision=torch.tensor(arrays.classes))
@@ -69,9 +67,8 @@ class Judge:
         with evaluating(model), prediction_kernels(model):
             for chunk in self.chunks(device):
                 prediction = _forward(model, chunk)
-                if not self._checked:  # So that a malformed output is named now, and not after training.
+                if check:
                     checked(prediction, model.shape, len(chunk.labels))
-                    self._checked = True
                 parts.append(totals(prediction, chunk.labels, self.break_ties))
         return self.score(*torch.stack(parts).sum(0).tolist())
 
@@ -99,41 +96,55 @@ class History:
     curves: dict[str, list[float]] = field(default_factory=dict)
     best: dict[str, tuple[int, float, float]] = field(default_factory=dict)  # Rule -> epoch and its score.
     fault: tuple[int, str] | None = None  # The epoch and the term of a loss that was not finite.
-    states: dict[str, Any] = field(default_factory=dict)  # Rule -> its tensors, or a copy of a `Method`.
-    python: dict[str, Snapshot] = field(default_factory=dict)  # Rule -> all else that a plugin held then.
+    states: dict[str, Any] = field(default_factory=dict)  # Rule -> the model at its best epoch, in some form.
 
-    def observe(
-        self,
-        model: Model,
-        judges: Mapping[str, Judge],
-        losses: Mapping[str, float],
-        seed: int,
-        device: torch.device,
-    ) -> None:
-        """Score the model after an epoch."""
-        scores = {}
-        for rule, judge in judges.items():
-            with streams.predicting(seed, device, protect=isinstance(model, Method)), untouched(model):
-                scores[rule] = judge(model, device)
-        self.note(model, scores, losses)
-
-    def note(self, model: Model, scores: Mapping[str, Score], losses: Mapping[str, float]) -> None:
-        """Add an epoch. Among equal scores the first epoch wins."""
+    def note(self, scores: Mapping[str, Score], losses: Mapping[str, float], keep: Callable[[], Any]) -> None:
+        """Add an epoch. `keep` gives its state, if it is the best. Among equal scores the first wins."""
         values = {f"loss/{term}": value for term, value in losses.items()}
         values |= {"test_accuracy" if r == "oracle" else f"{r}_accuracy": s[0] for r, s in scores.items()}
         for name in self.curves | values:
             self.curves.setdefault(name, [math.nan] * self.epochs).append(values.get(name, math.nan))
         self.epochs += 1
         improved = [r for r, score in scores.items() if r not in self.best or score > tuple(self.best[r][1:])]
-        if not improved:
-            return
         for rule in improved:
             self.best[rule] = (self.epochs, *scores[rule])
             self.states.pop(rule, None)  # Free it first: a wide model's copy is large.
-        state = copy.deepcopy(model) if isinstance(model, Method) else snapshot(model)
-        self.states |= dict.fromkeys(improved, state)
-        self.keep_python_state(model, improved)
+        if improved:
+            self.states |= dict.fromkeys(improved, keep())
 
-    def keep_python_state(self, model: Model, rules: Sequence[str]) -> None:
-        if not is_built_in(type(model)):
-            self.python |= dict.fromkeys(rules, python_state(model))
+
+class Observer:
+    """Scores one seed's model after each epoch. If `is_apart`, by a way that cannot reach its training."""
+
+    def __init__(self, judges: Mapping[str, Judge], seed: int, device: str, is_apart: bool) -> None:
+        self.history, self.judges = History(), judges
+        self._seed, self._device, self._apart = seed, torch.device(device), is_apart and bool(judges)
+        self._waiting: list[tuple[apart.Copied, Mapping[str, float]]] = []
+        self._spool: IO[bytes] | None = None
+
+    def observe(self, model: Model, losses: Mapping[str, float]) -> None:
+        if not self._apart:
+            scores = {rule: self._score(model, rule) for rule in self.judges}
+            self.history.note(scores, losses, partial(state_of, model))
+        elif not self._waiting and apart.can_fork():
+            scores = {rule: apart.call(self._score, model, rule) for rule in self.judges}
+            self.history.note(scores, losses, partial(apart.Forked, model))
+        else:
+            self._spool = self._spool or apart.spool()
+            self._waiting.append((apart.Copied(model, self._spool), losses))
+
+    def finish(self) -> History:
+        """Call once training has ended."""
+        for copied, losses in self._waiting:
+            scores = {rule: copied.call(self._score, rule) for rule in self.judges}
+            self.history.note(scores, losses, partial(copy.copy, copied))
+        return self.history
+
+    def _score(self, model: Model, rule: str) -> Score:
+        with streams.predicting(self._seed, self._device, protect=isinstance(model, Method)):
+            return self.judges[rule](model, self._device, check=not self.history.epochs)
+
+
+def state_of(model: Model) -> Any:
+    """For a method that keeps nothing that changes outside itself."""
+    return copy.deepcopy(model) if isinstance(model, Method) else snapshot(model)

@@ -30,6 +30,7 @@ class Step:
     epochs: int = 0
     clip_norm: float | None = None
     bfloat16: bool = False
+    position: tuple[int | str, ...] = ()  # Tells it from the model's other steps.
     scores: bool = False  # The function trains nothing, yet returns terms.
 
     def __call__(
@@ -55,15 +56,20 @@ class Step:
         return StepResult(tuple(named), terms.detach(), gradients)
 
 
-def steps_of(model: NeuralMethod, stage: Stage, bfloat16: bool) -> list[Step]:
-    """What the stage does with each batch, in order."""
+def steps_of(model: NeuralMethod, stage: Stage, bfloat16: bool, index: int) -> list[Step]:
+    """What stage `index` does with each batch, in order."""
     wanted = {id(p) for p in (model.parameters() if stage.parameters is None else stage.parameters)}
     trained = {name: p for name, p in tensors_of(model).items() if id(p) in wanted}
     if not trained:
         raise ValueError("a stage has no parameter to train")
     losses = stage.losses or [model.loss]
-    steps = [Step(model, loss, trained, stage.epochs, stage.clip_norm, bfloat16) for loss in losses]
-    return steps + ([Step(model, stage.after_batch, bfloat16=bfloat16)] if stage.after_batch else [])
+    steps = [
+        Step(model, loss, trained, stage.epochs, stage.clip_norm, bfloat16, (index, number))
+        for number, loss in enumerate(losses)
+    ]
+    if stage.after_batch:
+        steps.append(Step(model, stage.after_batch, bfloat16=bfloat16, position=(index, len(steps))))
+    return steps
 
 
 def _stack_terms(named: Any, like: Tensor) -> Tensor:

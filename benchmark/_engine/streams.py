@@ -8,11 +8,16 @@ from contextlib import contextmanager, nullcontext
 import numpy as np
 import torch
 
-_BUILD, _ORDER, _STEPS, _PREDICT = range(4)
+_BUILD, _ORDER, _STEPS, _PREDICT, _SHOWN = range(5)
 
 
 def batch_order(seed: int, epoch: int, rows: int) -> np.ndarray:
     return np.random.default_rng([seed, _ORDER, epoch]).permutation(rows)
+
+
+def showing_order(seed: int, rows: int) -> np.ndarray:
+    """That in which a method is shown the rows to predict, so that a file's order can tell it nothing."""
+    return np.random.default_rng([seed, _SHOWN]).permutation(rows)
 
 
 def step_seeds(seed: int, epoch: int, count: int) -> list[int]:

@@ -4,10 +4,9 @@ import dataclasses
 from collections.abc import Collection, Sequence
 
 import numpy as np
-import torch
 
 from benchmark._api.outputs import checked, voided
-from benchmark._api.prediction import Prediction
+from benchmark._api.prediction import Prediction, reordered
 from benchmark._engine import streams
 from benchmark._engine.fitting import predict
 from benchmark._errors import BenchError
@@ -38,12 +37,14 @@ def evaluate_known(
     views: Sequence[np.ndarray],
     rules: Sequence[str],
     spoilt: bool = False,
+    draw: int = 0,
 ) -> dict[str, Prediction]:
-    """Over the classes that the method was built for."""
+    """Over the classes that the method was built for. Another `draw` gives it other random numbers."""
     check, found = voided if spoilt else checked, {}
-    predictions = unchecked(model, views, {_source(model, rule) for rule in rules}, spoilt)
+    order = streams.showing_order(model.description.seed, len(views[0]))
+    predictions = unchecked(model, views, {_source(model, rule) for rule in rules}, spoilt, draw, order)
     for rule, prediction in predictions.items():
-        found[rule] = check(prediction, shape_of(model.description), len(views[0]))
+        found[rule] = reordered(check(prediction, shape_of(model.description), len(order)), order.argsort())
         if model.calibrations:
             with np.errstate(invalid="ignore"):
                 found[rule] = model.calibrations[rule](found[rule])
@@ -55,17 +56,16 @@ def unchecked(
     views: Sequence[np.ndarray],
     rules: Collection[str],
     spoilt: bool = False,
+    draw: int = 0,
+    order: np.ndarray | slice = slice(None),
 ) -> dict[str, Prediction]:
-    """Just what the method returns, for rules that have a model of their own."""
-    about, entry, found = model.description, model.entry, {}
-    scaled, present = method_inputs(views, model.scalers, about.precision, entry.cls.uses_mask)
+    """Just what the method returns for the rows in `order`, under rules that have a model of their own."""
+    about = model.description
+    scaled, present = method_inputs(views, model.scalers, about.precision, model.entry.cls.uses_mask)
     if not spoilt:
         check_range(scaled, views, about, np.arange(len(present)))
-    with entry.running(), streams.borrowed_generators(torch.device(model.device)):
-        for rule in sorted(rules):
-            with model.fitted[rule].at(rule) as method:
-                found[rule] = predict(method, scaled, about.seed, model.device, present)
-    return found
+    shown = [view[order] for view in scaled], about.seed + draw, model.device, present[order]
+    return {rule: model.call(rule, predict, *shown) for rule in sorted(rules)}
 
 
 def _source(model: TrainedModel, rule: str) -> str:

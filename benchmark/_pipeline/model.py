@@ -1,11 +1,14 @@
 """A trained method, with all that it needs to predict from raw features."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+import torch
 
 from benchmark._api.base import DataShape
+from benchmark._engine import streams
 from benchmark._engine.fitting import Fitted
 from benchmark._plugins.entries import MethodEntry
 from benchmark._protocol.calibration import Calibration
@@ -22,6 +25,11 @@ class TrainedModel:
     fitted: Mapping[str, Fitted]  # By selection rule. A rule that is not here has the model of `last`.
     device: str
     calibrations: Mapping[str, Calibration] = field(default_factory=dict)  # Likewise.
+
+    def call(self, rule: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        """`function(method, *arguments)`, for the fitted method under one of the rules in `fitted`."""
+        with self.entry.running(), streams.borrowed_generators(torch.device(self.device)):
+            return self.fitted[rule].call(rule, function, *arguments)
 
 
 def shape_of(description: Description) -> DataShape:

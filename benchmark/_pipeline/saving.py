@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,14 @@ import torch
 
 from benchmark._api.base import Method, TrainingRows
 from benchmark._api.prediction import arrays_of
-from benchmark._engine.fitting import Fitted, rebuilt
-from benchmark._engine.plan import Plan
+from benchmark._engine.fitting import Fitted, predict, rebuilt
 from benchmark._engine.selection import History
 from benchmark._engine.tensors import kept_tensors, move, restore
 from benchmark._errors import BenchError
 from benchmark._pipeline.evaluation import evaluate
 from benchmark._pipeline.model import TrainedModel, shape_of
 from benchmark._pipeline.parts import Parts
+from benchmark._pipeline.planning import plain
 from benchmark._pipeline.training import Recipe, refit, training_rows
 from benchmark._plugins.entries import MethodEntry
 from benchmark._protocol.calibration import Calibration
@@ -31,28 +31,25 @@ log = logging.getLogger("benchmark")
 
 KEEP_UP_TO = 32 * 2**20  # Bytes of one model. A run has one for each selection rule.
 _COMPARED_ROWS = 256
+_PROBE_ROWS, _PROBE_TOLERANCE = 64, 1e-3
 
 
 def keep(path: Path, model: TrainedModel, parts: Parts, rules: Sequence[str]) -> None:
     """Keep a run's model, if it is small enough and arrays alone can rebuild it."""
-    path.unlink(missing_ok=True)
     with contextlib.suppress(Exception):  # A result matters more than its model, which can be trained again.
-        file = _with_states(model, KEEP_UP_TO)
-        if file and _is_faithful(file, model, parts):
+        if file := _as_arrays(model, parts, model.entry, KEEP_UP_TO):
             model_file.write(path, dataclasses.replace(file, rules=list(rules)))
 
 
-def save(path: Path, model: TrainedModel, parts: Parts) -> bool:
-    """Write the file, whatever it takes, and return whether it holds training rows."""
-    file = _with_states(model)
-    if file and _is_faithful(file, model, parts):
+def save(path: Path, model: TrainedModel, parts: Parts, fresh: MethodEntry) -> bool:
+    """Write the file, whatever it takes, and return whether it holds training rows.
+
+    `fresh` is the method imported anew, as whoever opens the file will have it.
+    """
+    if file := _as_arrays(model, parts, fresh):
         model_file.write(path, file)
         return model.entry.cls.holds_training_rows
-    if file:
-        name = model.entry.name
-        log.warning(
-            "warning: %s predicts from more than its saved arrays, so its training rows are saved", name
-        )
+    log.warning("warning: arrays alone cannot rebuild %s, so its training rows are saved", model.entry.name)
     rows, file = training_rows(model, parts), _without_states(model)
     columns = {"labels": rows.labels, "groups": rows.groups, "present": rows.present}
     columns |= {f"view{v}": view for v, view in enumerate(rows.views)}
@@ -63,7 +60,6 @@ def save(path: Path, model: TrainedModel, parts: Parts) -> bool:
 
 def load(file: ModelFile, entry: MethodEntry, device: str) -> TrainedModel:
     about, groups = file.description, file.groups
-    entry = entry.at(about.config)
     config, views = entry.config(None, about.config), range(len(about.view_dims))
     fitted = {}
     if rows := groups.get("rows"):
@@ -73,12 +69,30 @@ def load(file: ModelFile, entry: MethodEntry, device: str) -> TrainedModel:
         fitted["last"] = refit(Recipe(entry, config, device), about, training)
     else:
         for rule, state in (_by_rule(groups, "state") or {"last": {}}).items():
-            with entry.running(), rebuilt(entry.cls, shape_of(about), config, about.seed, device) as method:
+            with entry.running():
+                method = rebuilt(entry.cls, shape_of(about), config, about.seed, device)
                 _load_state(method, state, about, device)
-            fitted[rule] = Fitted(method, History(), Plan("own"), 0.0)
+            fitted[rule] = Fitted(method, History(), plain(entry), 0.0)
     scalers = [ViewScaler(**groups[f"scaler{v}"]) for v in views]
     calibrations = {rule: Calibration(**arrays) for rule, arrays in _by_rule(groups, "calibration").items()}
     return TrainedModel(entry, about, scalers, fitted, device, calibrations)
+
+
+def predicts_as_saved(model: TrainedModel, file: ModelFile) -> bool | None:
+    """Whether a loaded model gives what it gave when it was saved. None if the file cannot tell."""
+    if "probe" not in file.groups:
+        return None
+    gaps = np.abs(_probe(model) - file.groups["probe"]["outputs"]).max(1)
+    return bool(np.mean(~(gaps <= _PROBE_TOLERANCE)) < 0.05)  # Rounding may tip a few rows over a threshold.
+
+
+def _probe(model: TrainedModel, draw: int = 0) -> np.ndarray:
+    """Its outputs for made-up rows, which reveal nothing of the data."""
+    about, rng = model.description, np.random.default_rng(0)
+    dtype = np.float64 if about.precision == "float64" else np.float32
+    views = [rng.random((_PROBE_ROWS, width)).astype(dtype) for width in about.view_dims]
+    found = model.call("last", predict, views, about.seed + draw, model.device)
+    return np.column_stack([x for x in (found.probabilities, found.uncertainty) if x is not None])
 
 
 def _group(kind: str, rule: str) -> str:
@@ -96,43 +110,52 @@ def _by_rule(
 def _without_states(model: TrainedModel) -> ModelFile:
     groups: dict[str, Mapping[str, np.ndarray]] = {f"scaler{v}": vars(s) for v, s in enumerate(model.scalers)}
     groups |= {_group("calibration", rule): vars(each) for rule, each in model.calibrations.items()}
-    return ModelFile(model.description, model.entry.identity.code, groups, model.entry.inputs())
+    if not model.entry.built_in:
+        with contextlib.suppress(Exception):  # It may refuse such rows, or predict at random.
+            if np.allclose(outputs := _probe(model), _probe(model, draw=1), atol=_PROBE_TOLERANCE / 10):
+                groups["probe"] = {"outputs": outputs}
+    return ModelFile(model.description, model.entry.identity.code, groups)
 
 
-def _with_states(model: TrainedModel, limit: float = np.inf) -> ModelFile | None:
-    file, entry, about = _without_states(model), model.entry, model.description
-    wanted = None
-    if entry.neural and not entry.identity.versioned:  # Leave out what a step left behind.
-        config = entry.config(None, about.config)
-        with entry.running(), rebuilt(entry.cls, shape_of(about), config, about.seed, model.device) as twin:
-            wanted = set(kept_tensors(twin))
-    for rule, fitted in model.fitted.items():
-        with entry.running(), fitted.at(rule) as method:
-            if isinstance(method, Method):
-                state = method.state()
-            else:
-                state = {name: x.detach().cpu().numpy() for name, x in kept_tensors(method).items()}
-                state = {name: array for name, array in state.items() if wanted is None or name in wanted}
-        if state is None or sum(np.asarray(array).nbytes for array in state.values()) > limit:
+def _as_arrays(
+    model: TrainedModel, parts: Parts, fresh: MethodEntry, limit: float = np.inf
+) -> ModelFile | None:
+    """None unless a new instance that loads the arrays predicts as the model does, as a built-in's will."""
+    entry, about, rules = model.entry, model.description, list(model.fitted)
+    states = {}
+    for rule in rules:
+        if (state := model.call(rule, _state, limit)) is None:
             return None
-        file.groups[_group("state", rule)] = state
-    return file
-
-
-def _is_faithful(file: ModelFile, model: TrainedModel, parts: Parts) -> bool:
-    """Whether a new instance that loads the arrays predicts as the model does. Tests show it of built-ins."""
-    if model.entry.identity.versioned:
-        return True
-    views, rules = parts.rows.take(parts.train[:_COMPARED_ROWS]).views, list(model.fitted)
+        states[_group("state", rule)] = state
+    file = _without_states(model)
+    if entry.built_in:
+        return dataclasses.replace(file, groups=file.groups | states)
+    views = parts.rows.take(parts.train[:_COMPARED_ROWS]).views
     expected = evaluate(model, views, rules)
     with contextlib.suppress(Exception):  # The twin may lack an attribute that training made.
-        found = evaluate(load(file, model.entry, model.device), views, rules)
-        return all(
-            np.allclose(getattr(found[rule], name), array, atol=1e-5)
-            for rule in rules
-            for name, array in arrays_of(expected[rule]).items()
-        )
-    return False
+        if entry.neural:  # Leave out what a step left behind.
+            with fresh.running():
+                config = fresh.config(None, about.config)
+                wanted = kept_tensors(rebuilt(fresh.cls, shape_of(about), config, about.seed, model.device))
+            states = {group: _only(state, wanted) for group, state in states.items()}
+        file = dataclasses.replace(file, groups=file.groups | states)
+        found = evaluate(load(file, fresh, model.device), views, rules)
+        pairs = ((getattr(found[r], name), x) for r in rules for name, x in arrays_of(expected[r]).items())
+        if all(np.allclose(*pair, atol=1e-5) for pair in pairs):
+            return file
+    return None
+
+
+def _state(method: Any, limit: float) -> Mapping[str, np.ndarray] | None:
+    if isinstance(method, Method):
+        state = method.state()
+    else:
+        state = {name: x.detach().cpu().numpy() for name, x in kept_tensors(method).items()}
+    return None if state is None or sum(np.asarray(x).nbytes for x in state.values()) > limit else state
+
+
+def _only(state: Mapping[str, np.ndarray], names: Collection[str]) -> dict[str, np.ndarray]:
+    return {name: array for name, array in state.items() if name in names}
 
 
 def _load_state(method: Any, state: Mapping[str, np.ndarray], about: Description, device: str) -> None:

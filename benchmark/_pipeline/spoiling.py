@@ -97,6 +97,19 @@ def same_rows(these: Rows, those: Rows) -> bool:
     return all(np.array_equal(this, that, equal_nan=True) for this, that in pairs)
 
 
+def rows_hash(rows: Rows) -> str:
+    """In float32, so that another machine's rounding seldom changes it."""
+    sha = hashlib.sha256()
+    with np.errstate(over="ignore"):
+        for array in (
+            *(np.nan_to_num(view).astype(np.float32) for view in rows.views),
+            rows.labels,
+            rows.present,
+        ):
+            sha.update(np.ascontiguousarray(array).data)
+    return sha.hexdigest()[:16]
+
+
 def _row_hashes(rows: Rows) -> set[bytes]:
     return {hashlib.sha256(row).digest() for row in np.hstack(rows.views)}
 
@@ -104,7 +117,7 @@ def _row_hashes(rows: Rows) -> set[bytes]:
 def _call(damage: Damage, rng: np.random.Generator, *rows: Rows) -> Any:
     entry = damage.entry
     try:
-        if entry.identity.versioned:
+        if entry.built_in:
             return entry.plugin(*rows, damage.level, rng)
         # It may change its arguments in place, and may draw from the global generators.
         with entry.running(), streams.predicting(_peek(rng), torch.device("cpu"), protect=True):

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from benchmark._api.base import TrainingRows
 from benchmark._api.neural import NeuralMethod
 from benchmark._engine.failures import Diverged
-from benchmark._engine.training import Training
-from benchmark._pipeline.plan import plan_in_place
+from benchmark._engine.loop import Training
+from benchmark._pipeline.planning import plan_in_place
 
 
 class Trainer:

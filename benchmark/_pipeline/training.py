@@ -14,10 +14,10 @@ from benchmark._engine import streams
 from benchmark._engine.fitting import Fitted, Fitter, Task
 from benchmark._engine.plan import Plan
 from benchmark._engine.selection import Judge
+from benchmark._pipeline import planning
 from benchmark._pipeline.evaluation import check_range, evaluate_known
 from benchmark._pipeline.model import TrainedModel, method_inputs, shape_of
 from benchmark._pipeline.parts import Parts
-from benchmark._pipeline.plan import plan_for
 from benchmark._plugins.entries import MethodEntry
 from benchmark._protocol.calibration import Calibration
 from benchmark._protocol.scaling import ViewScaler
@@ -33,9 +33,8 @@ class Recipe:
     device: str = "cpu"
     precision: str = "float32"
     calibrate: bool = False  # On the held-out rows.
-    rules: Sequence[
-        str
-    ] = ()  # Besides `last`: `validation` scores the held-out rows, `oracle` the test rows.
+    rules: Sequence[str] = ()  # Besides `last`. `validation` scores held-out rows, and `oracle` test rows.
+    steps_aside: bool = True  # If False, a method that cannot be traced ends in `Untraceable`.
 
 
 def train(
@@ -96,16 +95,20 @@ def _fit(
 ) -> Iterator[tuple[Task, Fitted | BaseException]]:
     entry, shape = recipe.entry, shape_of(about)
     if plan is None:
-        with entry.running():
-            plan = plan_for(entry.cls, recipe.config, shape, len(tasks), recipe.device).plan
+        plan = planning.plan_for(entry, recipe.config, shape, len(tasks), recipe.device).plan
         if plan.compile != "none":  # A training that stands alone never repays compiling.
             plan = dataclasses.replace(plan, path="traced", compile="none")
     bfloat16 = recipe.precision == "bfloat16"
-    results = Fitter(entry.cls, recipe.config, shape.classes, bfloat16, checkpoints, on_epoch).fit(
-        tasks, plan
+    fitter = Fitter(
+        entry.cls, recipe.config, shape.classes, bfloat16, checkpoints, on_epoch, recipe.steps_aside
     )
+    results = fitter.fit(tasks, plan)
     while True:  # The caller's own work between two models is none of the plugin's.
-        with entry.running(), streams.borrowed_generators(torch.device(recipe.device)):
+        with (
+            entry.running(),
+            planning.training(entry),
+            streams.borrowed_generators(torch.device(recipe.device)),
+        ):
             result = next(results, None)
         if result is None:
             return
@@ -138,12 +141,12 @@ class _Prepared:
         known_test = parts.test[np.isin(rows.labels[parts.test], parts.known)]
         judges = {}
         for rule in recipe.rules:
-            views, labels, present = self._scaled(parts.held_out if rule == "validation" else known_test)
+            scored = parts.held_out if rule == "validation" else known_test
+            views, labels, present = self._scaled(scored[streams.showing_order(parts.seed, len(scored))])
             judges[rule] = Judge(views, labels, rule == "validation", present)
         views, labels, present = self._scaled(train)
-        self.task = Task(
-            TrainingRows(views, labels, parts.seed, recipe.device, parts.groups(train), present), judges
-        )
+        given = TrainingRows(views, labels, parts.seed, recipe.device, parts.groups(train), present)
+        self.task = Task(given, judges, untouched=recipe.entry.built_in)
 
     def _scaled(self, positions: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray, np.ndarray]:
         recipe, raw = self.recipe, [view[positions] for view in self.parts.rows.views]
@@ -160,6 +163,6 @@ class _Prepared:
         if not recipe.calibrate:
             return model
         predictions = evaluate_known(model, parts.rows.take(parts.held_out).views, list(by_rule))
-        labels = parts.local_labels(parts.held_out)
-        calibrations = {rule: Calibration.fit(prediction, labels) for rule, prediction in predictions.items()}
+        labels, groups = parts.local_labels(parts.held_out), parts.groups(parts.held_out)
+        calibrations = {rule: Calibration.fit(each, labels, groups) for rule, each in predictions.items()}
         return dataclasses.replace(model, calibrations=calibrations)

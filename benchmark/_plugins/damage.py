@@ -24,6 +24,7 @@ class Damage(Generic[E]):
     name: str  # In one spelling, as in results.
     entry: E
     level: float
+    rows: str = ""  # Once a user's has been tried on a dataset, a hash of the rows that it made.
 
     def stream(self, seed: int) -> np.random.Generator:
         return np.random.default_rng([seed, zlib.crc32(self.name.encode())])

@@ -1,15 +1,14 @@
 """A registered plugin of each kind."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from benchmark._api import config as configs
 from benchmark._errors import BenchError
-from benchmark._plugins import inputs
 from benchmark._plugins.code import home
 from benchmark._plugins.identity import Identity, identify
 from benchmark._plugins.scopes import ImportScope, in_view
@@ -33,61 +32,26 @@ class PluginEntry:
 
     @cached_property
     def identity(self) -> Identity:
-        with self._in_view():
+        with self.running():
             return identify(self.plugin, self.registrar)
 
     @cached_property
     def file(self) -> Path | None:
-        with self._in_view():
+        with self.running():
             return home(self.module)
 
     @property
-    def folder(self) -> Path:
-        """What the names of its inputs are relative to."""
-        return self.file.parent if self.file else Path.cwd()
+    def built_in(self) -> bool:
+        return self.identity.built_in
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        """Around any call of its code: its own modules are in view, and what it reads is noted."""
-        if self.identity.versioned:
-            yield
-            return
-        for outer in _running if self.kind == "method" else ():
-            outer._used.add(self)
-        _running.append(self)
-        try:
-            with self._in_view(), inputs.watching(self.kind, self.file):
-                yield
-        finally:
-            _running.remove(self)
+    @property
+    def in_script(self) -> bool:
+        """Whether the calling script or notebook defines it, so that no other process can import it."""
+        return self.module == "__main__" or self.file is None
 
-    def _in_view(self) -> AbstractContextManager[None]:
+    def running(self) -> AbstractContextManager[None]:
+        """Around any call of its code, so that its own modules are in view."""
         return nullcontext() if self.module.startswith("benchmark.") else in_view(self.scope)
-
-    @cached_property
-    def _used(self) -> set["PluginEntry"]:
-        """The methods that it has run by name, as `MultiViewClassifier` does, without importing them."""
-        return set()
-
-    def inputs(self) -> dict[str, str]:
-        """The files and variables that it has read in this process, each with its hash."""
-        identity = self.identity
-        found = inputs.read_by(identity.files.values(), self.kind, self.folder, identity.neighbours)
-        for used in sorted(self._used - {self}, key=lambda entry: entry.name):
-            files = used.identity.files.values()
-            found |= inputs.read_by(files, used.kind, self.folder, used.identity.neighbours)
-            found |= inputs.of_modules(used.identity.texts, self.folder)
-        return found
-
-    def changed_input(self, recorded: Mapping[str, str]) -> str | None:
-        """What it would read differently now than it did for a stored result, if anything."""
-        identity = self.identity
-        on_import = inputs.read_by(identity.files.values(), inputs.IMPORT, self.folder, identity.neighbours)
-        unrecorded = on_import.keys() - recorded.keys()
-        return inputs.changed(recorded, self.folder) or min(unrecorded, default=None)
-
-
-_running: list[PluginEntry] = []
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,18 +79,10 @@ class MethodEntry(PluginEntry):
         own, settings = "search_space" in vars(self.cls), configs.kinds(self.cls.Config)
         return {name: values for name, values in self.cls.search_space.items() if own or name in settings}
 
-    def at(self, settings: Mapping[str, Any]) -> "MethodEntry":
-        """The earlier version of a built-in that `settings` ask for, or else itself."""
-        earlier = vars(self.cls).get("_earlier")
-        version = self.parse(settings).get("version") if earlier else None
-        return replace(self, plugin=earlier[version]) if earlier and version in earlier else self
-
     def config(
         self, dataset: str | None = None, settings: Mapping[str, Any] | None = None, scenario: str = ""
     ) -> Any:
         """The checked config: `settings` over the scenario's defaults, the dataset's and the method's."""
-        if (version := self.at(settings or {})) is not self:
-            return version.config(dataset, settings, scenario)
         try:
             values = _under(self.cls.per_dataset, dataset), self.scenario_defaults(scenario), settings or {}
             return configs.build(
@@ -134,6 +90,11 @@ class MethodEntry(PluginEntry):
             )
         except BenchError as error:
             raise BenchError(f"{self.name}: {str(error).removeprefix(f'{self.name}: ')}") from None
+
+    def caveat(self, config: Any) -> str:
+        """The words that every table must print about results with this config."""
+        transductive = "transductive: its test rows may affect each other" if self.cls.transductive else ""
+        return "; ".join(filter(None, [config.caveat(), transductive]))
 
     def scenario_defaults(self, scenario: str) -> dict[str, Any]:
         return self.parse(_under(self.cls.per_scenario, scenario))

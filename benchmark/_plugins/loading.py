@@ -12,13 +12,13 @@ from pathlib import Path
 
 from benchmark._errors import BenchError, unknown
 from benchmark._files import digest
-from benchmark._plugins import built_in, inputs, registry, scopes
+from benchmark._plugins import built_in, registry, scopes
 from benchmark._plugins.built_in import method_set as method_set
-from benchmark._plugins.entries import MethodEntry
+from benchmark._plugins.entries import MethodEntry, PluginEntry
 from benchmark._plugins.ownership import describe
 
 KINDS = tuple(registry.BY_KIND)
-ENTRY_POINT_GROUPS = ("tmur_bench.plugins", *(f"tmur_bench.{kind}s" for kind in KINDS))
+ENTRY_POINT_GROUP = "tmur_bench.plugins"
 
 log = logging.getLogger("benchmark")
 
@@ -53,12 +53,13 @@ def load(
     attempts.modules({name: modules[name] for name in first})
     for kind in set(kinds) - {"method"}:
         attempts.modules(built_in.modules(kind))
-    installed = entry_points()
-    for point in (point for group in ENTRY_POINT_GROUPS for point in installed.select(group=group)):
-        attempts.attempt(point.name, point.value, partial(_watched, point.load))
+    for point in entry_points(group=ENTRY_POINT_GROUP):
+        attempts.attempt(point.name, point.value, point.load)
     paths = [Path(file) for file in files]
     for file in {path.resolve() for path in paths if path.is_file()}:
-        _forget_if_edited(scopes.scope_of(file))
+        scope = scopes.scope_of(file)  # A notebook may name a plugin again after editing it.
+        if scope.edited() or any(entry.identity.edited() for entry in _entries_of(scope)):
+            _forget(scope)
     for path in paths:
         attempts.attempt(path.stem, str(path), partial(_import_file, path.resolve()))
     if methods is not None and not set(methods) <= set(registry.methods):
@@ -88,7 +89,11 @@ def select(names: Sequence[str], files: Iterable[Path | str] = ()) -> tuple[list
     return found, list(lost)
 
 
-def select_one(name: str, files: Iterable[Path | str] = ()) -> MethodEntry:
+def select_one(name: str, files: Sequence[Path | str] = (), afresh: bool = False) -> MethodEntry:
+    """With `afresh`, the files are imported anew, so that nothing is left in them of an earlier training."""
+    for file in files if afresh else ():
+        if Path(file).is_file():
+            _forget(scopes.scope_of(Path(file).resolve()))
     found, _ = select([name], files)
     if len(found) != 1:
         raise BenchError(f"{name!r} means {len(found)} methods: name one")
@@ -119,21 +124,16 @@ class _Attempts:
                 _ = entry.identity  # Now, before its files can be edited.
 
 
-def _watched(action: Callable[[], object]) -> None:
-    with inputs.watching(inputs.IMPORT):
-        action()
-
-
-def _forget_if_edited(scope: scopes.ImportScope) -> None:
-    """A notebook may name a plugin again after editing it, or a file that it reads."""
-    own = [
+def _entries_of(scope: scopes.ImportScope) -> list[PluginEntry]:
+    return [
         entry for entries in registry.BY_KIND.values() for entry in entries.values() if entry.scope is scope
     ]
-    if scope.edited() or any(e.identity.edited() or inputs.changed(e.inputs(), e.folder) for e in own):
-        for entry in own:
-            del registry.BY_KIND[entry.kind][entry.name]
-        inputs.forget(scope.sources)
-        scopes.forget(scope)
+
+
+def _forget(scope: scopes.ImportScope) -> None:
+    for entry in _entries_of(scope):
+        del registry.BY_KIND[entry.kind][entry.name]
+    scopes.forget(scope)
 
 
 def _import_file(file: Path) -> None:
@@ -141,7 +141,7 @@ def _import_file(file: Path) -> None:
     if file.suffix != ".py":
         raise ImportError("it is not a .py file")
     importlib.invalidate_caches()
-    with scopes.scope_of(file).entered(), inputs.watching(inputs.IMPORT, file):
+    with scopes.scope_of(file).entered():
         if any(getattr(m, "__dict__", {}).get("__file__") == str(file) for m in list(sys.modules.values())):
             return
         free = file.stem.isidentifier() and file.stem not in sys.modules

@@ -19,7 +19,6 @@ from benchmark._plugins.entries import (
     PluginEntry,
     ScenarioEntry,
 )
-from benchmark._plugins.identity import released_methods
 
 Group = Literal["trusted", "non-trusted", "ours", "reference"]
 Fidelity = Literal["official", "paper", "reconstruction"]
@@ -141,9 +140,7 @@ def _door(kind: type[PluginEntry], name: str, **fields: Any) -> Callable[[Any], 
 
 
 def _yields(entry: PluginEntry, holder: PluginEntry) -> bool:
-    """A built-in yields to a plugin, and so does the copy of it that another plugin's import makes."""
-    if entry.module.startswith("benchmark."):
-        return True
+    """The copy of a plugin that another plugin's import makes yields to the first."""
     scope = holder.scope
     return bool(scope and scope is not entry.scope and scope.file == entry.file and not scope.edited())
 
@@ -157,8 +154,8 @@ def _adopt(entry: PluginEntry) -> None:
     top = sys.modules.get(entry.module.partition(".")[0])
     if entry.file and not entry.module.startswith("benchmark."):
         ownership.adopt(next(map(Path, getattr(top, "__path__", ())), entry.file))
-    elif entry.file and entry.kind == "method" and not built_in.versions(entry.file):
-        ownership.adopt(entry.file)  # A file that the user has put among the built-in methods.
+    elif entry.file and entry.kind == "method" and not built_in.is_released(entry.module):
+        ownership.adopt(entry.file)  # A file that the user has edited, or put among the built-in methods.
 
 
 def _check_name(entry: PluginEntry) -> None:
@@ -173,11 +170,9 @@ def _check_name(entry: PluginEntry) -> None:
         built_in.load(entry.kind)
     holder = BY_KIND[entry.kind].get(entry.name)
     if entry.kind == "method":
-        module = f"benchmark.methods.{entry.name.replace('-', '_')}"
-        if module != entry.module and module in released_methods():  # It may not be imported yet.
+        module = built_in.modules("method").get(entry.name)  # It may not be imported yet.
+        if module and not f"{entry.module}.".startswith(f"{module}."):
             raise TypeError(f"the name is taken by {module}")
-        if holder and module in (holder.module, entry.module):
-            return  # A plugin may be older than the built-in of its name, and must keep working.
     if holder and (holder.file, holder.module) != (entry.file, entry.module):  # A notebook may repeat a cell.
         raise TypeError(f"the name is taken by {holder.plugin.__name__} in {holder.file or holder.module}")
 

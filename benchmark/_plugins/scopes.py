@@ -96,8 +96,10 @@ def current() -> ImportScope | None:
 def forget(scope: ImportScope) -> None:
     """Drop its modules, so that the next import reads their files again."""
     for name, module in _scopes.pop(scope.file).modules.items():
-        if sys.modules.get(name) is module:
-            del sys.modules[name]
+        if _place(sys.modules.get(name)) == _place(
+            module
+        ):  # A model of an earlier import may have put it back.
+            sys.modules.pop(name, None)
 
 
 def find(name: str, places: Sequence[str] | None = None) -> ModuleSpec | None:

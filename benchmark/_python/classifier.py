@@ -106,7 +106,7 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
         Without `groups`, a frame's index serves, if it is named like an ID or a patient.
         """
         check_rows(X, y=y, present=present, groups=groups)
-        entry = loading.select_one(self.method, self.plugins)
+        entry = loading.select_one(self.method, self.plugins, afresh=True)
         (variant,) = variants([entry], self.settings or {}, {}, self.epochs)
         views, y = training_views(X, self.view_sizes, present), column_or_1d(y, warn=True)
         assert_all_finite(y, input_name="y")

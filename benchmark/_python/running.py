@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from benchmark._analysis.export import load_results
 from benchmark._data import DataOptions
 from benchmark._protocol.protocol import HELD_OUT_FRACTION, SEEDS, SPLITS, Protocol
-from benchmark._runner.commands import Grid, run_grid
-from benchmark._runner.execution import Execution
-from benchmark._runner.executors.process import Workers
+from benchmark._runner.commands import run_grid
+from benchmark._runner.options import Execution, Grid
+from benchmark._runner.workers.pool import Workers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,6 +40,7 @@ def run(
     conditions: str | Sequence[str] = (),
     scenarios: str | Sequence[str] = (),
     force: bool = False,
+    trust: bool = False,
 ) -> "pd.DataFrame":
     """Run whatever `results` lacks of a grid, and return `load_results(results)`.
 
@@ -58,7 +59,9 @@ def run(
     usual = DataOptions()
     folder = Path(data_dir) if data_dir else usual.data_dir
     data = DataOptions(folder, usual.offline if offline is None else offline, impute, drop_incomplete)
-    execution = Execution(Path(results), data, tuple(map(Path, plugins)), device, jobs, force=force)
+    execution = Execution(
+        Path(results), data, tuple(map(Path, plugins)), device, jobs, force=force, trust=trust
+    )
     grid = Grid(
         _listed(methods),
         _listed(datasets),

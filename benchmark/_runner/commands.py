@@ -1,32 +1,17 @@
 """What `bench run`, `bench tune` and `bench reproduce` do, apart from parsing and printing."""
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from benchmark import _data
 from benchmark._errors import BenchError
 from benchmark._plugins import damage, loading
-from benchmark._protocol.protocol import SEEDS, Protocol
-from benchmark._runner.execution import Execution
-from benchmark._runner.executors.process import Workers
+from benchmark._runner.options import Execution, Grid
 from benchmark._runner.session import Session, Summary
 from benchmark._runner.settings import checked_seeds, variants
 from benchmark._runner.tuning import tune
-
-
-@dataclass(frozen=True)
-class Grid:
-    methods: Sequence[str]
-    datasets: Sequence[str]
-    seeds: Sequence[Any] = SEEDS
-    epochs: int | None = None
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    sweep: Mapping[str, Sequence[Any]] = field(default_factory=dict)
-    protocol: Protocol = field(default_factory=Protocol)
-    conditions: Sequence[str] = ()  # Besides the standard ones.
-    scenarios: Sequence[str] = ()  # None means the clean one.
+from benchmark._runner.workers.pool import Workers
 
 
 def run_grid(grid: Grid, execution: Execution, workers: Workers) -> Summary:
@@ -36,18 +21,19 @@ def run_grid(grid: Grid, execution: Execution, workers: Workers) -> Summary:
     seeds = checked_seeds(grid.seeds)
     conditions = damage.select("condition", grid.conditions, execution.plugins)
     clean = not grid.scenarios or damage.CLEAN in (name.strip().lower() for name in grid.scenarios)
-    scenarios = [*[None] * clean, *damage.select("scenario", grid.scenarios, execution.plugins)]
+    spoilt = damage.select("scenario", grid.scenarios, execution.plugins)
+    scenarios = [None, *spoilt] if clean else [*spoilt]
     named = {name.strip().lower() for name in grid.datasets}
     optional = _data.cards().keys() - named if "all" in named else ()
-    session = Session(execution, grid.protocol, seeds, workers, conditions, optional)
+    session = Session(execution, grid.protocol, seeds, workers)
     methods, lost = loading.select(grid.methods, execution.plugins)
     wanted = variants(methods, grid.settings, grid.sweep, grid.epochs, lost)
     sources = _data.select(grid.datasets, execution.data, fetch=not execution.dry_run)
     if not sources and not execution.dry_run:
         raise BenchError("none of the datasets can be had: see the notices above")
-    assignments = session.assign([(variant, sources) for variant in wanted], scenarios)
+    cells = session.cells([(variant, sources) for variant in wanted], scenarios, conditions, optional)
     session.announce(wanted, scenarios)
-    summary = tune(session, assignments) if grid.protocol.trials else session.run(assignments)
+    summary = tune(session, cells) if grid.protocol.trials else session.run(cells)
     return dataclasses.replace(summary, lost=lost)
 
 
@@ -71,6 +57,6 @@ def run_needs(
     for need in needed:
         (variant,) = variants([loading.select_one(need.method)], need.settings, need.sweep, grid.epochs)
         wanted.append((variant, [source for source in need.datasets if source in available]))
-    assignments = session.assign(wanted)
+    cells = session.cells(wanted)
     session.announce([variant for variant, sources in wanted if sources])
-    return dataclasses.replace(session.run(assignments), lost=lost)
+    return dataclasses.replace(session.run(cells), lost=lost)

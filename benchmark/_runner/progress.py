@@ -12,6 +12,8 @@ from benchmark._runner.job import Job, seed_label
 log = logging.getLogger("benchmark")
 
 _QUIET_SECONDS = 60  # Without a terminal, say something at least this often.
+_ANEW = "the cell is trained anew, and the earlier runs stay on disk; --trust would have reused them"
+_PLAINLY = "each seed is trained plainly"
 
 
 class ProgressDisplay:
@@ -32,6 +34,11 @@ class ProgressDisplay:
     def __exit__(self, *_: object) -> None:
         self._bar.close()
 
+    def add(self, jobs: Sequence[Job]) -> None:
+        self._total += sum(job.cost for job in jobs)
+        self._count += len(jobs)
+        self._bar.total = self._total
+
     def advance(self, job: Job, fraction: float) -> None:
         self._done[job.id] = job.cost * min(fraction, 1)
 
@@ -44,22 +51,32 @@ class ProgressDisplay:
             self._say(logging.INFO, state)
 
     def notice(self, job: Job, text: str) -> None:
-        if (job.records[0].method.name, text) not in self._noticed:
-            self._noticed.add((job.records[0].method.name, text))
+        if (job.runs[0].method.name, text) not in self._noticed:
+            self._noticed.add((job.runs[0].method.name, text))
             self._say(logging.WARNING, f"{job.label}: {text}")
 
     def finish(self, job: Job) -> None:
         self.advance(job, 1)
         self._finished += 1
         causes: dict[str, list[str]] = {}
-        for run in job.records:
-            cause = job.cause(run)
-            causes.setdefault(f"failed: {cause}" if cause else "done", []).append(seed_label(run))
+        verdict = job.verdict()
+        for run in job.wanted:
+            if cause := job.cause(run):
+                outcome = f"failed: {cause}"
+            else:
+                outcome = verdict.get(run.key) or ("repeats" if job.repeats else "done")
+            causes.setdefault(outcome, []).append(seed_label(run))
         for outcome, seeds in causes.items():
-            left = f" ({self._time_left()})" if self._finished < self._count and outcome == "done" else ""
-            which = f"seed{'s' * (len(seeds) > 1)} {','.join(seeds)}"
-            text = f"[{self._finished}/{self._count}] {job.label}, {which}"
-            self._say(logging.INFO if outcome == "done" else logging.WARNING, f"{text} {outcome}{left}")
+            text = f"[{self._finished}/{self._count}] {job.label}, {'seeds' if seeds[1:] else 'seed'}"
+            text += f" {','.join(seeds)} {outcome}"
+            if outcome in ("done", "repeats"):
+                self._say(
+                    logging.INFO, f"{text} ({self._time_left()})" if self._finished < self._count else text
+                )
+            elif outcome in verdict.values() and job.if_different:
+                self._say(logging.WARNING, f"{text}, so {_ANEW if job.repeats else _PLAINLY}")
+            else:
+                self._say(logging.WARNING, text)
 
     def _time_left(self) -> str:
         done = sum(self._done.values())

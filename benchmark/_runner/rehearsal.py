@@ -1,67 +1,70 @@
-"""Tries each scenario and added condition on one split before anything is trained."""
+"""Tries each scenario and added condition on one fixed split before anything is trained.
+
+A user's may read anything, so it is known by the rows that it makes there as well as by its code.
+"""
 
 import logging
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from benchmark._api.rows import Rows
 from benchmark._data import DataOptions, load
 from benchmark._errors import BenchError
 from benchmark._pipeline.parts import split
-from benchmark._pipeline.spoiling import UNREPEATABLE, Faulty, Spoiler, Unmeetable, same_rows
+from benchmark._pipeline.spoiling import UNREPEATABLE, Faulty, Spoiler, Unmeetable, rows_hash, standard
 from benchmark._plugins.damage import Damage
-from benchmark._runner.grid import Assignment
+from benchmark._protocol.protocol import SEEDS
+from benchmark._runner.cells import Source
 
 log = logging.getLogger("benchmark")
 
 
-class Rehearsal:
-    """A faulty plugin is an error. So is a level that a dataset cannot meet, unless it came with `all`."""
+def rehearse(
+    source: Source,
+    scenario: Damage | None,
+    conditions: Sequence[Damage],
+    options: DataOptions,
+    optional: bool,
+) -> tuple[Damage | None, list[Damage]] | None:
+    """The scenario, and the added conditions that the dataset can meet. None if it cannot meet the scenario.
 
-    def __init__(self, conditions: Sequence[Damage], options: DataOptions, optional: Collection[str]) -> None:
-        self._conditions, self._options, self._optional = conditions, options, optional
-        self._known: dict[tuple[str, str], list[Damage] | None] = {}
+    A faulty plugin is an error. So is a level that a dataset cannot meet, unless the dataset is `optional`.
+    """
 
-    def possible(self, assignment: Assignment) -> list[Damage] | None:
-        """The conditions that its dataset can meet, or None if it cannot meet the scenario."""
-        place = assignment.source.location, assignment.scenario.name if assignment.scenario else ""
-        if place not in self._known:
-            self._known[place] = self._try(assignment) if assignment.scenario or self._conditions else []
-        return self._known[place]
-
-    def _try(self, assignment: Assignment) -> list[Damage] | None:
-        dataset, (seed, fold) = load(assignment.source.location, self._options), assignment.replicates[0]
-        scenario = assignment.scenario
-        draw = partial(split, dataset, assignment.protocol, seed, fold, scenario=scenario)
-        try:
-            parts = draw()
-            if scenario:
-                _check_repeats(scenario, parts.rows, lambda: draw().rows)
-        except (Faulty, Unmeetable) as error:
-            self._skip_or_raise(error, assignment)
-            return None
-        possible, spoiler = [], parts.spoiler()
-        for condition in self._conditions:
-            try:
-                first = partial(_first_draw, spoiler, condition)
-                _check_repeats(condition, first(), first)
-                possible.append(condition)
-            except (Faulty, Unmeetable) as error:
-                self._skip_or_raise(error, assignment)
-        return possible
-
-    def _skip_or_raise(self, error: BenchError, assignment: Assignment) -> None:
-        source = assignment.source
-        if isinstance(error, Faulty) or source.location not in self._optional:
+    def skip_or_raise(error: BenchError) -> None:
+        if isinstance(error, Faulty) or not optional:
             raise BenchError(f"on {source.info.title}, {error}") from error
         log.warning("skipping: on %s, %s", source.info.title, error)
+
+    usual = {condition.name for condition in standard(len(source.info.view_dims))}
+    conditions = [condition for condition in conditions if condition.name not in usual]
+    if not (scenario or conditions):
+        return None, []
+    draw = partial(split, load(source.location, options), source.protocol, SEEDS[0], scenario=scenario)
+    try:
+        parts = draw()
+        scenario = scenario and _known_by(scenario, parts.rows, lambda: draw().rows)
+    except (Faulty, Unmeetable) as error:
+        skip_or_raise(error)
+        return None
+    possible, spoiler = [], parts.spoiler()
+    for condition in conditions:
+        try:
+            first = partial(_first_draw, spoiler, condition)
+            possible.append(_known_by(condition, first(), first))
+        except (Faulty, Unmeetable) as error:
+            skip_or_raise(error)
+    return scenario, possible
 
 
 def _first_draw(spoiler: Spoiler, condition: Damage) -> Rows:
     return next(spoiler.draws(condition))
 
 
-def _check_repeats(damage: Damage, rows: Rows, again: Callable[[], Rows]) -> None:
-    """Or else each method would meet other rows."""
-    if not (damage.entry.identity.versioned or same_rows(rows, again())):
+def _known_by(damage: Damage, rows: Rows, again: Callable[[], Rows]) -> Damage:
+    if damage.entry.built_in:
+        return damage
+    if (made := rows_hash(rows)) != rows_hash(again()):  # Each method would meet other rows.
         raise Faulty(damage, UNREPEATABLE)
+    return replace(damage, rows=made)

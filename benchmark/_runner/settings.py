@@ -67,7 +67,6 @@ def variants(
 
 def without_defaults(entry: MethodEntry, settings: Mapping[str, Any]) -> dict[str, Any]:
     """`settings`, less those that change nothing on any dataset."""
-    entry = entry.at(settings)
     configs = [
         entry.config(dataset, None, scenario)
         for dataset in (None, *entry.cls.per_dataset)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmark._errors import BenchError
-from benchmark._runner.executors.queues import promises
 from benchmark._runner.job import run_label, seed_label
+from benchmark._runner.workers.queues import promises
 from benchmark._store.folder import ResultsFolder
 from benchmark._store.record import Failure
 
@@ -45,7 +45,8 @@ def survey(results: Path) -> list[Line]:
             runs[record.key] = ("failed", run_label(record), note, seed_label(record))
         else:
             notes = [each.error for each in folder.evaluations(record) if each.error]
-            notes += ["an older version of the method's code"] * outdated
+            if outdated:
+                notes.append("an older version of the method's code")
             runs[record.key] = ("finished", run_label(record), "; ".join(notes), seed_label(record))
     for promise, state in promises(folder):
         for key, seed in promise.seeds.items():

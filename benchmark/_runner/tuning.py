@@ -4,14 +4,14 @@ import dataclasses
 import itertools
 import logging
 import random
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from benchmark._errors import BenchError
-from benchmark._runner.grid import Assignment
+from benchmark._runner.cells import Cell
+from benchmark._runner.needs import stored_runs
 from benchmark._runner.session import Session, Summary
 from benchmark._store.folder import DamagedRecord, ResultsFolder
 from benchmark._store.record import Result
@@ -21,89 +21,67 @@ log = logging.getLogger("benchmark")
 _PROBABILITY_FLOOR = 1e-12
 
 
-def candidates(assignment: Assignment, trials: int) -> list[dict[str, Any]]:
+def candidates(cell: Cell, trials: int) -> list[dict[str, Any]]:
     """The method's defaults, then its search space in a fixed random order. More trials extend fewer."""
-    space = {
-        key: values for key, values in assignment.entry.search_space.items() if key not in assignment.settings
-    }
+    space = {key: values for key, values in cell.entry.search_space.items() if key not in cell.settings}
     if not space:
         raise BenchError(
-            f"{assignment.entry.name} has nothing to tune: give its class a search_space of free settings"
+            f"{cell.entry.name} has nothing to tune: give its class a search_space of free settings"
         )
     grid = [
-        assignment.entry.parse(dict(zip(space, values, strict=True)))
+        cell.entry.parse(dict(zip(space, values, strict=True)))
         for values in itertools.product(*space.values())
     ]
     random.Random(0).shuffle(grid)
-    defaults = {key: getattr(assignment.config(), key) for key in space}
+    defaults = {key: getattr(cell.config(cell.settings), key) for key in space}
     return [defaults, *(point for point in grid if point != defaults)][:trials]
 
 
-def tune(session: Session, assignments: Sequence[Assignment]) -> Summary:
+def tune(session: Session, cells: Sequence[Cell]) -> Summary:
     """Run the trials, then retrain each seed on all its training rows with the settings that it chose."""
-    protocol = session.protocol
-    trials = [
-        [
-            dataclasses.replace(
-                assignment, protocol=assignment.protocol.for_trials(), chosen=point, trial=True
-            )
-            for point in candidates(assignment, protocol.trials)
-        ]
-        for assignment in assignments
-    ]
+    folder, budget = session.folder, session.protocol.trials
+    points = {cell: candidates(cell, budget) for cell in cells}
     for name, count in {
-        each[0].entry.name: len(each) for each in trials if len(each) < protocol.trials
+        cell.entry.name: len(own) for cell, own in points.items() if len(own) < budget
     }.items():
         log.warning("%s has only %d different settings to try, so it tries them all", name, count)
-    tried = session.run([trial for each in trials for trial in each])
+    trials = {cell: [_trial(cell, point) for point in own] for cell, own in points.items()}
+    tried = session.run([trial for own in trials.values() for trial in own])
     finals, hopeless, waiting = [], [], 0
-    for assignment, own in zip(assignments, trials, strict=True):
-        by_replicate = list(zip(*(trial.requests() for trial in own), strict=True))
-        folder = session.folder
-        if not all(folder.finished(r) or folder.failure(r) for records in by_replicate for r in records):
+    for cell, own in trials.items():
+        stored = [stored_runs(trial, folder) for trial in own]
+        if any(len(records) < len(cell.replicates) for records in stored):
             waiting += 1
             continue
-        winners = defaultdict(list)
-        for replicate, records in zip(assignment.replicates, by_replicate, strict=True):
-            results = enumerate(map(folder.finished, records))
-            scores = {index: _score(folder, result) for index, result in results if result}
-            if scores:
-                winners[best := max(scores, key=scores.__getitem__)].append(replicate)
-                if not session.execution.dry_run:
-                    _retire_finals(folder, assignment, replicate, [*own[:best], *own[best + 1 :]])
+        chosen = {}
+        for replicate in cell.replicates:
+            records = enumerate(each[replicate] for each in stored)
+            if scores := {i: _score(folder, record) for i, record in records if isinstance(record, Result)}:
+                chosen[replicate] = points[cell][max(scores, key=scores.__getitem__)]
             else:
-                hopeless.append(records[0])
-        finals += [
-            dataclasses.replace(assignment, replicates=seeds, chosen=own[i].chosen)
-            for i, seeds in winners.items()
-        ]
+                hopeless.append(stored[0][replicate])
+        if chosen:
+            finals.append(dataclasses.replace(cell, replicates=chosen))
     if waiting:
         log.info("%d cells wait for their trials: once those finish, the same command retrains them", waiting)
     if tried.failures:
         log.warning("%d trials failed and cannot be chosen: bench status has the causes", len(tried.failures))
-    # Shards see different assignments ready at different times, so only the trials can be shared out exactly.
+    # Shards see different cells ready at different times, so only the trials can be shared out exactly.
     final = session.run(finals, sharded=False)
     return dataclasses.replace(
         final,
         reused=tried.reused + final.reused,
         finished=tried.finished + final.finished,
-        failures=hopeless + final.failures,
+        failures=[*hopeless, *final.failures],
         left=tried.left + final.left,
         left_runs=tried.left_runs + final.left_runs,
     )
 
 
-def _retire_finals(
-    folder: ResultsFolder, assignment: Assignment, replicate: tuple[int, int], losers: Sequence[Assignment]
-) -> None:
-    """A trial may have won while a plugin's inputs were different. Its retrained run must not stay."""
-    for loser in losers:
-        (run,) = dataclasses.replace(assignment, replicates=[replicate], chosen=loser.chosen).requests()
-        if (stored := folder.finished(run)) and (stored.settings, stored.chosen) == (
-            run.settings,
-            run.chosen,
-        ):
-            folder.retire(stored)
+def _trial(cell: Cell, point: dict[str, Any]) -> Cell:
+    return dataclasses.replace(
+        cell, replicates=dict.fromkeys(cell.replicates, point), conditions=(), trial=True
+    )
 
 
 def _score(folder: ResultsFolder, record: Result) -> tuple[float, float]:

@@ -6,7 +6,7 @@ import tempfile
 import zlib
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,10 @@ from safetensors.numpy import save
 
 from benchmark._errors import BenchError
 from benchmark._files import atomic, digest
-from benchmark._store.record import from_json
-from benchmark._store.superseded import as_present
+from benchmark._store import upgrade
+from benchmark._store.parsing import from_json
 
-FORMAT = 2
+FORMAT = 3
 _HEADER = "tmur-bench"
 
 
@@ -44,7 +44,6 @@ class ModelFile:
     description: Description
     code: str
     groups: dict[str, Mapping[str, np.ndarray]]  # Such as "state", "scaler0" and "state@oracle".
-    inputs: dict[str, str] = field(default_factory=dict)  # What its plugin had read.
     rules: list[str] = field(default_factory=lambda: ["last"])  # The selection rules that it can serve.
 
 
@@ -62,7 +61,7 @@ def check_destination(path: Path) -> None:
 def write(path: Path, model: ModelFile) -> None:
     groups = model.groups.items()
     arrays = {f"{p}/{name}": np.asarray(x, order="C") for p, group in groups for name, x in group.items()}
-    header: dict[str, Any] = {"format": FORMAT, "code": model.code, "inputs": model.inputs}
+    header: dict[str, Any] = {"format": FORMAT, "code": model.code}
     header |= {"rules": model.rules, "description": dataclasses.asdict(model.description)}
     header["checksum"] = _checksum(header, arrays)
     with atomic(path) as scratch:
@@ -81,10 +80,9 @@ def read(path: Path) -> ModelFile:
             for name, array in arrays.items():
                 prefix, _, rest = name.partition("/")
                 groups[prefix][rest] = array
+            header = upgrade.model(header)
             about = from_json(Description, header["description"])
-            code, settings = as_present(about.method, header["code"])
-            about = replace(about, config=about.config | settings)
-            return ModelFile(about, code, groups, header.get("inputs", {}), header.get("rules", ["last"]))
+            return ModelFile(about, header["code"], groups, header["rules"])
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, AttributeError):
         pass
     if newer:
@@ -94,6 +92,4 @@ def read(path: Path) -> ModelFile:
 
 def _checksum(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> str:
     sums = {name: [x.shape, zlib.crc32(x.tobytes())] for name, x in arrays.items()}
-    if header["format"] == 1:
-        return digest([header["description"], sums])
-    return digest([header, sums, {name: x.dtype.str for name, x in arrays.items()}])
+    return digest(upgrade.checksummed(dict(header), sums, {name: x.dtype.str for name, x in arrays.items()}))

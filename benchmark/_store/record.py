@@ -1,16 +1,16 @@
 """What is stored about a run. docs/results.md describes the files and their arrays."""
 
 import dataclasses
-import types
-import typing
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
+from benchmark._files import digest
 from benchmark._protocol.protocol import Protocol
 
-FORMAT = 2
+FORMAT = 3
+CALIBRATION = 1  # Raise this whenever `--calibrate` gives other values. Calibrated runs are then repeated.
 
 R = TypeVar("R", bound="Request")
 
@@ -41,21 +41,21 @@ class DatasetInfo:
     grouped: bool = False  # Whether whole groups were kept on one side of the split.
     notes: list[str] = field(default_factory=list)
     caveat: str = ""  # Words that every table must print about this dataset under this split.
-    location: str = ""  # The path of a user's data. Empty for a built-in, and in format 1.
+    location: str = ""  # The path of a user's data. Empty for a built-in, or where it is unknown.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
     """One run, as it is asked for: a method and its config, on one split of a dataset."""
 
-    key: str  # A hash of all that decides the run, apart from what a plugin reads while it trains.
+    key: str  # Names its files. No two runs of a folder have the same.
     method: MethodInfo
     dataset: DatasetInfo
     seed: int
     fold: int
     protocol: Protocol
     numerics: int
-    config: dict[str, Any]  # Every setting as trained, less any that format 1 lacked and is at its default.
+    config: dict[str, Any]  # Every setting as trained, less any `added` one that is at its default.
     defaults: dict[str, Any]  # Every setting, as the method has it for this dataset and scenario.
     settings: dict[str, Any]  # What the user asked for, less what is the default on every dataset.
     chosen: dict[str, Any] = field(default_factory=dict)  # What tuning chose for this seed.
@@ -63,9 +63,27 @@ class Request:
     caveat: str = ""  # Words that tables must print about this config.
     scenario: str = ""  # As in "label-noise-0.4". Empty for a clean run.
     scenario_code: str = ""
+    scenario_rows: str = ""  # A hash of the rows that a user's scenario makes of one fixed split.
     scenario_defaults: dict[str, Any] = field(default_factory=dict)  # Those of `defaults` that it brings.
-    former_key: str | None = None  # What format 1 called the same run, if that differs.
+    calibration: int = 0  # The version of the calibration, in a run that has one.
     revision: str = ""  # When its cell was trained anew, because the earlier runs did not repeat.
+    stem: str = ""  # Where its files lie, once it has been read from a folder. It is not stored.
+
+    @property
+    def cell(self) -> str:
+        """A hash that the runs of one cell share: they differ only in seed, fold and what tuning chose."""
+        config = {name: x for name, x in self.config.items() if self.trial or name not in self.chosen}
+        method, data = (self.method.name, self.method.code), (self.dataset.name, self.dataset.content_hash)
+        protocol = dataclasses.asdict(self.protocol), self.numerics, self.calibration, self.trial
+        return digest([method, config, data, protocol, self.scenario, self.scenario_code])
+
+    @property
+    def replicate(self) -> tuple[int, int]:
+        return self.seed, self.fold
+
+    def is_like(self, other: "Request") -> bool:
+        """Whether two runs of one cell and replicate were asked to do the same."""
+        return (self.config, self.scenario_rows) == (other.config, other.scenario_rows)
 
     @property
     def dataset_label(self) -> str:
@@ -87,8 +105,8 @@ class Request:
         """
         return {**self.defaults, **self.chosen, **settings} == {**self.defaults, **self.config}
 
-    def ended_as(self, kind: type[R], **facts: Any) -> R:
-        """A `Result` or a `Failure` of this request."""
+    def recast(self, kind: type[R], **facts: Any) -> R:
+        """A `Result` or a `Failure` of this request, or the `Request` behind one."""
         return kind(**{f.name: getattr(self, f.name) for f in dataclasses.fields(Request)} | facts)
 
 
@@ -101,9 +119,6 @@ class Result(Request):
     conditions: list[str] = field(default_factory=list)  # "clean" first; a name repeats for each draw.
     condition_codes: dict[str, str] = field(default_factory=dict)  # Of any that is not at version "1".
     factors: dict[str, list[list[float]]] = field(default_factory=dict)  # Condition -> [draw][view].
-    inputs: dict[str, str] = field(default_factory=dict)  # What the method's plugin read -> its hash.
-    scenario_inputs: dict[str, str] = field(default_factory=dict)
-    scenario_rows: str = ""  # A hash of the rows that a user's scenario made.
     mean_fill: bool = False  # Some views were absent, and the method got the training mean in their place.
     unknown_classes: list[int] = field(default_factory=list)  # In an open set, those never trained on.
     seconds: float = 0.0  # Training and per-epoch scoring: this seed's share of its stack's time.
@@ -133,15 +148,15 @@ class Evaluation:
     """One more condition, scored on a finished run's model. With an `error`, it has no arrays."""
 
     condition: str
-    code: str  # Stands for the condition's code and its `inputs`.
+    code: str  # Stands for a built-in's version, or for a plugin's code.
     draws: int = 1
-    rows: str = ""  # A hash of the rows that a user's condition made.
-    inputs: dict[str, str] = field(default_factory=dict)
+    rows: str = ""  # A hash of the rows that a user's condition makes of one fixed split.
     factors: list[list[float]] = field(default_factory=list)
-    retrained: bool = False  # On a model trained anew, whose clean predictions were not quite the run's.
+    retrained: bool = False  # Of another model than the run's. None is written, and asking replaces one.
     error: str | None = None
     run: str = ""  # A hash of the arrays of the run that it belongs to.
     created: str = ""
+    stem: str = ""  # As in `Request`.
     format: int = FORMAT
 
 
@@ -158,36 +173,5 @@ class Announcement:
     scenarios: dict[str, str] = field(default_factory=dict)  # Name -> code.
     seeds: list[int] = field(default_factory=list)
     plugins: list[str] = field(default_factory=list)  # For printing a command. Never imported.
-    former_code: str | None = None  # What format 1 called the same code.
     created: str = ""
     format: int = FORMAT
-
-
-def record_from_json(value: Any) -> Record:
-    """A result or a failure, in any format. Format 1 gave both every field."""
-    return from_json(Failure if isinstance(value, dict) and value.get("error") is not None else Result, value)
-
-
-def from_json(kind: Any, value: Any) -> Any:
-    """Rebuild the dataclass `kind` from parsed JSON. Raise ValueError if any part has another type."""
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-    if origin is types.UnionType:
-        return None if value is None else from_json(arguments[0], value)
-    if dataclasses.is_dataclass(kind) and isinstance(kind, type) and isinstance(value, dict):
-        try:
-            return kind(
-                **{
-                    f.name: from_json(f.type, value[f.name])
-                    for f in dataclasses.fields(kind)
-                    if f.name in value
-                }
-            )
-        except TypeError as error:
-            raise ValueError(f"a field of {kind.__name__} is missing") from error
-    if origin is list and isinstance(value, list):
-        return [from_json(arguments[0], item) for item in value]
-    if origin is dict and isinstance(value, dict):
-        return {key: from_json(arguments[1], item) for key, item in value.items()}
-    if kind is Any or (origin is None and isinstance(value, int | float if kind is float else kind)):
-        return value
-    raise ValueError(f"expected {getattr(kind, '__name__', kind)}, found {type(value).__name__}")

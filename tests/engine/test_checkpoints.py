@@ -35,7 +35,7 @@ def assert_resumes_exactly(cls, plan, folder, stop, next_epoch, between=lambda: 
         train(cls, plan, folder, stop)
     between()
     (resumed, epochs), (whole, _) = train(cls, plan, folder), train(cls, plan, None)
-    assert epochs[0] == next_epoch
+    assert epochs[0] == max(1, next_epoch - 1)  # The first epoch is always trained, and then compared.
     assert_same_models(resumed, whole, tolerance=0)
     for ours, theirs in zip(resumed, whole, strict=True):
         assert ours.history.curves == theirs.history.curves
@@ -75,25 +75,6 @@ def test_an_optimiser_from_torch_resumes(tmp_path, name):
     assert_resumes_exactly(Own, EAGER if name == "LBFGS" else Plan("traced", 2), tmp_path, 2, 3)
 
 
-class CountsOnItsClass(Plain):
-    steps = 0
-
-    def weight(self, batch, progress):
-        CountsOnItsClass.steps += 1
-        return CountsOnItsClass.steps
-
-
-class DecaysInAClosure(Plain):
-    def stages(self):
-        rate = [1.0]
-
-        def factor(epoch):
-            rate[0] /= 2
-            return rate[0]
-
-        return [bench.Stage(4, bench.SGD(0.1), lr_factor=factor)]
-
-
 class WrapsAnOptimiser(Plain):
     def stages(self):
         class Wrapper:
@@ -104,17 +85,25 @@ class WrapsAnOptimiser(Plain):
         return [bench.Stage(4, Wrapper)]
 
 
-@pytest.mark.parametrize(
-    ("cls", "plan", "cause"),
-    [
-        (CountsOnItsClass, EAGER, "CountsOnItsClass.steps"),
-        (DecaysInAClosure, Plan("traced", 2), "the variable rate"),
-        (WrapsAnOptimiser, EAGER, "its optimiser holds a Adam"),
-    ],
-)
-def test_state_that_cannot_be_saved_means_starting_again(tmp_path, caplog, cls, plan, cause):
-    assert_resumes_exactly(cls, plan, tmp_path, 2, 1)
-    assert "cannot be checkpointed" in caplog.text and cause in caplog.text
+def test_an_optimiser_that_cannot_be_saved_means_starting_again(tmp_path, caplog):
+    assert_resumes_exactly(WrapsAnOptimiser, EAGER, tmp_path, 2, 1)
+    assert "cannot be checkpointed, because its optimiser holds a Adam" in caplog.text
+
+
+def test_a_method_that_has_promised_nothing_starts_again(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        train(Plain, Plan("eager", apart=True), tmp_path, 2)
+    assert train(Plain, Plan("eager", apart=True), tmp_path)[1] == [1, 2, 3, 4]
+
+
+def test_a_training_whose_first_epoch_has_changed_starts_again(tmp_path):
+    class Reads(Plain):
+        factor = 1.0
+
+        def weight(self, batch, progress):
+            return self.factor
+
+    assert_resumes_exactly(Reads, EAGER, tmp_path, 2, 1, lambda: setattr(Reads, "factor", 2.0))
 
 
 @pytest.mark.parametrize(

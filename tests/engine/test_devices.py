@@ -12,8 +12,8 @@ from torch.utils._pytree import tree_leaves
 import benchmark as bench
 from benchmark._api.prediction import arrays_of
 from benchmark._engine.fitting import Fitter, Task
+from benchmark._engine.loop import Training
 from benchmark._engine.plan import Plan
-from benchmark._engine.training import Training
 from benchmark._plugins.loading import select
 
 METHODS = select(["all"])[0]

@@ -116,14 +116,14 @@ def test_a_long_training_through_the_trainer_is_traced(monkeypatch, cls):
         return model.state_dict(), trainer._training.plan.path
 
     short, _ = train()
-    monkeypatch.setattr("benchmark._pipeline.plan.TRACE_FROM_STEPS", 0)
+    monkeypatch.setattr("benchmark._pipeline.planning.TRACE_FROM_STEPS", 0)
     weights, taken = train()
     assert taken == "traced"
     torch.testing.assert_close(weights, short)
 
 
 def test_a_trainer_traces_a_built_in_method_that_anneals(monkeypatch):
-    monkeypatch.setattr("benchmark._pipeline.plan.TRACE_FROM_STEPS", 0)
+    monkeypatch.setattr("benchmark._pipeline.planning.TRACE_FROM_STEPS", 0)
     trainer = bench.Trainer(
         RCML(bench.DataShape((5, 3, 4), CLASSES, 37), RCML.Config(epochs=2)), make_rows(1)
     )
@@ -170,14 +170,6 @@ class ReadsAValue(Plain):
         return batch.views[0].mean().item()
 
 
-class CountsSteps(Plain):
-    steps = 0
-
-    def weight(self, batch, progress):
-        self.steps += 1
-        return 1.0 if self.steps < 8 else 4.0
-
-
 class DrawsWithNumpy(Plain):
     def weight(self, batch, progress):
         return 1 + 1e-3 * np.random.rand()  # noqa: NPY002
@@ -186,14 +178,6 @@ class DrawsWithNumpy(Plain):
 class DrawsWithPython(Plain):
     def weight(self, batch, progress):
         return 1 + 1e-3 * random.random()
-
-
-class HasItsOwnGenerator(Plain):
-    def prepare(self, rows):
-        self.rng = np.random.default_rng(0)
-
-    def weight(self, batch, progress):
-        return 1 + 1e-3 * self.rng.random()
 
 
 class DrawsFromTheData(Plain):
@@ -219,25 +203,6 @@ class HooksAGradient(Plain):
         self.net.weight.register_hook(lambda gradient: -gradient)
 
 
-class RemembersATensor(Plain):
-    def weight(self, batch, progress):
-        previous = getattr(self, "previous", 1.0)
-        self.previous = batch.views[0].mean()
-        return previous
-
-
-class ChangesPythonBetweenEpochs(Plain):
-    factor = 1.0
-
-    def weight(self, batch, progress):
-        return self.factor
-
-    def stages(self):
-        return [
-            bench.Stage(4, bench.SGD(0.1), before_epoch=lambda _: setattr(self, "factor", 2 * self.factor))
-        ]
-
-
 class AveragesThroughData(Plain):
     def prepare(self, rows):
         self.teacher = copy.deepcopy(self.net).requires_grad_(False)
@@ -252,18 +217,6 @@ class AveragesThroughData(Plain):
 class ClipsWithAHook(Plain):
     def prepare(self, rows):
         self.net.weight.register_hook(lambda gradient: gradient.clamp(-100, 100))
-
-
-class CountsInAClosure(Plain):
-    def stages(self):
-        count = 0
-
-        def loss(batch, progress):
-            nonlocal count
-            count += 1
-            return {"fit": (1 + (count > 8)) * self.loss(batch, progress)["fit"]}
-
-        return [bench.Stage(4, bench.SGD(0.1), losses=[loss])]
 
 
 class Unfreezes(Plain):
@@ -327,15 +280,7 @@ class TiesInTheLoss(Plain):
         return 1 + gap
 
 
-class KeepsANumpyView(Plain):
-    def prepare(self, rows):
-        self.bias = self.net.bias.detach().numpy()
-
-    def weight(self, batch, progress):
-        return 1 + 1e-3 * float(self.bias.sum())
-
-
-class WritesToItsRows(CountsSteps):
+class WritesToItsRows(ReadsAValue):
     def prepare(self, rows):
         rows.views[0][:] -= 1
 
@@ -356,11 +301,16 @@ class DiffersBySeed(Plain):
 @pytest.mark.parametrize(
     "cls",
     [
-        *(BranchesOnEpoch, ReadsAValue, CountsSteps, DrawsWithNumpy, DrawsWithPython, HasItsOwnGenerator),
-        *(DrawsFromTheData, SelectsRows, HidesAParameter, HooksAGradient, RemembersATensor),
-        *(ChangesPythonBetweenEpochs, DiffersBySeed, AveragesThroughData, ClipsWithAHook, CountsInAClosure),
+        *(
+            BranchesOnEpoch,
+            ReadsAValue,
+            DrawsWithNumpy,
+            DrawsWithPython,
+        ),
+        *(DrawsFromTheData, SelectsRows, HidesAParameter, HooksAGradient),
+        *(DiffersBySeed, AveragesThroughData, ClipsWithAHook),
         *(UnfreezesLate, SchedulesByItsWeights, Reseeds, ReseedsInPrivate, TiesInAHook, TiesFromTheStart),
-        *(TiesInTheLoss, KeepsANumpyView, WritesToItsRows),
+        *(TiesInTheLoss, WritesToItsRows),
     ],
 )
 def test_code_that_a_trace_would_freeze_trains_one_seed_at_a_time(cls):
@@ -408,28 +358,19 @@ def test_one_batch_on_which_the_trace_differs_is_no_reason_to_leave_it(monkeypat
     assert not answers
 
 
-def test_a_trainer_goes_on_eagerly_once_its_caller_changes_the_model(monkeypatch):
-    class Weighted(Plain):
-        factor = 1.0
+def test_a_trainer_traces_nothing_for_a_method_that_has_not_said_traceable(monkeypatch):
+    class Outer(bench.Method):
+        def fit(self, rows):
+            self.path = bench.Trainer(Plain(self.shape, BRIEF), rows)._training.plan.path
 
-        def weight(self, batch, progress):
-            return self.factor
+    def path_in(cls, name):
+        bench.register(name)(cls)
+        model = bench.MultiViewClassifier(name).fit(list(make_rows(1).views), make_rows(1).labels)
+        return model._fitted.fitted["last"].model.path
 
-    def train():
-        torch.manual_seed(0)
-        model = Weighted(bench.DataShape((5, 3, 4), CLASSES, 37), BRIEF)
-        trainer, paths = bench.Trainer(model, make_rows(1)), []
-        for epoch in trainer.epochs():
-            paths.append(trainer._training.plan.path)
-            if epoch == 2:
-                model.factor = -1.0
-        return model.state_dict(), torch.rand(3), paths
-
-    *expected, _ = train()
-    monkeypatch.setattr("benchmark._pipeline.plan.TRACE_FROM_STEPS", 0)
-    *found, paths = train()
-    assert paths == ["traced", "traced", "eager", "eager"]
-    torch.testing.assert_close(found, expected)
+    monkeypatch.setattr("benchmark._pipeline.planning.TRACE_FROM_STEPS", 0)
+    assert path_in(Outer, "outer") == "eager"
+    assert path_in(type("Says", (Outer,), {"traceable": True, "__module__": __name__}), "says") == "traced"
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[: len(data) // 2], lambda data: data[:-1] + b"?"])

@@ -12,8 +12,8 @@ from benchmark._engine.fitting import Fitter, Task, predict
 from benchmark._engine.kernels import TrainingKernels
 from benchmark._engine.plan import Plan, batch_sizes, worth_compiling
 from benchmark._engine.selection import History, Judge
-from benchmark._pipeline import plan as planning
-from benchmark._pipeline.plan import choose_plan
+from benchmark._pipeline import planning
+from benchmark._pipeline.planning import choose_plan
 from benchmark.methods.nlc import NLC
 from benchmark.methods.rcml import RCML
 from benchmark.methods.tmc import TMC

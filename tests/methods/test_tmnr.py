@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from benchmark import TrainingRows
+from benchmark._engine.loop import Training
 from benchmark._engine.plan import Plan
-from benchmark._engine.training import Training
 from benchmark.methods import tmnr
 
 

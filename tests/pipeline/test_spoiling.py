@@ -9,7 +9,7 @@ import pytest
 import benchmark as bench
 from benchmark._data import Dataset
 from benchmark._pipeline.parts import split
-from benchmark._pipeline.scoring import Scorer
+from benchmark._pipeline.recording import Scorer
 from benchmark._pipeline.spoiling import standard
 from benchmark._pipeline.training import Recipe, train_one, training_rows
 from benchmark._plugins.damage import named, select

@@ -1,7 +1,6 @@
 """The less obvious ways in which something decides a plugin's result."""
 
 import ast
-import shutil
 import subprocess
 import sys
 
@@ -9,9 +8,9 @@ import pytest
 from plugin_support import chances, write
 from runner_support import failures, stored
 
-from benchmark._plugins.code import parsed
 from benchmark._plugins.loading import select_one
 from benchmark._plugins.slicing import code_for
+from benchmark._plugins.syntax import parsed
 
 GRID = ("--datasets", "wdbc", "--seeds", 7, "--jobs", 1)
 
@@ -74,51 +73,6 @@ def test_a_scripts_own_method_does_not_get_the_helper_of_a_plugin(tmp_path):
     script.write_text(f"{script.read_text()}\nif __name__ == '__main__':\n    {call}\n")
     subprocess.run([sys.executable, script], cwd=tmp_path, check=True, capture_output=True)
     assert chances(tmp_path / "results") == {"mine": 0.1, "other": 0.2}
-
-
-def test_a_link_that_is_pointed_elsewhere(tmp_path, run):
-    fit = "self.chance = float((HERE / 'now').read_text())"
-    plugin = write(tmp_path, fit=fit, first="0.1", second="0.2")
-    for target, chance in (("first", 0.1), ("second", 0.2)):
-        (tmp_path / "now").unlink(missing_ok=True)
-        (tmp_path / "now").symlink_to(target)
-        run(plugin)
-        assert chances(tmp_path / "r") == {"mine": chance}
-
-
-def test_a_file_in_the_working_folder(tmp_path, run, monkeypatch):
-    plugin = write(tmp_path, fit="self.chance = float(open('x').read())", **{"a/x": "0.1", "b/x": "0.2"})
-    for folder, chance in (("a", 0.1), ("b", 0.2)):
-        monkeypatch.chdir(tmp_path / folder)
-        run(plugin)
-        assert chances(tmp_path / "r") == {"mine": chance}
-    assert run(plugin).out.startswith("0 runs finished, 1 reused")
-
-
-def test_a_file_above_the_plugin_in_a_copied_project(tmp_path, run):
-    fit = "self.chance = float((HERE.parent / 'x').read_text())"
-    plugin = write(tmp_path / "old" / "src", fit=fit)
-    (tmp_path / "old" / "x").write_text("0.1")
-    run(plugin)
-    shutil.copytree(tmp_path / "old", tmp_path / "new")
-    (tmp_path / "new" / "x").write_text("0.2")
-    command = ["-m", "benchmark", "run", "--plugin", "new/src/plugin.py", "--methods", "mine", *GRID]
-    subprocess.run([sys.executable, *map(str, command), "--results", "r"], cwd=tmp_path, check=True)
-    assert chances(tmp_path / "r") == {"mine": 0.2}
-
-
-def test_a_file_that_a_thread_reads_and_a_variable_named_like_ours(tmp_path, run, monkeypatch):
-    read = "float(ThreadPoolExecutor().submit(np.loadtxt, HERE / 'x').result())"
-    top = "from concurrent.futures import ThreadPoolExecutor"
-    plugin = write(
-        tmp_path, top=top, fit=f"self.chance = {read} + float(os.getenv('BENCH_MORE', 0))", x="0.1"
-    )
-    run(plugin)
-    (tmp_path / "x").write_text("0.2")
-    assert "x has changed" in run(plugin).err
-    monkeypatch.setenv("BENCH_MORE", "0.3")
-    run(plugin)
-    assert chances(tmp_path / "r") == {"mine": 0.5}
 
 
 def test_a_method_that_another_trains_by_name(tmp_path, run):

@@ -5,27 +5,8 @@ import pandas as pd
 import pytest
 from plugin_support import chances, write
 
-from benchmark._plugins import built_in, identity, registry
-from benchmark._plugins.loading import select, select_one
+from benchmark._plugins.loading import select_one
 from benchmark._store import model_file
-
-
-def test_built_ins_are_known_by_a_listed_version():
-    for entry in select(["all"])[0]:
-        assert (entry.identity.code, entry.cls.version) == (
-            built_in.versions(entry.file)[-1],
-            len(built_in.versions(entry.file)),
-        )
-
-
-def test_the_shared_mathematics_is_part_of_a_plugin_that_imports_it(tmp_path, monkeypatch):
-    assert identity.mathematics_hash() == identity.UNCHANGED_MATHEMATICS
-    tops = {"with": "from benchmark.evidential import dempster\nassert dempster", "without": ""}
-    entries = [select_one(name, [write(tmp_path / name, name, top)]) for name, top in tops.items()]
-    monkeypatch.setattr(identity, "mathematics_hash", lambda: "edited")
-    for entry, same in zip(entries, (False, True), strict=True):
-        with entry.running():
-            assert (identity.identify(entry.cls) == entry.identity) == same
 
 
 @pytest.mark.parametrize(
@@ -99,15 +80,13 @@ def test_a_variable_that_training_reads_decides_the_run(tmp_path, bench, monkeyp
     )
     bench(*command)
     monkeypatch.setenv("CHANCE", "0.7")
-    assert "$CHANCE has changed" in bench(*command).err
+    bench(*command)
     assert chances(tmp_path) == {"mine": 0.7}
 
 
-def test_one_name_in_two_files_is_refused_but_a_later_built_in_yields(tmp_path, bench, monkeypatch):
+def test_one_name_in_two_files_is_refused(tmp_path, bench):
     first, second = (write(tmp_path / folder) for folder in "ab")
     assert "the name is taken" in bench("methods", "mine", "--plugin", first, "--plugin", second).err
-    monkeypatch.setitem(registry.methods, "qmf", select_one("qmf"))
-    assert select_one("qmf", [write(tmp_path / "c", "qmf")]).cls.__name__ == "Constant"
 
 
 def test_renamed_samples_and_classes_reach_a_reused_run(tmp_path, bench):

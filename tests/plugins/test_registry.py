@@ -75,7 +75,7 @@ def test_an_entry_point_reaches_the_workers(tmp_path):
     metadata.mkdir()
     (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: packaged\nVersion: 1.0\n")
     (metadata / "entry_points.txt").write_text(
-        "[tmur_bench.methods]\npackaged = packaged\ngone = no_such_module\n"
+        "[tmur_bench.plugins]\npackaged = packaged\ngone = no_such_module\n"
     )
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}
     outcome = run_bench(

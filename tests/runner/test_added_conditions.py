@@ -52,7 +52,7 @@ def run(tmp_path, monkeypatch, bench):
             0.2,
             "--calibrate",
         )
-        outcome = bench("run", "--plugin", "mine.py", *grid, "--jobs", 1, *more)
+        outcome = bench("run", "--plugin", "mine.py", *grid, "--jobs", 1, "--trust", *more)
         return outcome, len(log.read_text())
 
     return command
@@ -84,7 +84,7 @@ def test_a_new_or_edited_condition_trains_nothing_and_deleting_models_loses_noth
     assert bench("export").out == exported
     assert run("--conditions", "shift-0")[1] == 0
     outcome, trained = run("--conditions", "shift-0.5")
-    assert (trained, "2 runs kept no model" in outcome.err.partition("jobs")[0]) == (2, True)
+    assert (trained, "2 runs kept no model" in outcome.err.partition("jobs")[0]) == (1 + 2, True)
     pd.testing.assert_series_equal(values("shift-0.5"), before)
 
 

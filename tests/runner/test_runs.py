@@ -15,7 +15,7 @@ from support import real_data, run_bench, write_plugin
 from benchmark._data import DataOptions, load
 from benchmark._engine.plan import Plan
 from benchmark._pipeline.parts import split
-from benchmark._pipeline.scoring import Scorer
+from benchmark._pipeline.recording import Scorer
 from benchmark._pipeline.training import Recipe, train_one
 from benchmark._plugins.loading import select_one
 from benchmark._protocol.protocol import Protocol

@@ -4,7 +4,7 @@ from runner_support import QUICK, stored
 from benchmark._data import DataOptions
 from benchmark._plugins.loading import select
 from benchmark._protocol.protocol import Protocol
-from benchmark._runner.grid import Assignment, Source
+from benchmark._runner.cells import Cell, Source
 from benchmark._runner.tuning import candidates
 
 
@@ -31,7 +31,7 @@ def test_tuning_chooses_on_each_seeds_own_training_rows_and_retrains(tmp_path, b
 def test_every_method_offers_eight_different_trials_starting_with_its_defaults():
     source = Source.read("wdbc", DataOptions(), Protocol())
     for entry in select(["all"])[0]:
-        points = candidates(Assignment(entry, source, Protocol(), [], {}), 8)
+        points = candidates(Cell(entry, source, {}, {}), 8)
         assert len({str(point) for point in points}) == 8, entry.name
         assert entry.config(None, points[0]) == entry.config()
 

@@ -14,12 +14,9 @@ from benchmark._engine.batches import Batches
 from benchmark._engine.failures import Outdated, Untraceable, first_line, is_fatal
 from benchmark._engine.fast.recording import Recorded
 from benchmark._engine.fast.replay import Replay
-from benchmark._engine.fast.stack import Stack, check_alike
+from benchmark._engine.fast.stack import Stack
 from benchmark._engine.optimiser import Fused
 from benchmark._engine.plan import Plan, worth_compiling
-from benchmark._engine.state import places
-from benchmark._engine.state.isolation import python_state
-from benchmark._engine.state.snapshot import Snapshot
 from benchmark._engine.step import Step, StepResult
 
 log = logging.getLogger("benchmark")
@@ -33,7 +30,9 @@ _BETWEEN_CHECKS = (20, 2000)  # Batches. The gap grows with those done so far.
 class FastPath:
     """Raises `Untraceable`, before a step is taken, once the method's code would do anything else."""
 
-    def __init__(self, models: Sequence[NeuralMethod], batches: Batches, plan: Plan) -> None:
+    def __init__(self, models: Sequence[NeuralMethod], batches: Batches, plan: Plan, alike: bool) -> None:
+        """`alike` says that the class, config and shapes decide the models, so that traces can be shared."""
+        self.alike = alike
         self.stack, self._batches = Stack(models), batches
         self.plan = dataclasses.replace(plan, path="graph" if plan.path == "graph" else "traced")
         self._epoch = batches.scalar(0)
@@ -45,14 +44,14 @@ class FastPath:
         self._steps, self._epochs, self._optimiser = steps, epochs, optimiser
         self._replays: dict[tuple[Steps, int], Replay] = {}
         self._runners: dict[tuple[Steps, int], Runner] = {}
-        self._watched: list[Snapshot] = []
+        self._traced: list[bool] = []
         self._done = self._checked = 0  # Batches.
 
-    def begin_epoch(self, epoch: int, batches: Sequence[Tensor], can_restart: bool) -> None:
+    def begin_epoch(self, epoch: int, batches: Sequence[Tensor]) -> None:
         """Call once the hooks have run and the mode is set, so that a trace sees what a step would."""
         self._epoch.fill_(epoch)
-        if not self._watched:
-            self._trace(batches, can_restart)
+        if not self._traced:
+            self._trace(batches)
         self.settle()
         soonest, latest = _BETWEEN_CHECKS
         gap = soonest if epoch == self._epochs else min(max(soonest, 2 * self._checked), latest)
@@ -66,11 +65,9 @@ class FastPath:
 
     def settle(self) -> None:
         """Call after any of the method's code has run untraced."""
-        if self.stack.is_linked() and not self._changed():
-            return
         self.stack.link()
-        if name := self._changed():
-            raise Untraceable(f"{name} changes during training")
+        if self._traced and self._switches() != self._traced:
+            raise Untraceable("it freezes a parameter, or switches a layer's mode, within a stage")
 
     def recorded(
         self, work: Callable[[], Tensor | None], state: Sequence[Tensor]
@@ -80,31 +77,26 @@ class FastPath:
             return work
         return Recorded(work, state, self._batches.device, self._refuse_graph)
 
-    def _changed(self) -> str | None:
-        return next(filter(None, map(Snapshot.changed, self._watched)), None)
+    def _switches(self) -> list[bool]:
+        """What a trace takes as fixed, in the first model: every seed runs the same code."""
+        model = self.stack.models[0]
+        return [*(x.requires_grad for x in model.parameters()), *(x.training for x in model.modules())]
 
-    def _trace(self, batches: Sequence[Tensor], can_restart: bool) -> None:
+    def _trace(self, batches: Sequence[Tensor]) -> None:
         self.stack.link()
-        watched = [
-            python_state(model, steps=tuple(steps[index].function for steps in self._steps))
-            for index, model in enumerate(self.stack.models)
-        ]
-        if len(watched) > 1:
-            check_alike([state.describe() for state in watched])
-        if not can_restart and watched[0].owners(places.OneWay):  # Tracing would use up its next item.
-            raise Untraceable("it holds an iterator or a cache")
         counts = Counter(rows.shape[-1] for rows in batches)
         examples = {rows.shape[-1]: rows for rows in batches}
         for steps in self._steps:
             for size, rows in examples.items():
-                self._replays[steps, size] = Replay(steps, self.stack, self._batches.take(rows, self._epoch))
+                inputs = self._batches.take(rows, self._epoch)
+                self._replays[steps, size] = Replay(steps, self.stack, inputs, self.alike)
         for (steps, size), replay in self._replays.items():
             if self._compiling and worth_compiling(
                 self.plan, counts[size] * self._epochs, replay.trace.elements
             ):
                 self._compile(replay, examples[size])
             self._runners[steps, size] = self._runner(replay, examples[size])
-        self._watched = watched
+        self._traced = self._switches()
 
     def _compile(self, replay: Replay, rows: Tensor) -> None:
         try:
@@ -152,7 +144,7 @@ class FastPath:
         return replayed
 
     def _compare(self, rows: Tensor) -> None:
-        """Catches what no snapshot sees, such as a file or an environment variable that the loss reads."""
+        """Catches a loss that has come to depend on something outside the model's tensors."""
         for steps in self._steps:
             try:
                 self._replays[steps, rows.shape[-1]].verify(self._batches.take(rows, self._epoch), False)

@@ -29,11 +29,11 @@ _proven: weakref.WeakSet[Trace] = weakref.WeakSet()  # Their gradients were comp
 class Replay:
     """One step at one batch size, for every seed of a stack at once."""
 
-    def __init__(self, steps: Sequence[Step], stack: Stack, inputs: Inputs) -> None:
+    def __init__(self, steps: Sequence[Step], stack: Stack, inputs: Inputs, shared: bool) -> None:
         """`steps` has the step of each of the stack's models, and `inputs` is a batch of the stack."""
         self._steps, self._stack = steps, stack
         self._device = inputs.labels.device
-        self.trace = trace(steps[0], inputs.of_seed(0), len(steps))
+        self.trace = trace(steps[0], inputs.of_seed(0), len(steps), shared)
         if tied := next((name for name in self.trace.updated if name in stack.tied), None):
             raise Untraceable(f"a step changes {tied}, which shares memory with another tensor")
         self._graph: Callable[..., Sequence[Tensor]] = with_narrow_products_turned(self.trace.graph).forward

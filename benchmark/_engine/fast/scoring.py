@@ -13,7 +13,6 @@ from benchmark._engine.failures import Untraceable
 from benchmark._engine.fast.path import FastPath
 from benchmark._engine.fast.replay import Replay
 from benchmark._engine.selection import Judge, totals
-from benchmark._engine.state.isolation import untouched
 from benchmark._engine.step import Step
 from benchmark._engine.tensors import stacked
 
@@ -30,15 +29,18 @@ def stack_scorer(
         return None
     by_rule: list[list[tuple[Any, Inputs]]] = []
     for rule, first in judges[0].items():
-        with untouched(models[0]):
-            first(models[0], device)  # So that a malformed output is named.
-        steps = [Step(m, functools.partial(_score, m, first.break_ties), scores=True) for m in models]
+        first(models[0], device, check=True)
+        steps = [
+            Step(m, functools.partial(_score, m, first.break_ties), position=(rule,), scores=True)
+            for m in models
+        ]
         chunks = [
             _joined(parts) for parts in zip(*(each[rule].chunks(device) for each in judges), strict=True)
         ]
         try:
             replays = {
-                size: Replay(steps, fast.stack, x) for size, x in {x.rows.shape: x for x in chunks}.items()
+                size: Replay(steps, fast.stack, x, shared=False)
+                for size, x in {x.rows.shape: x for x in chunks}.items()
             }
         except Untraceable:
             return None

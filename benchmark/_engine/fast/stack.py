@@ -5,14 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import byte_bounds
 from torch import Tensor, nn
 
 from benchmark._api.torch_internals import storage_id
 from benchmark._engine.failures import Untraceable
-from benchmark._engine.state import places
-from benchmark._engine.state.isolation import python_state
-from benchmark._engine.state.snapshot import difference
 from benchmark._engine.tensors import slots_of, stacked, tensors_of
 
 
@@ -22,7 +18,7 @@ class Stack:
     def __init__(self, models: Sequence[nn.Module]) -> None:
         self.models = models
         self._own = [tensors_of(model) for model in models]
-        self.tied = _sharing_memory(models, self._own)
+        self.tied = _sharing_memory(self._own)
         if len(models) > 1:
             if self.tied:
                 raise Untraceable(f"{self.tied[0]} shares memory with another tensor", only_stacking=True)
@@ -32,21 +28,17 @@ class Stack:
         for index, own in enumerate(self._own):
             for name, tensor in own.items():
                 tensor.data = self.part(self.tensors[name], index)
-        self._flat = [tensor for own in self._own for tensor in own.values()]
-        self._addresses = list(map(Tensor.data_ptr, self._flat))
 
     def part(self, tensor: Tensor, index: int) -> Tensor:
         return tensor if len(self.models) == 1 else tensor[index]
-
-    def is_linked(self) -> bool:
-        """False once any `.data` has been assigned."""
-        return list(map(Tensor.data_ptr, self._flat)) == self._addresses
 
     def link(self) -> None:
         """Take in the value of any tensor that a hook has assigned anew, and point the models here again."""
         for index, (model, own) in enumerate(zip(self.models, self._own, strict=True)):
             now = tensors_of(model)
-            if name := difference(*({k: (x.shape, x.dtype) for k, x in each.items()} for each in (own, now))):
+            if name := _difference(
+                *({k: (x.shape, x.dtype) for k, x in each.items()} for each in (own, now))
+            ):
                 raise Untraceable(f"a hook adds, removes or reshapes {name}")
             parts = {name: self.part(tensor, index) for name, tensor in self.tensors.items()}
             moved = [name for name, x in now.items() if x is not own[name] or not x.is_set_to(parts[name])]
@@ -54,7 +46,7 @@ class Stack:
                 continue
             # A copy would not follow the tensor that it was made to share memory with.
             holders = Counter(map(storage_id, [*self.tensors.values(), *(now[name] for name in moved)]))
-            tied = {*self.tied, *_sharing_memory([model], [now])}
+            tied = {*self.tied, *_sharing_memory([now])}
             for name in moved:
                 if name in tied or (
                     holders[storage_id(now[name])] > 1 and not now[name].is_set_to(parts[name])
@@ -72,21 +64,22 @@ class Stack:
 
 def check_alike(descriptions: Sequence[dict[str, Any]]) -> None:
     for other in descriptions[1:]:
-        if name := difference(descriptions[0], other):
+        if name := _difference(descriptions[0], other):
             raise Untraceable(f"its seeds differ in {name}", only_stacking=True)
 
 
-def _sharing_memory(models: Sequence[nn.Module], own: Sequence[dict[str, Tensor]]) -> list[str]:
-    """The models' tensors whose memory is also another's, or that of an array within reach of their code."""
+def _difference(these: dict[str, Any], those: dict[str, Any]) -> str | None:
+    return next((name for name in these | those if these.get(name) != those.get(name)), None)
+
+
+def _sharing_memory(own: Sequence[dict[str, Tensor]]) -> list[str]:
+    """The models' tensors whose memory is also another's."""
     spans = [(name, _span(x)) for each in own for name, x in each.items() if x.numel()]
-    outside = [x for model in models for x in python_state(model).owners(places.Values, places.Array)]
-    starts, ends = np.array([span for _, span in spans] + list(map(_span, outside)), np.uint64).T
+    starts, ends = np.array([span for _, span in spans], np.uint64).T
     return [name for name, (start, end) in spans if np.count_nonzero((start < ends) & (starts < end)) > 1]
 
 
-def _span(array: Tensor | np.ndarray) -> tuple[int, int]:
+def _span(tensor: Tensor) -> tuple[int, int]:
     """The addresses of its first byte, and of the byte after its last."""
-    if isinstance(array, np.ndarray):
-        return byte_bounds(array)
-    last = sum((size - 1) * stride for size, stride in zip(array.shape, array.stride(), strict=True))
-    return array.data_ptr(), array.data_ptr() + (last + 1) * array.element_size()
+    last = sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True))
+    return tensor.data_ptr(), tensor.data_ptr() + (last + 1) * tensor.element_size()

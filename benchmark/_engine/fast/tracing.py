@@ -23,8 +23,6 @@ from benchmark._engine.batches import Inputs
 from benchmark._engine.failures import Untraceable, first_line, is_fatal
 from benchmark._engine.fast.draws import extract_draws
 from benchmark._engine.fast.rewriting import simplify, use_onednn
-from benchmark._engine.state.isolation import python_state
-from benchmark._engine.state.snapshot import CannotUndo
 from benchmark._engine.step import Step
 from benchmark._engine.tensors import stacked, swapped, tensors_of
 
@@ -46,37 +44,33 @@ class Trace:
 _recent: deque[tuple[list[Any], Trace]] = deque(maxlen=16)
 
 
-def trace(step: Step, inputs: Inputs, seeds: int) -> Trace:
-    """Trace `step` on one seed's `inputs`, for a stack of `seeds`. The model is left as it was."""
+def trace(step: Step, inputs: Inputs, seeds: int, shared: bool) -> Trace:
+    """Trace `step` on one seed's `inputs`, for a stack of `seeds`. A `shared` one serves later seeds."""
     own = tensors_of(step.model)
     if hooked := next((name for name, x in own.items() if torch_internals.has_gradient_hook(x)), None):
         raise Untraceable(f"{hooked} has a gradient hook")
-    before, generators = python_state(step.model, step=step.function), _generators()
+    generators, modules = _generators(), list(step.model.modules())
     identity = [
-        (list(step.trained), step.epochs, step.clip_norm, step.bfloat16, step.scores, seeds),
-        (getattr(step.function, "__code__", type(step.function)), [type(m) for m in step.model.modules()]),
-        [(x.shape, x.stride(), x.dtype, x.device) for x in (*inputs.views, *own.values())],
-        before.describe(),
+        (list(step.trained), step.epochs, step.clip_norm, step.bfloat16, step.position, seeds),
+        (step.model.config, step.model.shape, [(type(module), module.training) for module in modules]),
+        [(x.shape, x.stride(), x.dtype, x.device, x.requires_grad) for x in (*inputs.views, *own.values())],
     ]
-    if reused := next((known for other, known in _recent if other == identity), None):
+    if reused := next((known for other, known in _recent if shared and other == identity), None):
         return reused
     try:
         with _quietly():
             result = _trace(step, inputs, seeds)
-        if changed := before.changed():
-            raise Untraceable(f"a step changes {changed}")
         if generators != _generators():
             raise Untraceable("a step uses the global random generator of Python or NumPy")
     except Exception as error:
-        with contextlib.suppress(CannotUndo):  # The model is then built anew.
-            before.restore()
         if isinstance(error, Untraceable) or is_fatal(error):
             raise
         reads = "DataDependent" in type(error).__name__ or "Dynamic" in type(error).__name__
         raise Untraceable(
             "its Python code depends on a tensor's value" if reads else first_line(error)
         ) from error
-    _recent.append((identity, result))
+    if shared:
+        _recent.append((identity, result))
     return result
 
 
