@@ -5,7 +5,6 @@ they were read from the same place or had the same content. Its older contents a
 same content under two names is one dataset too, and keeps the first name.
 """
 
-import logging
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -16,8 +15,6 @@ from benchmark import _data
 from benchmark._analysis.runs import Run
 from benchmark._errors import BenchError
 from benchmark._store.record import DatasetInfo
-
-log = logging.getLogger("benchmark")
 
 _UNPLACED = ""  # Not every run says where its data was.
 
@@ -116,7 +113,7 @@ def holding(file: DataFile, runs: Iterable[Run]) -> str | None:
 
 
 def once_at(text: str, file: DataFile | None, runs: Sequence[Run]) -> str | None:
-    """The dataset that was read from the path `text`, which has changed since or is gone."""
+    """The dataset that was read from the path `text`, which is gone. A file that has changed is refused."""
     if file is None:
         path = PurePath(text)
         datasets = [(run.record.dataset, run.stored_name) for run in runs if not run.shipped]
@@ -128,8 +125,10 @@ def once_at(text: str, file: DataFile | None, runs: Sequence[Run]) -> str | None
         return found.pop() if found else None
     for run in sorted(runs, key=lambda run: run.record.created, reverse=True):
         if run.record.dataset.location == file.location:
-            log.warning("warning: %s has changed since its runs were made", text)
-            return run.record.dataset.name
+            raise BenchError(
+                f"{text} has changed since its runs were made, or is read differently: run it again, or write "
+                f"{run.record.dataset.name} for those runs"
+            )
     if namesakes := sorted({run.record.dataset.name for run in runs if run.stored_name == file.name}):
         raise BenchError(
             f"no stored run is on what {text} holds now: run it, or write {' or '.join(namesakes)} "

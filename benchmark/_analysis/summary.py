@@ -99,21 +99,23 @@ def _ranks(own: Results, labels: Labels, seeds: set[int], measurer: Measurer) ->
             hidden = tuned_rows.hidden(theirs, rivals, columns, "best")
             others = [rival for rival in rivals if rival not in hidden and rival != row]
             standings = Standings(both, [row, *others], columns, _RULE, seeds=seeds)
-            lines += _rank_lines(standings, row, others, columns)
+            shipped_on = {label: [r for r in others if theirs.cell(r, label).runs] for label in columns}
+            lines += _rank_lines(standings, row, shipped_on)
     return "\n".join([*lines, *left_out])
 
 
-def _rank_lines(
-    standings: Standings, row: Row, rivals: Sequence[Row], labels: Sequence[str]
-) -> Iterator[str]:
+def _rank_lines(standings: Standings, row: Row, rivals: Mapping[str, Sequence[Row]]) -> Iterator[str]:
+    """`rivals` are by dataset."""
+
     def placed(on: Sequence[str]) -> str:
-        scores = [[standings.score(each, label) for label in on] for each in (row, *rivals)]
+        everywhere = [rival for rival in rivals[on[0]] if all(rival in rivals[label] for label in on)]
+        scores = [[standings.score(each, label) for label in on] for each in (row, *everywhere)]
         competing = [line for line in scores if all(score.competes for score in line)]
         means = [(line[0], mean([score.mean or 0 for score in line])) for line in competing]
         return _placed(means[0][1], means[1:]) if means[1:] else ""
 
     ranked = []
-    for label in labels:
+    for label in rivals:
         score = standings.score(row, label)
         if score.competes and (words := placed([label])):
             ranked.append(label)

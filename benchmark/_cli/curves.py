@@ -22,8 +22,9 @@ _FORMATS = (".pdf", ".png")
 def curves(results: Path, out: Path | None, logarithmic: bool, **narrowing: Any) -> None:
     """Plot each loss term, and the accuracy, against the epoch."""
     from benchmark._analysis.loading import load
+    from benchmark._report.authors import CURVES
     from benchmark._report.figures.learning import learning_curves
-    from benchmark._report.output_folder import CURVES, OutputFolder
+    from benchmark._report.output_folder import OutputFolder
     from benchmark._report.render.images import rendered
 
     out = out or results / "report"
@@ -35,5 +36,5 @@ def curves(results: Path, out: Path | None, logarithmic: bool, **narrowing: Any)
         raise BenchError(f"--out {out}: give a .pdf file, a .png file or a folder")
     image = rendered(learning_curves(load(results, filters=filters_of(**narrowing)), logarithmic))
     files = {path.name: image.pdf if path.suffix.lower() == ".pdf" else image.png for path in paths}
-    OutputFolder(paths[0].parent, f"{CURVES} {paths[0].stem}").write(files)
+    OutputFolder(paths[0].parent, CURVES + paths[0].stem).write(files)
     click.echo(f"Wrote {' and '.join(map(str, paths))}", err=True)

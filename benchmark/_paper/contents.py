@@ -9,8 +9,9 @@ from benchmark._paper.coverage import PaperScope
 from benchmark._paper.figures import routing, single_views
 from benchmark._paper.tables import beside_published, lead, setup
 from benchmark._report import ReportOptions, default, writer
+from benchmark._report.authors import REPORT
 from benchmark._report.document import Output, Section, Table
-from benchmark._report.output_folder import REPORT, WHOLE, OutputFolder
+from benchmark._report.output_folder import WHOLE, OutputFolder
 from benchmark._report.scope import Scope
 from benchmark._report.tables.swept import every_sweep
 

@@ -1,8 +1,9 @@
 """Which of the stored rows and datasets each of the paper's tables and figures shows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from benchmark._analysis.loading import Loaded
 from benchmark._analysis.numbers import listed
@@ -20,6 +21,42 @@ class PaperScope(Scope):
     ) -> None:
         self.items, self.named_items = items, named_items
         super().__init__(loaded, replace(options, settings="released"), paper.LINEUP)
+
+    def plain(self, method: str, datasets: Sequence[str] | None = None, tuned: bool = False) -> Row | None:
+        """The method with its default settings: at full length if it was so run, or else shortened."""
+        rows = self.family(method, [{}], datasets, tuned)
+        return rows[0] if rows else None
+
+    def family(
+        self,
+        method: str,
+        variants: Sequence[Mapping[str, Any]],
+        datasets: Sequence[str] | None = None,
+        tuned: bool = False,
+    ) -> list[Row]:
+        """A row for each variant, all of one length and protocol. Empty unless there is a comparison."""
+        names = self.datasets if datasets is None else datasets
+        bases = {
+            Row.of(method, {k: v for k, v in row.settings if k == "epochs"}, row.protocol)
+            for row in self.results.rows
+            if row.method == method
+            and self.has_usual_split(row)
+            and not row.protocol.calibrated
+            and bool(row.protocol.trials) == tuned
+        }
+
+        def is_comparison(base: Row) -> bool:
+            rows = [base.with_settings(settings) for settings in variants]
+            configs = [
+                {self.cell(row, name).runs[0] for row in rows if self.has(row, name)} for name in names
+            ]
+            return any(len(found) >= min(2, len(variants)) for found in configs)
+
+        usable = [base for base in bases if self.loaded.filters.admits(base) and is_comparison(base)]
+        if not usable:
+            return []
+        best = max(usable, key=lambda base: self.merit(base, names))
+        return [best.with_settings(settings) for settings in variants]
 
     @cached_property
     def ablation_rows(self) -> list[Row]:

@@ -65,7 +65,9 @@ def compare(
     for members in _units(shown[0]):
         if len(members) > 1:
             titles = listed(scope.dataset_title(datasets[i]) for i in members)
-            notes.append(f"{titles} hold the same samples, so the tests count their mean as one dataset.")
+            notes.append(
+                f"{titles} hold the same samples, so tests and diagrams take their mean for one dataset."
+            )
     if lacking := [scope.dataset_title(label) for label in labels if label not in datasets]:
         notes.append(f"Left out, as some method lacks a current result for a seed there: {listed(lacking)}.")
     with_values = [row for row in candidates if any(s.mean is not None for s in scores[row].values())]

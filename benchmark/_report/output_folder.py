@@ -8,27 +8,26 @@ import hashlib
 import json
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from benchmark._analysis.numbers import listed
 from benchmark._errors import BenchError
 from benchmark._files import atomic, write_json
+from benchmark._report.authors import REPORT, SPEC, recognised
 
 log = logging.getLogger("benchmark")
 
-REPORT, CURVES = "report", "curves"
 WHOLE = "whole"  # The item that stands for a report that names none.
 
 _INDEX = ".bench-report.json"
-_SPEC = "spec "
 
 
 class OutputFolder:
     def __init__(self, path: Path, author: str | Path) -> None:
-        """`author` is REPORT, CURVES followed by the figure's name, or the path of a spec."""
+        """`author` is one of `authors`, or the path of a spec."""
         self.path = path
-        self._author = author if isinstance(author, str) else _SPEC + os.path.relpath(author, path.resolve())
+        self._author = author if isinstance(author, str) else SPEC + os.path.relpath(author, path.resolve())
         self._files: dict[str, tuple[str, list[str]]]  # Name -> its author, and the hashes that it may have.
         self.items: list[str]  # Those of the default report that the folder holds.
         try:
@@ -36,7 +35,7 @@ class OutputFolder:
             self._files = {name: (str(by), list(hashes)) for name, (by, hashes) in index["files"].items()}
             self.items = list(map(str, index["items"]))
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
-            self._files = {file.name: (by, [_hash(file.read_bytes())]) for file, by in _recognised(path)}
+            self._files = {file.name: (by, [_hash(file.read_bytes())]) for file, by in recognised(path)}
             self.items = [WHOLE] if "index.html" in self._files else []
         present = {file.name for file in path.glob("*") if file.is_file()}
         self._files = {name: entry for name, entry in self._files.items() if name in present}
@@ -85,8 +84,8 @@ class OutputFolder:
 
     def _is_mine(self, author: str) -> bool:
         """A spec also takes over from one that has been renamed or removed."""
-        if author.startswith(_SPEC) and self._author.startswith(_SPEC):
-            return author == self._author or not (self.path / author.removeprefix(_SPEC)).is_file()
+        if author.startswith(SPEC) and self._author.startswith(SPEC):
+            return author == self._author or not (self.path / author.removeprefix(SPEC)).is_file()
         return author == self._author
 
     def _hashes_on_disk(self, name: str) -> list[str]:
@@ -105,36 +104,3 @@ class OutputFolder:
 def _hash(content: bytes) -> str:
     """Git may change line endings."""
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:16]
-
-
-def _recognised(folder: Path) -> Iterator[tuple[Path, str]]:
-    """In a folder without an index: the files that are unmistakably ours, each with its author."""
-
-    def has(name: str, mark: bytes) -> bool:
-        return (folder / name).is_file() and mark in (folder / name).read_bytes()
-
-    documents = {
-        "index.html": has("index.html", b"<title>tmur-bench results</title>"),
-        "report.md": has("index.html", b"<title>tmur-bench results</title>")
-        and has("report.md", b"# Results\n"),
-        "report.tex": has("report.tex", b"% Floats stay where they are, in order, under their headings."),
-    }
-    yield from ((folder / name, REPORT) for name, is_ours in documents.items() if is_ours)
-    of_spec = [name for name in ("protocol.tex", "bench.bib") if has(name, b"% Written by bench report")]
-    yield from ((folder / name, _SPEC) for name in of_spec)
-    for stem in {file.stem for file in folder.glob("*") if file.suffix in (".md", ".png")}:
-        if has(f"{stem}.md", b"\n|:-") and has(f"{stem}.csv", b",notes\n"):
-            names = [f"{stem}.md", f"{stem}.csv"]
-        elif has(f"{stem}.png", b"PNG") and has(f"{stem}.pdf", b"Matplotlib"):
-            names = [] if has(f"{stem}.pdf", b"/CreationDate") else [f"{stem}.png", f"{stem}.pdf"]
-        else:
-            continue
-        has_float = has(f"{stem}.tex", b"% Needs \\usepackage{")
-        if names and has_float:
-            names.append(f"{stem}.tex")
-        if of_spec and has_float and not has("report.tex", f"{{{stem}.tex}}".encode()):
-            yield from ((folder / name, _SPEC) for name in names)
-        elif stem == CURVES:
-            yield from ((folder / name, f"{CURVES} {stem}") for name in names)
-        elif documents["index.html"]:
-            yield from ((folder / name, REPORT) for name in names)

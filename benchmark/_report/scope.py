@@ -183,7 +183,7 @@ class Scope:
         rows = self.rows
         if self.settings == "all" and any(run.shipped for run in self.results.runs):
             rows = self.rows_under("", "best")
-        best = {row.method: row for row in sorted(rows, key=lambda row: self._merit(row, self.datasets))}
+        best = {row.method: row for row in sorted(rows, key=lambda row: self.merit(row, self.datasets))}
         return self.ordered([*best.values(), *(row for row in rows if row.tags and self.is_named(row))])
 
     def row_for(self, name: str | None) -> Row | None:
@@ -191,56 +191,23 @@ class Scope:
         found = [row for row in self.principal_rows if name in (row.name, row.method)]
         return min(found, key=lambda row: row.name != name, default=None)
 
-    def plain(self, method: str, datasets: Sequence[str] | None = None, tuned: bool = False) -> Row | None:
-        """The method with its default settings: at full length if it was so run, or else shortened."""
-        rows = self.family(method, [{}], datasets, tuned)
-        return rows[0] if rows else None
-
-    def family(
-        self,
-        method: str,
-        variants: Sequence[Mapping[str, Any]],
-        datasets: Sequence[str] | None = None,
-        tuned: bool = False,
-    ) -> list[Row]:
-        """A row for each variant, all of one length and protocol. Empty unless there is a comparison."""
-        names = self.datasets if datasets is None else datasets
-        bases = {
-            Row.of(method, {k: v for k, v in row.settings if k == "epochs"}, row.protocol)
-            for row in self.results.rows
-            if row.method == method
-            and _splitting(row) == self._usual_splitting
-            and not row.protocol.calibrated
-            and bool(row.protocol.trials) == tuned
-        }
-
-        def is_comparison(base: Row) -> bool:
-            rows = [base.with_settings(settings) for settings in variants]
-            configs = [
-                {self.cell(row, name).runs[0] for row in rows if self.has(row, name)} for name in names
-            ]
-            return any(len(found) >= min(2, len(variants)) for found in configs)
-
-        usable = [base for base in bases if self.loaded.filters.admits(base) and is_comparison(base)]
-        if not usable:
-            return []
-        best = max(usable, key=lambda base: self._merit(base, names))
-        return [best.with_settings(settings) for settings in variants]
-
     def is_shortened(self, row: Row) -> bool:
         return any(run.record.shortened for name in self.datasets for run in self.cell(row, name).runs[:1])
 
-    def _merit(self, row: Row, datasets: Sequence[str]) -> tuple[Any, ...]:
+    def merit(self, row: Row, datasets: Sequence[str]) -> tuple[Any, ...]:
         """Prefers the usual split, default settings, full length, the standard protocol and more datasets."""
         epochs = dict(row.settings).get("epochs", 0)
         plainness = (
-            _splitting(row) == self._usual_splitting,
+            self.has_usual_split(row),
             not row.changes,
             not self.is_shortened(row),
             not epochs,
             -len(protocol_tags(row.protocol)),
         )
         return *plainness, len(self.present([row], datasets)), epochs, row.name
+
+    def has_usual_split(self, row: Row) -> bool:
+        return _splitting(row) == self._usual_splitting
 
     @cached_property
     def _usual_splitting(self) -> tuple[str, int]:

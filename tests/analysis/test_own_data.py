@@ -58,7 +58,9 @@ def test_an_edited_file_is_a_newer_version_and_its_path_means_what_it_holds_now(
     write("data.csv", 0)
     assert scores("--datasets", "data.csv") == [("data", 60)]
     write("data.csv", 2)
-    assert "has changed since" in bench("export", "--results", runs.root, "--datasets", "data.csv").err
+    refused = bench("export", "--results", runs.root, "--datasets", "data.csv")
+    assert (refused.code, "has changed since" in refused.err) == (2, True)
+    assert scores("--datasets", "data") == [("data", 70)]
 
 
 def test_a_copy_is_the_same_dataset_until_it_is_edited(run_on, scores):

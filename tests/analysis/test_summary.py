@@ -79,6 +79,12 @@ def test_a_row_that_crashed_on_a_seed_has_no_rank_and_a_rival_needs_every_seed(r
     ]
 
 
+def test_the_commands_own_runs_are_no_shipped_rivals_on_a_users_data(runs, shipped_from):
+    shipped_from(lambda source: source.add("svm", accuracy=[50]))
+    asked = [*runs.add("mine", accuracy=[60]), *runs.add("mine", "own", [60]), *runs.add("svm", "own", [70])]
+    assert "mine on own: no shipped run has its test rows and seeds" in rank_lines(runs, asked)
+
+
 def test_a_rival_counts_once_by_its_tuned_row(runs, shipped_from):
     shipped_from(lambda source: (source.add(accuracy=[40]), source.add(accuracy=[90], protocol=TUNED)))
     assert rank_lines(runs, runs.add("mine", accuracy=[60])) == [

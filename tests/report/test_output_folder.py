@@ -1,5 +1,7 @@
 """A command replaces only what we wrote, and leaves none of its own files stale."""
 
+import shutil
+
 import numpy as np
 import pytest
 
@@ -68,6 +70,16 @@ def test_what_a_report_no_longer_gives_is_removed(runs, report, written):
     assert len(list(folder.glob("scenario-*"))) == 6
     report("accuracy", "--scenarios", "clean")
     assert list(folder.glob("scenario-*")) == []
+
+
+def test_a_users_copies_of_our_files_stay(runs, report, written):
+    runs.add("mine", scenario="missing-0.3"), runs.add("mine")
+    report("accuracy", "scenarios", "--latex")
+    folder = written()
+    originals = [*folder.glob("accuracy.*"), *folder.glob("*-curves.*")]
+    copies = [shutil.copy(path, folder / f"old-{path.name}") for path in originals]
+    report("accuracy", "--scenarios", "clean")
+    assert [path.exists() for path in copies] == [True] * 6
 
 
 def test_a_spec_removes_its_dropped_items_and_leaves_the_reports_alone(runs, report, spec, written):

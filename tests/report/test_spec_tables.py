@@ -225,6 +225,30 @@ def test_a_very_wide_table_fits_the_page(runs, spec):
     assert typeset(runs.root / "report", ["wide"]).count("85.00") == 15
 
 
+def test_each_gives_an_item_for_every_stored_name_that_fits(stored, runs, spec):
+    for scenario, dataset in (("missing-0.3", "pie"), ("missing-0.5", "scene"), ("label-noise-0.4", "pie")):
+        runs.add("tmc", dataset, [40], scenario=scenario)
+    spec(
+        """only_stored = true
+        [[table]]
+        name = "{scenario}-{metric}"
+        caption = "{metric} in {scenario}"
+        each = ["scenarios", "metric"]
+        scenarios = ["*", "!label-*"]
+        metric = ["accuracy", "unknown_*"]"""
+    )
+    assert sorted(path.stem for path in (runs.root / "report").glob("*.csv")) == [
+        *("missing-0p3-accuracy", "missing-0p5-accuracy")
+    ]
+    assert runs.text("missing-0p5-accuracy.md").startswith("# Accuracy (%) in missing-0.5")
+    assert runs.table("missing-0p5-accuracy")[0].keys() & {"pie", "scene"} == {"scene"}
+
+
+def test_a_stacked_table_has_a_block_for_each_dataset(stored, runs, spec):
+    spec(MAIN + "stack = true")
+    assert cells(runs)[::3] == [["scene", "RCML", "50.0", "45.0"], ["pie", "RCML", "70.0", "65.0"]]
+
+
 def test_python_gives_what_the_command_writes(stored, runs, spec, tmp_path):
     spec(MAIN)
     table = benchmark.make_table(tmp_path / "paper.toml", results=runs.root)

@@ -111,7 +111,10 @@ def _scores(topic: Topic, spec: TableSpec, rows: Sequence[Row]) -> dict[_Point, 
     }
     filled = [point for point, column in found.items() if any(s.mean is not None for (s,) in column.values())]
     if spec.only_stored:
-        if not filled and all(s.gap.word in _NOTHING_TO_SHOW for c in found.values() for (s,) in c.values()):
+        scores = [score for column in found.values() for (score,) in column.values()]
+        # That a run failed is told in the tables of accuracy, and makes no table of another metric.
+        told = [score for score in scores if score.cell.seeds or score.metric == "accuracy"]
+        if not filled and all(score.gap.word in _NOTHING_TO_SHOW for score in told):
             raise NothingStored
         if len(topic.metrics) > 1 and filled and not spec.stack:
             found = {point: found[point] for point in filled}
@@ -119,7 +122,7 @@ def _scores(topic: Topic, spec: TableSpec, rows: Sequence[Row]) -> dict[_Point, 
         for (score,) in column.values():
             topic.note_gap(score, point.datasets, point.scenarios)
 
-    averaged = filled if spec.only_stored else list(found)
+    averaged = filled if spec.only_stored and spec.mean != "only" else list(found)
     for point in dict.fromkeys(point._replace(datasets="") for point in averaged) if spec.mean else ():
         if len(members := [part for part in averaged if part[1:] == point[1:]]) > 1:
             found[point] = {row: [found[part][row][0] for part in members] for row in rows}

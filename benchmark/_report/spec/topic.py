@@ -125,6 +125,9 @@ class Topic:
     def hints(self) -> list[str]:
         order = {row: position for position, row in enumerate(self.rows)}
         gaps = sorted(self.gaps, key=lambda gap: order.get(gap.row, len(order)))
+        if not self.scope.for_paper:  # Nobody has asked for these cells, but rivals are wanted.
+            shipped = {run.record.method.name for run in self.results.runs if run.shipped}
+            gaps = [gap for gap in gaps if gap.row.method in shipped]
         found = filling.hints(self.scope, gaps, self.ledger.seeds or in_protocol_order(self._asked) or SEEDS)
         if self._finished and (shared := in_protocol_order(set.intersection(*self._finished))):
             found.append(f"To rank the rows on fewer seeds, give --seeds {','.join(map(str, shared))}")
