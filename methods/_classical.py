@@ -1,15 +1,19 @@
-"""What the scikit-learn references share: concatenated views, and cross-validation on the training rows."""
+"""What the methods without a network share: cross-validation, ridge regression and concatenated views."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 from scipy.special import log_softmax, softmax
 
 from benchmark import Config, Method, Prediction, TrainingRows, setting
 
 SEARCH_ROWS = 4000  # Cross-validation uses a stratified sample of larger training sets.
+BLOCK_ROWS = 4000  # The time of a ridge regression grows with the cube of its rows.
+PREDICTION_ROWS = 512
 
 Fold = tuple[np.ndarray, np.ndarray]  # The positions of the rows to fit, and of the rows to score.
 
@@ -60,6 +64,25 @@ def search_sample(rows: TrainingRows) -> TrainingRows:
     return rows if count <= SEARCH_ROWS else rows.hold_out(1 - SEARCH_ROWS / count)[0]
 
 
+def blocks(rows: TrainingRows) -> list[np.ndarray]:
+    """Positions of the fewest stratified blocks of about `BLOCK_ROWS` rows that hold every row between them.
+
+    Blocks overlap, so that each is full and has every class. A model that is fitted on each block and then
+    averaged takes time in proportion to the rows.
+    """
+    labels = rows.labels
+    if len(labels) <= BLOCK_ROWS:
+        return [np.arange(len(labels))]
+    count, rng = math.ceil(len(labels) / BLOCK_ROWS), np.random.default_rng(rows.seed)
+    found: list[list[np.ndarray]] = [[] for _ in range(count)]
+    for label in np.unique(labels):
+        members = rng.permutation(np.flatnonzero(labels == label))
+        share = math.ceil(len(members) * BLOCK_ROWS / len(labels))
+        for number, block in enumerate(found):
+            block.append(np.roll(members, -(number * len(members) // count))[:share])
+    return [np.sort(np.concatenate(block)) for block in found]
+
+
 def stratified_folds(rows: TrainingRows, count: int) -> list[Fold]:
     """Deal the rows, or their groups, to the folds class by class. A class may be smaller than `count`.
 
@@ -79,6 +102,18 @@ def stratified_folds(rows: TrainingRows, count: int) -> list[Fold]:
     return folds
 
 
+def squared_distances(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """[rows of x, rows of y]"""
+    return np.square(x).sum(1, keepdims=True) + np.square(y).sum(1) - 2 * (x @ y.T)
+
+
+def ridge(kernel: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:
+    """The dual coefficients, in the kernel's precision."""
+    penalised = kernel + penalty * np.eye(len(kernel), dtype=kernel.dtype)
+    factor = cho_factor(penalised.T, overwrite_a=True, check_finite=False)
+    return cho_solve(factor, targets.astype(kernel.dtype), check_finite=False)
+
+
 def widened(logits: np.ndarray, seen: np.ndarray, classes: int) -> np.ndarray:
     """`logits` for the classes `seen` in training -> [rows, classes], with −∞ for the rest."""
     full = np.full((len(logits), classes), -np.inf)
@@ -88,6 +123,13 @@ def widened(logits: np.ndarray, seen: np.ndarray, classes: int) -> np.ndarray:
 
 def log_loss(logits: np.ndarray, labels: np.ndarray) -> float:
     return float(-log_softmax(logits, axis=1)[np.arange(len(labels)), labels].mean())
+
+
+def fit_slope(scores: np.ndarray, labels: np.ndarray, bounds: tuple[float, float]) -> float:
+    """The factor on `scores` whose softmax has the least log-loss."""
+    from scipy.optimize import minimize_scalar
+
+    return float(minimize_scalar(lambda slope: log_loss(slope * scores, labels), bounds=bounds).x)
 
 
 def badness(logits: np.ndarray, labels: np.ndarray) -> tuple[int, float]:

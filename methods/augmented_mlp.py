@@ -23,7 +23,7 @@ class AugmentedMLP(Augmented, MLP):
     class Config(MLP.Config):
         scaling: Literal["minmax", "standard", "none"] = "minmax"  # The damage is sized for this.
 
-    search_space = {name: values for name, values in MLP.search_space.items() if name != "scaling"}
+    search_space = {"hidden": (256, 512), "epochs": (200, 600), "lr": (3e-4, 1e-3, 3e-3, 1e-2)}
 
     def forward(self, views: Views) -> Prediction:
         probabilities = super().forward(views).probabilities

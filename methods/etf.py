@@ -84,7 +84,7 @@ class ETF(NeuralMethod):
     per_dataset = {
         name: {"lr": lr, "trust_lr": trust_lr} for (lr, trust_lr), names in RATES.items() for name in names
     }
-    search_space = {"hidden": (0, 256), "lr": (1e-3, 1e-2), "trust_lr": (3e-4, 3e-3)}
+    search_space = {"hidden": (0, 256), "trust_lr": (3e-4, 3e-3), "lr": (1e-3, 3e-3)}
 
     def __init__(self, shape: DataShape, config: Config) -> None:
         super().__init__(shape, config)

@@ -98,7 +98,7 @@ class FUML(NeuralMethod):
         "leaves": {"layers": 2},
         **{name: {"layers": 1} for name in ("msrcv1", "webkb", "bbc", "caltech", "animal")},
     }
-    search_space = {"hidden": (0, 256), "lr": (2e-4, 5e-4, 1e-3, 3e-3)}
+    search_space = {"hidden": (0, 256), "lr": (3e-4, 1e-3, 3e-3, 1e-2)}
     min_views = 2
 
     def __init__(self, shape: DataShape, config: Config) -> None:

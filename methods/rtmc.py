@@ -79,7 +79,12 @@ class RTMC(NeuralMethod):
         kl_weight: float = setting(0.05, at_least=0)
         view_order: Literal["given", "rising"] = "given"  # "rising" fuses the widest view last.
 
-    search_space = {"view_order": ("given", "rising"), "lr": (3e-4, 1e-3, 3e-3, 1e-2)}
+    search_space = {
+        "decay_epochs": (20, 100),
+        "view_order": ("rising", "given"),
+        "epochs": (100, 300),
+        "lr": (3e-3, 3e-4, 1e-3),
+    }
 
     def __init__(self, shape: DataShape, config: Config) -> None:
         super().__init__(shape, config)

@@ -93,7 +93,7 @@ class SAEML(TMC):
         uncertainty_weight: float = setting(0.04, at_least=0)
 
     per_dataset = {"pie": {"hidden": 0}}
-    search_space = {"hidden": (0, 128), "lr": (1e-3, 3e-3, 8e-3, 2e-2)}
+    search_space = {"hidden": (0, 256), "lr": (1e-3, 3e-3, 8e-3, 2e-2)}
     min_views = 2
 
     def forward(self, views: Views) -> Prediction:

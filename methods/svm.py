@@ -13,13 +13,15 @@ import numpy as np
 
 from benchmark import TrainingRows, register, setting
 from benchmark.methods._classical import (
+    PREDICTION_ROWS,
     Classical,
     ClassicalConfig,
     badness,
     concatenated,
     fit_scaler,
-    log_loss,
+    fit_slope,
     search_sample,
+    squared_distances,
     stratified_folds,
     widened,
 )
@@ -28,17 +30,11 @@ C_VALUES = (1.0, 10.0, 100.0)
 GAMMA_VALUES = (0.25, 1.0, 4.0)
 SLOPE_RANGE = (0.1, 30.0)
 KERNEL_ROWS = 10_000  # Up to this many rows the kernel matrix is held in memory, which is much faster.
-PREDICTION_ROWS = 512
 
 
 def gamma_unit(features: np.ndarray) -> float:
     """One over the total variance: scikit-learn's gamma="scale" for centred features."""
     return 1 / (float(features.var(0).sum()) or 1.0)
-
-
-def squared_distances(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """[rows of x, rows of y]"""
-    return np.square(x).sum(1, keepdims=True) + np.square(y).sum(1) - 2 * (x @ y.T)
 
 
 def train(inputs: np.ndarray, labels: np.ndarray, **options: object) -> dict[str, np.ndarray]:
@@ -67,12 +63,6 @@ def worst_margins(kernel: np.ndarray, duels: Mapping[str, np.ndarray]) -> np.nda
     margins = parts[earlier, later - 1] + parts[later, earlier] + duels["intercepts"][:, None]
     parts[earlier, later - 1], parts[later, earlier] = margins, -margins
     return parts.min(1).T
-
-
-def fit_slope(scores: np.ndarray, labels: np.ndarray) -> float:
-    from scipy.optimize import minimize_scalar
-
-    return float(minimize_scalar(lambda slope: log_loss(slope * scores, labels), bounds=SLOPE_RANGE).x)
 
 
 @register(
@@ -134,7 +124,7 @@ class SVM(Classical):
                     )
         truth = np.concatenate([labels[scored] for _, scored in folds])
         best = min(scores, key=lambda choice: badness(np.vstack(scores[choice]), truth))
-        return *best, fit_slope(np.vstack(scores[best]), truth)
+        return *best, fit_slope(np.vstack(scores[best]), truth, SLOPE_RANGE)
 
     def logits(self, features: np.ndarray) -> np.ndarray:
         vectors, gamma = self.arrays["support_vectors"], self.arrays["gamma"].item()

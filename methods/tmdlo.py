@@ -56,7 +56,7 @@ class TMDLO(NeuralMethod):
         hidden: int = setting(0, at_least=0)
         depth: int = setting(1, at_least=1)
 
-    search_space = {"hidden": (0, 256), "lr": (3e-3, 1e-2), "consistency_weight": (0.01, 0.1, 1.0)}
+    search_space = {"hidden": (0, 256), "lr": (3e-3, 1e-2), "consistency_weight": (0.1, 1.0, 0.01)}
     min_views = 2
 
     def __init__(self, shape: DataShape, config: Config) -> None:

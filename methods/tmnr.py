@@ -77,6 +77,7 @@ class TMNR(TMC):
         warmup_epochs: int = setting(10, at_least=0)  # Without the consistency term.
 
     per_dataset = {"pie": {"batch_size": 64}, "caltech": {"gamma": 1e3}}
+    search_space = {"hidden": (0, 256), "epochs": (100, 300), "lr": (3e-3, 1e-2, 1e-3)}
     training_only = ("transition", "neighbours", "affinity")
 
     neighbours: Tensor  # int64 [views, training rows, k]

@@ -5,6 +5,7 @@ weights, which also calibrates it. Confidence is then discounted for rows far fr
 """
 
 import dataclasses
+import logging
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -28,12 +29,20 @@ from benchmark import (
     register,
     setting,
 )
-from benchmark.methods._classical import search_sample, stratified_folds
-from benchmark.methods._plus_encoding import Encoder
-from benchmark.methods._plus_kernels import RIDGES, Whitener, centred_targets, ridge, view_weights
+from benchmark.methods._classical import (
+    PREDICTION_ROWS,
+    SEARCH_ROWS,
+    ridge,
+    search_sample,
+    squared_distances,
+    stratified_folds,
+)
 from benchmark.methods._weights import load_weights, weights_of
-from benchmark.methods.svm import PREDICTION_ROWS, squared_distances
 from benchmark.methods.tmur import TMUR, balance_loss, fuse
+from benchmark.methods.tmur_plus.encoding import Encoder
+from benchmark.methods.tmur_plus.kernels import RIDGES, Whitener, centred_targets, view_weights
+
+log = logging.getLogger("benchmark")
 
 SPARSE_LENGTH = 8.0  # Of a sparse view's rows as a network sees them. Dense features have variance 1.
 LEAST_LOG_PROBABILITY = -12.0  # One confident mistake of the networks must not decide their weight.
@@ -197,6 +206,12 @@ class TMURPlus1(Method):
 
     def fit(self, rows: TrainingRows) -> None:
         classes, dtype = self.shape.classes, rows.views[0].dtype
+        if len(rows.labels) > SEARCH_ROWS:
+            log.warning(
+                "warning: the kernel experts of tmur-plus-1 see %d of %d training rows: tmur-plus uses all",
+                SEARCH_ROWS,
+                len(rows.labels),
+            )
         self.encoders = [Encoder.fit(view) for view in rows.views]
         rows = dataclasses.replace(rows, views=self.encoded(rows.views)[0])
         worth = view_weights(rows, classes, self.config.folds)

@@ -155,7 +155,7 @@ class TUNED(NeuralMethod):
         "pie": {"consensus": "dirichlet"},
         "scene": {"lr": 3e-3, "epochs": 600, "anneal_epochs": 100},
     }
-    search_space = {"hidden": (0, 256), "lr": (3e-4, 1e-3, 3e-3, 1e-2)}
+    search_space = {"hidden": (0, 256), "lr": (1e-3, 3e-3, 1e-2, 3e-4)}
     min_views = 2
     holds_training_rows = True
 

@@ -27,12 +27,7 @@ from benchmark.methods._weights import load_weights, weights_of
 from benchmark.methods.tmc import TMC
 
 QUERY_ROWS = 256  # Rows completed at once, to bound memory.
-PER_VIEW = (
-    "observed",
-    "normals",
-    "means",
-    "scales",
-)  # The fitted attributes that hold an array for each view.
+PER_VIEW = ("observed", "normals", "means", "scales")  # The attributes that hold an array for each view.
 
 
 class Gaussian(NamedTuple):
@@ -125,9 +120,7 @@ class UIMC(Method):
     network: Network
     observed: list[np.ndarray]  # For each view, [training rows, features]; 0 where it is absent.
     present: np.ndarray  # bool [training rows, views]
-    normals: list[
-        np.ndarray
-    ]  # For each view, the draws that every predicted row shares, so none affects another.
+    normals: list[np.ndarray]  # For each view, draws that all predicted rows share, so none affects another.
     means: list[np.ndarray]  # For each view, of the completed training rows.
     scales: list[np.ndarray]
 

@@ -15,7 +15,7 @@ from benchmark.methods import bcm, mamc, nlc, saeml, tef, tmur, tuned, uimc
 
 METHODS = ["tmur", "tmc", "etmc", "rcml", "tmdlo", "etf", "fuml", "tmcek", "tuned", "tef", "saeml", "rtmc"]
 METHODS += ["rcmcl", "nlc", "mamc", "bcm", "logreg", "svm", "mlp", "mean-mlp", "tmur-plus", "augmented-mlp"]
-METHODS += ["bml", "qmf", "tmnr", "uimc"]
+METHODS += ["bml", "qmf", "tmnr", "uimc", "tmur-plus-1", "kernel-ridge", "mmdynamics", "pdf"]
 
 
 def random_batch(kit, labels=(0, 0, 0, 1, 1, 3), dims=(4, 3, 2)):

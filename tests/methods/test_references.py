@@ -69,7 +69,7 @@ def test_svm_slope_recovers_the_slope_that_made_the_labels():
     rng = np.random.default_rng(0)
     scores = rng.normal(size=(5000, 3))
     labels = (2.5 * scores + rng.gumbel(size=scores.shape)).argmax(1)
-    assert svm.fit_slope(scores, labels) == pytest.approx(2.5, abs=0.15)
+    assert svm.fit_slope(scores, labels, svm.SLOPE_RANGE) == pytest.approx(2.5, abs=0.15)
 
 
 @classical

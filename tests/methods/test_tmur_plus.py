@@ -9,8 +9,8 @@ from scipy.stats import multivariate_normal
 from sklearn.kernel_ridge import KernelRidge
 
 from benchmark.methods._damage import damaged
-from benchmark.methods._plus_experts import OWN_RIDGE, SLOPE, Experts
-from benchmark.methods._plus_gaussians import Gaussian
+from benchmark.methods.tmur_plus.experts import OWN_RIDGE, SLOPE, Experts
+from benchmark.methods.tmur_plus.gaussians import Gaussian
 
 DIMS = (30, 20, 25)
 

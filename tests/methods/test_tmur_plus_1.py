@@ -12,8 +12,8 @@ from sklearn.preprocessing import normalize
 
 from benchmark import TrainingRows
 from benchmark.methods import tmur_plus_1
-from benchmark.methods._plus_encoding import Encoder
-from benchmark.methods._plus_kernels import Whitener, view_weights
+from benchmark.methods.tmur_plus.encoding import Encoder
+from benchmark.methods.tmur_plus.kernels import Whitener, view_weights
 from benchmark.methods.tmur_plus_1 import KernelExperts
 
 

@@ -4,7 +4,7 @@ An expert's ballot is a score for each class. Each view has ballots from itself 
 the other views, so the router can lean on a view or do without it. Signs tell it how damaged a view looks.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,11 +12,10 @@ import numpy as np
 from scipy.special import softmax
 
 from benchmark import TrainingRows
-from benchmark.methods._classical import search_sample
-from benchmark.methods._plus_encoding import Encoder, is_sparse
-from benchmark.methods._plus_gaussians import Gaussian, Reading
-from benchmark.methods._plus_kernels import RIDGES, Whitener, centred_targets, ridge, view_weights
-from benchmark.methods.svm import squared_distances
+from benchmark.methods._classical import ridge, squared_distances
+from benchmark.methods.tmur_plus.encoding import Encoder, is_sparse
+from benchmark.methods.tmur_plus.gaussians import Gaussian, Reading
+from benchmark.methods.tmur_plus.kernels import RIDGES, Whitener, centred_targets, view_weights
 
 OWN, OTHERS, JOINT, SIGNS = 4, 2, 5, 11  # Ballots: of a view, of its others, and of all. Signs of a view.
 OWN_RIDGE = 0.03
@@ -88,13 +87,15 @@ class Ridges(NamedTuple):
 
 
 class Experts(NamedTuple):
+    """Those of one block of rows."""
+
     views: list[View]
     ridges: Ridges
 
     @classmethod
     def fit(cls, rows: TrainingRows, classes: int, weights: np.ndarray | None = None) -> "Experts":
         """The views' `weights` are by default those of their cross-validated accuracy."""
-        rows, dtype = search_sample(rows), rows.views[0].dtype  # Time grows with the cube of the rows.
+        dtype = rows.views[0].dtype
         views = [View.fit(x, rows.labels, rows.present[:, v], classes) for v, x in enumerate(rows.views)]
         codes = tuple(view.read(x, view.has)[1] for view, x in zip(views, rows.views, strict=True))
         if weights is None:
@@ -163,15 +164,6 @@ class Experts(NamedTuple):
         means = ratios @ one_hot / one_hot.sum(0).clip(min=1)
         return _tempered(np.log(means.clip(min=np.exp(LEAST_LOG_RATIO))))
 
-    def state(self) -> dict[str, np.ndarray]:
-        parts = {"ridges": self.ridges} | {f"view{v}": view for v, view in enumerate(self.views)}
-        return {name: x for prefix, part in parts.items() for name, x in _flat(prefix, part).items()}
-
-    @classmethod
-    def restored(cls, state: Mapping[str, np.ndarray]) -> "Experts":
-        ridges = _built(Ridges, "ridges", state)
-        return cls([_built(View, f"view{v}", state) for v in range(len(ridges.weights))], ridges)
-
 
 def _without(total: np.ndarray, kernel: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """The weighted mean of the other views' kernels, or 0 if there are none."""
@@ -185,18 +177,3 @@ def _tempered(log_likelihoods: np.ndarray) -> np.ndarray:
 
 def _cast(part: Part, dtype: np.dtype) -> Part:
     return part._make(x if x.dtype == bool else x.astype(dtype) for x in part)
-
-
-def _flat(name: str, part: Any) -> dict[str, np.ndarray]:
-    if isinstance(part, np.ndarray):
-        return {name: np.array(part, order="C")}
-    return {
-        k: x for field, inner in part._asdict().items() for k, x in _flat(f"{name}.{field}", inner).items()
-    }
-
-
-def _built(kind: Any, name: str, state: Mapping[str, np.ndarray]) -> Any:
-    if name in state:
-        return state[name]
-    fields = kind.__annotations__.items()
-    return kind(*(_built(inner, f"{name}.{field}", state) for field, inner in fields))

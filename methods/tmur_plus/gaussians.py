@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from benchmark.methods._plus_kernels import principal_axes
+from benchmark.methods.tmur_plus.kernels import principal_axes
 
 SCALES = np.exp(np.linspace(-2.2, 2.2, 23))  # Those that a row is tried at. The middle one is 1.
 UNSCALED_ODDS = 60.0  # Of a scale of 1 against each other one, before the row is seen.

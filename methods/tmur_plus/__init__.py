@@ -1,7 +1,14 @@
 """TMUR+, our own variant: closed-form experts, weighed by how damaged each view of a row looks.
 
 The router learns its weights from damaged copies of rows that the experts had not been fitted on, which also
-calibrates it.
+calibrates it. Read on in this order:
+
+    panel       the experts of each block of rows, averaged
+    experts     their ballots, and the signs of damage
+    gaussians   how a row's noise and scale are measured
+    encoding    how a view is scaled
+    kernels     how views are weighed and whitened
+    router      from signs to a weight for each ballot
 """
 
 import dataclasses
@@ -13,21 +20,13 @@ import numpy as np
 import torch
 
 from benchmark import Method, Prediction, TrainConfig, Trainer, TrainingRows, register, setting
-from benchmark.methods._classical import search_sample, stratified_folds
+from benchmark.methods._classical import stratified_folds
 from benchmark.methods._damage import damaged
-from benchmark.methods._plus_experts import Experts
-from benchmark.methods._plus_router import Router
 from benchmark.methods._weights import load_weights, weights_of
+from benchmark.methods.tmur_plus.panel import Panel
+from benchmark.methods.tmur_plus.router import Router
 
 LESSONS, MOST_COPIES = 12_000, 12  # The rows that the router should learn from, and the most of any one.
-CHUNK_ROWS = 256
-
-
-def opinions(experts: Experts, views: Sequence[np.ndarray], present: np.ndarray) -> list[np.ndarray]:
-    """The router's two inputs."""
-    chunks = [slice(start, start + CHUNK_ROWS) for start in range(0, len(present), CHUNK_ROWS)]
-    found = [experts.consult([x[rows] for x in views], present[rows]) for rows in chunks]
-    return [np.concatenate(parts).reshape(len(present), -1) for parts in zip(*found, strict=True)]
 
 
 @register(
@@ -38,7 +37,7 @@ def opinions(experts: Experts, views: Sequence[np.ndarray], present: np.ndarray)
     citation="This project's variant of TMUR. It is not in the paper.",
 )
 class TMURPlus2(Method):
-    version = 2
+    version = 3
 
     @dataclass(frozen=True)
     class Config(TrainConfig):
@@ -55,12 +54,11 @@ class TMURPlus2(Method):
     uses_gpu = False
     holds_training_rows = True
 
-    experts: Experts
+    experts: Panel
     router: Router
 
     def fit(self, rows: TrainingRows) -> None:
-        rows = search_sample(rows)
-        self.experts = Experts.fit(rows, self.shape.classes)
+        self.experts = Panel.fit(rows, self.shape.classes)
         self.router = Router(self.shape, self.config)
         *inputs, labels = map(np.concatenate, zip(*self.lessons(rows), strict=True))
         lessons = TrainingRows(tuple(inputs), labels, rows.seed)
@@ -70,28 +68,27 @@ class TMURPlus2(Method):
     def lessons(self, rows: TrainingRows) -> Iterator[list[np.ndarray]]:
         """For each fold, the router's inputs and labels for damaged copies of the rows that it leaves out."""
         copies = min(math.ceil(LESSONS / len(rows.labels)), MOST_COPIES)
+        share = min(LESSONS / len(rows.labels), 1)  # Each lesson costs a pass over the training rows.
         folds, everything = stratified_folds(rows, self.config.folds), np.arange(len(rows.labels))
         for fitted, scored in folds or [(everything, everything)]:  # Perhaps no row can be left out.
             part = dataclasses.replace(rows.take(fitted), groups=None)
-            experts = Experts.fit(part, self.shape.classes, self.experts.ridges.weights)
-            unseen = rows.take(
-                np.concatenate([scored[torch.randperm(len(scored)).numpy()] for _ in range(copies)])
-            )
+            experts = Panel.fit(part, self.shape.classes, self.experts.weights)
+            count = math.ceil(share * len(scored))
+            orders = [torch.randperm(len(scored))[:count].numpy() for _ in range(copies)]
+            unseen = rows.take(scored[np.concatenate(orders)])
             views, present = damaged([torch.tensor(x) for x in unseen.views], torch.tensor(unseen.present))
-            yield [*opinions(experts, [x.numpy() for x in views], present.numpy()), unseen.labels]
+            yield [*experts.opinions([x.numpy() for x in views], present.numpy()), unseen.labels]
 
     def predict(self, views: Sequence[np.ndarray], present: np.ndarray | None = None) -> Prediction:
         present = np.ones((len(views[0]), len(views)), bool) if present is None else present
-        return self.router.predict(opinions(self.experts, views, present))
+        return self.router.predict(self.experts.opinions(views, present))
 
     def state(self) -> dict[str, np.ndarray]:
         return self.experts.state() | weights_of(self.router)
 
     def load_state(self, state: Mapping[str, np.ndarray]) -> None:
-        self.experts, self.router = Experts.restored(state), Router(self.shape, self.config)
+        self.experts, self.router = Panel.restored(state), Router(self.shape, self.config)
         load_weights(self.router, state)
 
     def parameter_count(self) -> int:
-        ridges = self.experts.ridges
-        duals = ridges.slopes, ridges.joint, ridges.own, ridges.others
-        return self.router.parameter_count() + sum(array.size for array in duals)
+        return self.router.parameter_count() + self.experts.parameter_count()

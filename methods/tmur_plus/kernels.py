@@ -1,4 +1,4 @@
-"""The closed-form experts of TMUR+: ridge regression on a linear, a Gaussian and a Laplace kernel.
+"""What the kernels of TMUR+ are made from: a weight and a whitening for each view.
 
 Each kernel is a weighted sum of one kernel per view. Views are encoded, so distances are of order 1.
 """
@@ -6,23 +6,14 @@ Each kernel is a weighted sum of one kernel per view. Views are encoded, so dist
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from benchmark import TrainingRows
-from benchmark.methods._classical import search_sample, stratified_folds
-from benchmark.methods.svm import squared_distances
+from benchmark.methods._classical import ridge, search_sample, squared_distances, stratified_folds
 
 RIDGES = (0.05, 0.03, 0.01)  # Linear, Gaussian, Laplace
 WHITENING_SHRINKAGE = 0.02  # Of the total variance within classes. Weaker directions change little.
 WEIGHING_RIDGE = 0.1
 LEAST_GAIN = 0.01
-
-
-def ridge(kernel: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:
-    """The dual coefficients, in the kernel's precision."""
-    penalised = kernel + penalty * np.eye(len(kernel), dtype=kernel.dtype)
-    factor = cho_factor(penalised.T, overwrite_a=True, check_finite=False)
-    return cho_solve(factor, targets.astype(kernel.dtype), check_finite=False)
 
 
 def centred_targets(labels: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, softplus
 
 from benchmark import Adam, Batch, DataShape, NeuralMethod, Prediction, Progress, Stage, TrainingRows, Views
-from benchmark.methods._plus_experts import JOINT, OTHERS, OWN, SIGNS
+from benchmark.methods.tmur_plus.experts import JOINT, OTHERS, OWN, SIGNS
 
 SIGN_LIMIT = 4.0  # Standard deviations.
 VIEW_BIAS, JOINT_BIAS = -2.0, -1.2  # Before training, the ballots' weights add up to about 2.
