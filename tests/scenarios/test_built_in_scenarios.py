@@ -15,7 +15,7 @@ from benchmark._pipeline.parts import split
 from benchmark._plugins.damage import select
 from benchmark._protocol.protocol import Protocol
 from benchmark.methods.tmc import TMC
-from benchmark.scenarios import label_noise
+from benchmark.scenarios import instance_noise
 
 RNG = np.random.default_rng(0)
 LABELS = np.arange(150) % 10
@@ -54,8 +54,8 @@ def test_label_noise_reaches_every_other_class_and_depends_on_the_seed():
 
 def test_instance_noise_gives_rival_classes_and_trains_once(monkeypatch, tmp_path):
     monkeypatch.setenv("BENCH_CACHE_DIR", str(tmp_path))
-    doubts, seen = label_noise._doubts, []
-    monkeypatch.setattr(label_noise, "_doubts", lambda *given: seen.append(doubts(*given)) or seen[-1])
+    doubts, seen = instance_noise._doubts, []
+    monkeypatch.setattr(instance_noise, "_doubts", lambda *given: seen.append(doubts(*given)) or seen[-1])
     changed = [under(f"instance-noise-{level}").rows.labels[:100] for level in (0.29, 0.5)]
     ((_, rivals),) = seen
     assert (rivals != LABELS[:100]).all()
@@ -67,19 +67,20 @@ def test_instance_noise_gives_rival_classes_and_trains_once(monkeypatch, tmp_pat
     assert under("instance-noise-0.5").rows.labels[:100].tolist() == changed[1].tolist()
 
 
-def test_instance_noise_comes_from_float64_on_the_cpu_even_for_float32_data(monkeypatch, tmp_path):
+def test_instance_noise_comes_from_tmc_at_its_released_rate_in_float64_on_the_cpu(monkeypatch, tmp_path):
     monkeypatch.setenv("BENCH_CACHE_DIR", str(tmp_path))
     predict, trained = TMC.predict, []
     monkeypatch.setattr(TMC, "predict", lambda model, views: trained.append(model) or predict(model, views))
     narrow = dataclasses.replace(DATA, views=tuple(view.astype(np.float32) for view in VIEWS))
     under("instance-noise-0.5", data=narrow)
     (model,) = trained
+    assert model.config.lr == 3e-4
     assert {(weight.dtype, weight.device.type) for weight in model.parameters()} == {(torch.float64, "cpu")}
 
 
 def test_instance_noise_prefers_doubtful_rows(monkeypatch):
     uncertainty = np.where(np.arange(100) < 30, 1, 1e-9)
-    monkeypatch.setattr(label_noise, "_kept_doubts", lambda train: (uncertainty, (train.labels + 1) % 10))
+    monkeypatch.setattr(instance_noise, "_kept_doubts", lambda train: (uncertainty, (train.labels + 1) % 10))
     assert np.flatnonzero(under("instance-noise-0.3").rows.labels != LABELS).tolist() == list(range(30))
 
 
