@@ -13,8 +13,8 @@ TMUR_WIDTH, TMUR_EPOCHS = 256, 300
 
 
 def four_trials(entry, dataset):
-    assignment = SimpleNamespace(entry=entry, settings={}, config=lambda: entry.config(dataset))
-    return [entry.config(dataset, point) for point in candidates(assignment, 4)]
+    cell = SimpleNamespace(entry=entry, settings={}, config=lambda settings: entry.config(dataset, settings))
+    return [entry.config(dataset, point) for point in candidates(cell, 4)]
 
 
 @pytest.mark.parametrize("name", BASELINES)
