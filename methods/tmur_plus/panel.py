@@ -40,7 +40,7 @@ class Panel(NamedTuple):
         return [np.concatenate(parts).reshape(len(present), -1) for parts in zip(*found, strict=True)]
 
     def state(self) -> dict[str, np.ndarray]:
-        arrays = {}
+        arrays: dict[str, np.ndarray] = {}
         for number, experts in enumerate(self.blocks):
             arrays |= _flat(f"{_prefix(number)}ridges", experts.ridges)
             for v, view in enumerate(experts.views):

@@ -11,7 +11,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.preprocessing import normalize
 
 from benchmark import TrainingRows
-from benchmark.methods import tmur_plus_1
+from benchmark.methods import _classical, tmur_plus_1
 from benchmark.methods.tmur_plus.encoding import Encoder
 from benchmark.methods.tmur_plus.kernels import Whitener, view_weights
 from benchmark.methods.tmur_plus_1 import KernelExperts
@@ -113,3 +113,15 @@ def test_one_row_of_each_class_is_enough(kit):
     model.fit(rows)
     prediction = model.predict(rows.views)
     assert prediction.classes.tolist() == [0, 1, 2]
+
+
+def test_it_says_so_when_its_kernel_experts_leave_rows_out(kit, monkeypatch):
+    said = []
+    monkeypatch.setattr(tmur_plus_1.log, "warning", lambda text, *values: said.append(text % values))
+    for module in (tmur_plus_1, _classical):
+        monkeypatch.setattr(module, "SEARCH_ROWS", 30)
+    for rows in (30, 60):
+        model = kit.build("tmur-plus-1", (4, 3), 3, rows, epochs=1, width=4, folds=2)
+        model.fit(kit.blobs(rows))
+        assert len(model.kernels.memories[0].whitened) == 30
+    assert len(said) == 1 and "see 30 of 60 training rows" in said[0]
