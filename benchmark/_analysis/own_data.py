@@ -126,8 +126,8 @@ def once_at(text: str, file: DataFile | None, runs: Sequence[Run]) -> str | None
     for run in sorted(runs, key=lambda run: run.record.created, reverse=True):
         if run.record.dataset.location == file.location:
             raise BenchError(
-                f"{text} has changed since its runs were made, or is read differently: run it again, or write "
-                f"{run.record.dataset.name} for those runs"
+                f"{text} has changed since its runs were made, or is read differently: run it again, "
+                f"or write {run.record.dataset.name} for those runs"
             )
     if namesakes := sorted({run.record.dataset.name for run in runs if run.stored_name == file.name}):
         raise BenchError(

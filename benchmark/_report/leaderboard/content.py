@@ -19,7 +19,7 @@ from benchmark._analysis.rows import Row
 from benchmark._analysis.standings import Score, Standings
 from benchmark._report.scope import Scope
 
-_SETTINGS = {"best": "Tuned, where a method was", "released": "As released", "all": "Both"}
+_SETTINGS = {"best": "Tuned if any", "released": "As released", "all": "Both"}
 
 T = TypeVar("T", bound=Hashable)
 

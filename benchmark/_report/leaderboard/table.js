@@ -4,7 +4,7 @@ const INCOMPLETE = {
   word: "incomplete",
   sentence: "It lacks a current value on some of these datasets, and so has no mean and no rank.",
 };
-const UNTUNED = { word: "untuned", sentence: "At its released settings, while some other rows are tuned." };
+const UNTUNED = { word: "as released", sentence: "At its default settings, while some other rows are tuned." };
 
 // `key` orders the lines, and `first` is the direction of a first click: 1 is ascending.
 function columnsOf(choice) {
