@@ -16,6 +16,7 @@ class Consensus(bench.NeuralMethod):
     """Every view gives evidence, and counts for more if it agrees with the other views."""
 
     min_views = 2
+    traceable = True  # All that training changes is in its parameters, so it may be trained faster.
 
     @dataclass(frozen=True)
     class Config(bench.TrainConfig):
