@@ -108,7 +108,7 @@ class Runs:
             record = dataclasses.replace(record, key=digest([*identity, dataclasses.asdict(protocol)]))
             if failed:
                 self.folder.save_failure(record, "non-finite loss", "Traceback: /home/someone/mine.py")
-                records.append(record.ended_as(Request))
+                records.append(record.recast(Request))
                 continue
             record = dataclasses.replace(
                 record,

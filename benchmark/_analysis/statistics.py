@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+import scipy  # Which imports scipy.stats, a slow one, only when it is first used.
 
 ALPHA = 0.05
 
@@ -25,13 +25,13 @@ class Estimate:
         if not self.variance:
             return None
         t = max(0.0, abs(self.mean) - self.slack) / math.sqrt(self.variance)
-        return float(2 * stats.t.sf(t, self.freedom))
+        return float(2 * scipy.stats.t.sf(t, self.freedom))
 
     def margin(self, alpha: float = ALPHA) -> float | None:
         """Half the width of its confidence interval."""
         if not self.variance:
             return None
-        return self.slack + float(stats.t.ppf(1 - alpha / 2, self.freedom)) * math.sqrt(self.variance)
+        return self.slack + float(scipy.stats.t.ppf(1 - alpha / 2, self.freedom)) * math.sqrt(self.variance)
 
     def sign(self, alpha: float = ALPHA) -> int:
         """0 unless it is significant."""
@@ -93,7 +93,7 @@ def friedman(scores: np.ndarray) -> tuple[float, float] | None:
         return None
     if (scores == scores[0]).all():
         return 0.0, 1.0
-    statistic, p = stats.friedmanchisquare(*scores)
+    statistic, p = scipy.stats.friedmanchisquare(*scores)
     return float(statistic), float(p)
 
 
@@ -103,7 +103,9 @@ def wilcoxon(differences: np.ndarray) -> float:
     SciPy's is approximate once there is a tie among more than 13 differences.
     """
     differences = differences[differences != 0]
-    ranks = (2 * stats.rankdata(np.abs(differences))).astype(int)  # Doubled, since tied ranks end in a half.
+    ranks = (2 * scipy.stats.rankdata(np.abs(differences))).astype(
+        int
+    )  # Doubled, since tied ranks end in a half.
     chances = np.zeros(ranks.sum() + 1)  # Of each sum of the positive ranks, if every sign is a coin flip.
     chances[0] = 1
     for rank in ranks:
@@ -126,7 +128,7 @@ def holm(p_values: Sequence[float]) -> np.ndarray:
 
 def critical_difference(methods: int, datasets: int) -> float:
     """Nemenyi's: mean ranks that differ by less are not told apart."""
-    q = stats.studentized_range.ppf(1 - ALPHA, methods, np.inf) / math.sqrt(2)
+    q = scipy.stats.studentized_range.ppf(1 - ALPHA, methods, np.inf) / math.sqrt(2)
     return float(q * math.sqrt(methods * (methods + 1) / (6 * datasets)))
 
 
