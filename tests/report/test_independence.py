@@ -7,8 +7,8 @@ from support import ROOT
 from benchmark._data import cards
 from benchmark._plugins import built_in
 
-# These names are also plain words: a tuned row, and printed digits. Quoted as names they still count.
-_WORDS = {"tuned", "digits", "leaves"}
+# These names are also plain words: a tuned row, printed digits, a PDF file.
+_WORDS = {"tuned", "digits", "leaves", "pdf"}
 
 
 def test_the_reporter_names_no_method_and_no_dataset():
