@@ -17,6 +17,8 @@ if os.environ.get("BENCH_DATA_DIR"):
 _CACHE = tempfile.TemporaryDirectory(prefix="bench-cache-")
 os.environ["BENCH_CACHE_DIR"] = _CACHE.name
 
+_PRELOADED = "scipy.io, sklearn.datasets, sklearn.linear_model, torch._dynamo"  # Or each worker imports them.
+
 pytest.register_assert_rewrite("support")
 
 
@@ -46,6 +48,7 @@ def _shared_template(request, monkeypatch, _templates):
         return types.SimpleNamespace(start=template.start, warm_up=bool, abandon=bool, close=bool)
 
     monkeypatch.setattr(launch, "launcher", launcher)
+    monkeypatch.setattr(launch, "_START", f"import {_PRELOADED}\n{launch._START}")
 
 
 def pytest_configure(config):

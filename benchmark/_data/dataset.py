@@ -11,6 +11,7 @@ import numpy as np
 from benchmark._data.pitfalls import pitfalls
 
 _GROUPED_SPLITS = b"2"  # Raise it when the same groups come to be split otherwise.
+_CONSTANT_FILL = b"constant"  # Likewise for the way in which a gap in a constant column is filled.
 
 
 def _data_dir_variable() -> Path | None:
@@ -66,11 +67,18 @@ class Dataset:
         Only runs on the stored split depend on `given_validation`, so their protocol covers that.
         """
         sha = hashlib.sha256(b"" if self.groups is None else _GROUPED_SPLITS)
+        if any(map(_has_constant_with_gap, self.views)):
+            sha.update(_CONSTANT_FILL)
         for array in (*self.views, self.labels, self.groups, self.given_test):
             sha.update(repr(None if array is None else array.shape).encode())
             if array is not None:
                 sha.update(np.ascontiguousarray(array).data)
         return sha.hexdigest()[:16]
+
+
+def _has_constant_with_gap(view: np.ndarray) -> bool:
+    gaps = view[:, np.isnan(view.sum(0))]
+    return bool((np.fmin.reduce(gaps) == np.fmax.reduce(gaps)).any())
 
 
 @dataclass(frozen=True, eq=False)

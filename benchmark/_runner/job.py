@@ -38,7 +38,7 @@ class Job:
     memory: int  # A rough guess of its peak, in bytes.
     uses_gpu: bool = True
     in_script: bool = False  # The calling script or notebook defines one of its plugins.
-    conditions: dict[str, list[str]] = field(default_factory=dict)  # Each one's code, and its rows' hash.
+    conditions: dict[str, str] = field(default_factory=dict)  # Those that the command adds -> their code.
     outdated: list[str] = field(
         default_factory=list
     )  # The `created` of the evaluations that are older than it.

@@ -3,18 +3,17 @@
 A user's may read anything, so it is known by the rows that it makes there as well as by its code.
 """
 
+import functools
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
-from benchmark._api.rows import Rows
-from benchmark._data import DataOptions, load
+from benchmark._data import DataOptions, Dataset, load
 from benchmark._errors import BenchError
-from benchmark._pipeline.parts import split
-from benchmark._pipeline.spoiling import UNREPEATABLE, Faulty, Spoiler, Unmeetable, rows_hash, standard
+from benchmark._pipeline.parts import Parts, split
+from benchmark._pipeline.spoiling import UNREPEATABLE, Faulty, Unmeetable, rows_hash, standard
 from benchmark._plugins.damage import Damage
-from benchmark._protocol.protocol import SEEDS
+from benchmark._protocol.protocol import SEEDS, Protocol
 from benchmark._runner.cells import Source
 
 log = logging.getLogger("benchmark")
@@ -41,30 +40,42 @@ def rehearse(
     conditions = [condition for condition in conditions if condition.name not in usual]
     if not (scenario or conditions):
         return None, []
-    draw = partial(split, load(source.location, options), source.protocol, SEEDS[0], scenario=scenario)
+    dataset = load(source.location, options)
+
+    def tried(damage: Damage, condition: Damage | None) -> Damage:
+        made = rows_made(dataset, source.protocol, scenario, condition)
+        if damage.entry.built_in:
+            return damage
+        if made != rows_made(dataset, source.protocol, scenario, condition):  # Methods would meet other rows.
+            raise Faulty(damage, UNREPEATABLE)
+        return replace(damage, rows=made)
+
     try:
-        parts = draw()
-        scenario = scenario and _known_by(scenario, parts.rows, lambda: draw().rows)
+        known = scenario and tried(scenario, None)
     except (Faulty, Unmeetable) as error:
         skip_or_raise(error)
         return None
-    possible, spoiler = [], parts.spoiler()
+    possible = []
     for condition in conditions:
         try:
-            first = partial(_first_draw, spoiler, condition)
-            possible.append(_known_by(condition, first(), first))
+            possible.append(tried(condition, condition))
         except (Faulty, Unmeetable) as error:
             skip_or_raise(error)
-    return scenario, possible
+    return known, possible
 
 
-def _first_draw(spoiler: Spoiler, condition: Damage) -> Rows:
-    return next(spoiler.draws(condition))
+def rows_made(
+    dataset: Dataset, protocol: Protocol, scenario: Damage | None, condition: Damage | None = None
+) -> str:
+    """A hash of what the scenario, and then any condition, makes of the fixed split."""
+    parts = (
+        _fixed_split(dataset, protocol, scenario)
+        if condition
+        else split(dataset, protocol, SEEDS[0], scenario=scenario)
+    )
+    return rows_hash(next(parts.spoiler().draws(condition)) if condition else parts.rows)
 
 
-def _known_by(damage: Damage, rows: Rows, again: Callable[[], Rows]) -> Damage:
-    if damage.entry.built_in:
-        return damage
-    if (made := rows_hash(rows)) != rows_hash(again()):  # Each method would meet other rows.
-        raise Faulty(damage, UNREPEATABLE)
-    return replace(damage, rows=made)
+@functools.lru_cache(maxsize=1)  # One serves all the conditions.
+def _fixed_split(dataset: Dataset, protocol: Protocol, scenario: Damage | None) -> Parts:
+    return split(dataset, protocol, SEEDS[0], scenario=scenario)

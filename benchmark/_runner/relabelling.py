@@ -25,11 +25,13 @@ def relabel(folder: ResultsFolder, result: Result, run: Request, ids: np.ndarray
     if run.dataset.location:  # The samples of a built-in dataset have no names to change.
         stored = folder.arrays(result, ["test_rows", "ids"])
         renamed = not np.array_equal(stored.get("ids", ()), () if ids is None else ids[stored["test_rows"]])
-    if fresh != result or renamed:
-        arrays = {name: array for name, array in folder.arrays(result).items() if name != "ids"}
-        with suppress(PermissionError):
-            _relabel_model(folder.model_path(result), fresh.dataset, result.dataset)
-            folder.save(fresh, arrays if ids is None else arrays | {"ids": ids[arrays["test_rows"]]})
+    with suppress(PermissionError):
+        if renamed:
+            arrays = {name: array for name, array in folder.arrays(result).items() if name != "ids"}
+            folder.rewrite_names(fresh, arrays if ids is None else arrays | {"ids": ids[arrays["test_rows"]]})
+        elif fresh != result:
+            folder.rewrite_names(fresh)
+        _relabel_model(folder.model_path(result), fresh.dataset, result.dataset)
 
 
 def _relabel_model(path: Path, fresh: DatasetInfo, stale: DatasetInfo) -> None:

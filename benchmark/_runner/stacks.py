@@ -138,9 +138,5 @@ def _job(
         cost=len(runs) * (RUN_SECONDS + estimate.seconds),
         memory=_WORKER_BYTES + raw_bytes + len(runs) * seed_bytes(shape, estimate.parameters),
         uses_gpu=entry.cls.uses_gpu,
-        conditions={
-            each.name: [each.entry.identity.code, each.rows]
-            for each in damage
-            if each.entry.kind == "condition"
-        },
+        conditions={each.name: each.entry.identity.code for each in damage if each.entry.kind == "condition"},
     )

@@ -31,6 +31,7 @@ from benchmark._plugins.ownership import place_of
 from benchmark._runner.comparing import difference
 from benchmark._runner.job import Job, seed_label, successor
 from benchmark._runner.provenance import versions
+from benchmark._runner.rehearsal import rows_made
 from benchmark._store import model_file
 from benchmark._store.record import Evaluation, Request, Result
 
@@ -68,6 +69,8 @@ class _Work:
         self.parts = {
             run.key: split(dataset, protocol, run.seed, run.fold, run.trial, scenario) for run in job.runs
         }
+        self.rows_made = functools.partial(rows_made, dataset, protocol, scenario)
+        self.scenario_rows = self.rows_made() if first.scenario_rows and not job.repeats else ""
         self.standard = [] if first.trial else spoiling.standard(len(dataset.views))
         recorded = {"validation": protocol.validation, "oracle": not first.trial}
         rules = [rule for rule, wanted in recorded.items() if wanted]
@@ -141,6 +144,7 @@ class _Work:
         result = run.recast(
             Result,
             epochs={rule: fitted.epoch(rule) for rule in self.rules},
+            scenario_rows=self.scenario_rows,
             conditions=scores.conditions,
             condition_codes={name: code for name, code in codes.items() if code != FIRST_VERSION},
             factors=scores.factors,
@@ -191,9 +195,10 @@ class _Work:
             try:
                 condition = damage.named("condition", name)
                 entry = condition.entry
-                code, rows = self.job.conditions.get(name, [entry.identity.code, ""])
-                self._unchanged(entry, code)
-                scores = scorer.under(condition)
+                code = self._unchanged(
+                    entry, self.job.conditions.get(name, entry.identity.code)
+                ).identity.code
+                scores, rows = scorer.under(condition), "" if entry.built_in else self.rows_made(condition)
                 evaluation = Evaluation(name, code, entry.draws, rows, scores.factors.get(name, []))
                 arrays = scores.arrays
             except (Exception, SystemExit) as error:

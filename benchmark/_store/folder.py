@@ -59,6 +59,15 @@ class ResultsFolder:
         self.forget_failure(result)
         return stamped
 
+    def rewrite_names(self, result: Result, arrays: Mapping[str, Any] | None = None) -> None:
+        """Give a stored run this one's titles and names, and `arrays` with new IDs. All else stays."""
+        value, fresh = json.loads(self.path(result).read_bytes()), _stored(result)
+        value["method"] |= {name: x for name, x in fresh["method"].items() if name not in ("name", "code")}
+        value |= {"dataset": fresh["dataset"], "caveat": result.caveat}
+        if arrays is not None:
+            value["arrays_bytes"] = archives.write(self.path(result, ".npz"), arrays)
+        write_json(self.path(result), value)
+
     def save_failure(self, run: Request, error: str, traceback: str | None = None) -> None:
         """Store a failure under another name, so that copying folders never puts it over a success."""
         failure = run.recast(Failure, created=now(), error=error, traceback=traceback)

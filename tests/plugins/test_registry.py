@@ -15,8 +15,15 @@ def test_the_built_ins_and_their_labels(bench):
         return {name for name, method in listed.items() if method[key] == value}
 
     assert having("fidelity", "reconstruction") == {"mamc", "bcm", "tmdlo"}
-    assert having("group", "reference") == {"logreg", "svm", "mlp", "mean-mlp", "augmented-mlp"}
-    assert having("group", "non-trusted") == {"nlc", "mamc", "bcm", "bml", "qmf"}
+    assert having("group", "reference") == {
+        "logreg",
+        "svm",
+        "mlp",
+        "mean-mlp",
+        "augmented-mlp",
+        "kernel-ridge",
+    }
+    assert having("group", "non-trusted") == {"nlc", "mamc", "bcm", "bml", "qmf", "mmdynamics", "pdf"}
     assert len(having("group", "trusted")) == 14
     assert bench("methods").out.count("reconstruction") == 3
 

@@ -51,8 +51,8 @@ def test_every_method_survives_the_round_trip(tmp_path, entry):
     config = entry.config(None, {"epochs": 2} if hasattr(entry.config(), "epochs") else {})
     rules, parts = ["last", "validation", "oracle"], split(dataset, Protocol(validation=0.2), 1)
     model = train_one(Recipe(entry, config, calibrate=True, rules=rules[1:]), parts)
-    holds_rows = entry.name in ("tuned", "svm", "tmur-plus", "tmur-plus-1", "uimc")
-    assert saving.save(tmp_path / "m", model, parts) == holds_rows
+    holds_rows = entry.name in ("tuned", "svm", "tmur-plus", "tmur-plus-1", "uimc", "kernel-ridge")
+    assert saving.save(tmp_path / "m", model, parts, model.entry) == holds_rows
     before, after = (evaluate(m, dataset.views, rules) for m in (model, open_model(tmp_path / "m")))
     for rule in rules:
         np.testing.assert_array_equal(before[rule].probabilities, after[rule].probabilities)

@@ -84,10 +84,11 @@ def reused(number):
 @pytest.mark.parametrize("number", [1, 2])
 def test_its_runs_are_reused_and_stay_as_they_were(bench, enter, number):
     enter(number)
-    files = {path: path.read_bytes() for path in Path().glob("*/runs/*/*/*")}
+    pattern = "*/runs/*/*/*" if number == 1 else "*/runs/*/*/*.npz"  # Format 2's JSON has the data's path.
+    files = {path: path.read_bytes() for path in Path().glob(pattern)}
     for command in reused(number):
         assert bench(*command.split()).out.startswith("0 runs finished"), command
-    assert files == {path: path.read_bytes() for path in Path().glob("*/runs/*/*/*")}
+    assert files == {path: path.read_bytes() for path in Path().glob(pattern)}
     assert "older version of the method" not in bench("export", "--results", "stored").err
 
 

@@ -350,6 +350,17 @@ def test_a_method_that_fails_under_one_condition_keeps_its_other_results(run, be
     assert values.index[values["mine"] != values["honest"]].tolist() == ["noise-10"]
 
 
+def test_tuning_under_a_scenario_of_ones_own_is_reused(run):
+    code = """
+    @bench.scenario("few")
+    def few(train, test, level, rng):
+        return train.take(rng.random(len(train.labels)) < level), test
+    """
+    flags = ("--scenarios", "few-0.8", "--epochs", 1, "--trials", 2)
+    lines = [run(code, *flags, methods="tmc", seeds="7", verb="tune").out.splitlines()[0] for _ in range(2)]
+    assert lines == ["3 runs finished, 0 reused, 0 failed", "0 runs finished, 3 reused, 0 failed"]
+
+
 def test_a_saved_model_that_would_predict_otherwise_is_refused_or_holds_its_rows(run, tmp_path, bench):
     state = """
         def state(self):

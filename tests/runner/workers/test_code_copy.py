@@ -30,7 +30,7 @@ DAMAGE = """
 
     import benchmark as bench
 
-    SCALE = float((Path(__file__).parent.parent / "scale.txt").read_text())
+    SCALE = float((Path(__file__).parent / "scale.txt").read_text())
 
 
     @bench.condition("dim")
@@ -71,7 +71,7 @@ def test_plugins_of_every_kind_keep_their_helpers_and_files(tmp_path, bench, sub
         "a/tables/shift.txt": "3",
         "b/late.py": "SHIFT = 0.5",
         "b/damage.py": textwrap.dedent(DAMAGE),
-        "scale.txt": "0.9",
+        "b/scale.txt": "0.9",
         "library/on_path.py": "SHIFT = 4",
     }
     for name, text in (edited | {"a/part2.txt": "5", "a/passwords.txt": "secret"}).items():
@@ -100,7 +100,7 @@ def test_plugins_of_every_kind_keep_their_helpers_and_files(tmp_path, bench, sub
     bench(*command, "--results", local)
     assert_same_bits(stored(results), stored(local))
     ((there, _),), ((here, _),) = stored(results).values(), stored(local).values()
-    assert (there.inputs, there.scenario_inputs) == (here.inputs, here.scenario_inputs)
+    assert there.scenario_rows == here.scenario_rows != ""
     exported = bench("export", "--results", results).out
     assert [line for line in exported.splitlines() if "dim-0.5,accuracy" in line]
     assert "0 runs to do" in bench(*command, "--results", results, "--dry-run").out

@@ -147,6 +147,8 @@ def test_a_refused_or_broken_job_says_why(cluster, tmp_path, bench):
 
 def test_a_job_near_its_time_limit_is_queued_again_and_resumes(cluster, tmp_path, bench):
     body = f"""
+    traceable = True
+
     def stages(self):
         def stall(epoch):
             while epoch == 2 and not Path({str(tmp_path / "go")!r}).exists():
@@ -162,6 +164,7 @@ def test_a_job_near_its_time_limit_is_queued_again_and_resumes(cluster, tmp_path
         "--methods",
         "long",
         *QUICK,
+        *("--engine", "traced"),
         "--seeds",
         "7",
     )

@@ -83,7 +83,7 @@ def test_a_job_that_found_the_gpu_full_beside_others_is_repeated_alone(tmp_path,
     send, sent = pool.Worker.send, []
 
     def redirect(worker, order):
-        sent.append((order["job"]["records"][0]["seed"], worker.device))
+        sent.append((order["job"]["runs"][0]["seed"], worker.device))
         send(worker, order | {"device": "cpu"})
 
     monkeypatch.setattr(devices, "_candidates", lambda _: ["cuda:0"])
