@@ -31,7 +31,7 @@ def test_the_python_api(tmp_path, monkeypatch, bench):
     names, _ = follow("python.md", bench)
     assert len(pd.read_csv("predictions.csv")) == len(names["uncertainty"]) == 569
     assert names["scores"].min() > 0.8
-    assert len(names["accuracy"]) == 4
+    assert len(names["accuracy"]) == 8
 
 
 def test_a_script_can_run_its_own_and_its_imported_methods(tmp_path):
