@@ -21,17 +21,15 @@ DispatchMode = TorchDispatchMode
 UNSAFE_VIEW = aten._unsafe_view.default
 CONVERT = aten._to_copy.default
 READ_VALUE = aten._local_scalar_dense.default
+PRODUCTS = (aten.mm.default, aten.addmm.default, aten.bmm.default)
 PARAMETERS, BUFFERS, SUBMODULES = "_parameters", "_buffers", "_modules"  # Keys of a module's `__dict__`.
+
+_PRODUCT = "aoti_torch_bench_product"  # Inductor would rename it if it began otherwise.
 
 
 def storage_id(tensor: Tensor) -> int:
     """The same for tensors that share memory, also while tracing, when they have no address."""
     return tensor.untyped_storage()._cdata
-
-
-def times_written(tensor: Tensor) -> int:
-    """Grows with each change in place, except one made through `.data`."""
-    return tensor._version
 
 
 def has_gradient_hook(tensor: Tensor) -> bool:
@@ -128,36 +126,42 @@ def synchronising_refused() -> Iterator[None]:
         torch.cuda.set_sync_debug_mode(before)
 
 
-def build_library(graph: fx.GraphModule, example: Sequence[Tensor], options: Mapping[str, Any]) -> None:
-    """Compile with AOTInductor. Options that this release of PyTorch lacks are left out."""
-    from torch._inductor import config
-    from torch._inductor.compile_fx import compile_fx_aot
+def build_library(
+    graph: fx.GraphModule,
+    example: Sequence[Tensor],
+    options: Mapping[str, Any],
+    takes_product: Callable[[fx.Node], bool],
+) -> None:
+    """Compile with AOTInductor. Options that this release of PyTorch lacks are left out.
 
-    _allow_changing_onednn_weights()
+    A matrix product for which `takes_product` holds becomes a call of `fast/products.cpp`.
+    """
+    from unittest import mock
+
+    from torch._inductor import config, ir, lowering
+    from torch._inductor.compile_fx import compile_fx_aot
+    from torch._inductor.virtualized import V
+
+    def lower(usual: Callable[..., Any], *operands: Any, **keywords: Any) -> Any:
+        if not takes_product(V.graph.current_node):
+            return usual(*operands, **keywords)
+        *bias, left, right = map(ir.ExternKernel.realize_input, operands)
+        inputs = [left, right, *map(ir.ExternKernel.require_contiguous, bias)]
+        size = [*left.get_size()[:-1], right.get_size()[-1]]
+        layout = ir.FixedLayout(left.get_device(), left.get_dtype(), size)
+        names: Any = {"python_kernel_name": _PRODUCT, "cpp_kernel_name": _PRODUCT}
+        return ir.TensorBox.create(ir.ExternKernelOut(layout, inputs, [] if bias else [0], **names))
+
     known = config.get_config_copy()
-    compile_fx_aot(graph, list(example), config_patches={k: v for k, v in options.items() if k in known})
+    patches = {name: value for name, value in options.items() if name in known}
+    declaration = f"int {_PRODUCT}(AtenTensorHandle, AtenTensorHandle, AtenTensorHandle, AtenTensorHandle)"
+    patches["aot_inductor.custom_ops_to_c_shims"] = {aten.mm.default: [declaration]}
+    ours = {product: functools.partial(lower, lowering.lowerings[product]) for product in PRODUCTS}
+    with mock.patch.dict(lowering.lowerings, ours):
+        compile_fx_aot(graph, list(example), config_patches=patches)
 
 
 def load_library(library: Path, device: torch.device) -> Callable[[list[Tensor]], list[Tensor]]:
     if device.type == "cuda":
         return torch._C._aoti.AOTIModelContainerRunnerCuda(str(library), 1, str(device)).run
     return torch._C._aoti.AOTIModelContainerRunnerCpu(str(library), 1).run
-
-
-@functools.cache
-def _allow_changing_onednn_weights() -> None:
-    """Inductor's own rule for oneDNN's linear layer is for inference, and takes only constant weights."""
-    if not torch.backends.mkldnn.is_available():
-        return
-    from torch._inductor import ir, lowering, mkldnn_ir
-
-    def linear(x: Any, weight: Any, bias: Any, *_: Any) -> Any:
-        # oneDNN reads transposed operands well, while a transposition fused into a kernel makes it crawl.
-        inputs = [ir.ExternKernel.realize_input(each) for each in (x, weight, bias) if each is not None]
-        layout = ir.FixedLayout(x.get_device(), x.get_dtype(), [x.get_size()[0], weight.get_size()[0]])
-        constants = [None] * (bias is None) + ["none", [-1], ""]
-        return ir.TensorBox.create(
-            mkldnn_ir._create_output_node(mkldnn_ir.LinearUnary(layout, inputs, constants))
-        )
-
-    lowering.lowerings[onednn_linear()] = linear

@@ -25,7 +25,7 @@ from benchmark._engine.failures import Diverged, Untraceable, is_device_error, i
 from benchmark._engine.fast.scoring import stack_scorer
 from benchmark._engine.kernels import prediction_kernels
 from benchmark._engine.loop import Epoch, Training
-from benchmark._engine.plan import Plan, worth_scoring_together
+from benchmark._engine.plan import Plan, worth_tracing_scores
 from benchmark._engine.selection import History, Judge, Model, Observer, predict_arrays, state_of
 from benchmark._engine.tensors import swapped
 
@@ -200,9 +200,7 @@ def _own_rows(task: Task) -> TrainingRows:
 
 
 def _scorer(training: Training, tasks: Sequence[Task], stage: int) -> Callable[[], Tensor | None] | None:
-    if not (
-        training.fast and worth_scoring_together(training.plan, len(tasks), training.stages[0][stage].epochs)
-    ):
+    if not (training.fast and worth_tracing_scores(training.plan, training.stages[0][stage].epochs)):
         return None
     return stack_scorer(training.fast, [task.judges for task in tasks], training.batches.device)
 

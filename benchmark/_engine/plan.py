@@ -8,7 +8,7 @@ from benchmark._api.neural import NeuralMethod, Stage
 
 COMPILE_FROM_STEPS = 10_000  # That one graph takes, over all seeds.
 _COMPILE_FROM_ELEMENTS = 10**11  # That its element-wise operations write in all, however few the steps.
-_SCORE_TOGETHER_FROM = 750  # Epochs, over all of a stack's seeds.
+_TRACE_SCORES_FROM = 750  # Epochs, over all seeds.
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,9 @@ def seed_bytes(shape: DataShape, parameters: int) -> int:
     return 4 * (int(2.5 * shape.rows * sum(shape.dims)) + 6 * parameters)
 
 
-def worth_scoring_together(plan: Plan, seeds: int, epochs: int) -> bool:
-    """Whether a trace of `forward` repays itself, for a stack of `seeds` in a stage of `epochs`."""
-    return plan.path == "graph" or (seeds > 1 and seeds * epochs >= _SCORE_TOGETHER_FROM)
+def worth_tracing_scores(plan: Plan, epochs: int) -> bool:
+    """Whether a trace of `forward` repays itself, in a stage of `epochs`."""
+    return plan.path == "graph" or max(plan.seeds, plan.stack) * epochs >= _TRACE_SCORES_FROM
 
 
 def worth_compiling(plan: Plan, steps: int, elements: int) -> bool:

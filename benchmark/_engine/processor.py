@@ -13,6 +13,10 @@ def instruction_sets() -> str:
     return platform.machine() + _described("flags", "Features")
 
 
+def has_avx512() -> bool:
+    return "avx512f" in _described("flags")
+
+
 def is_intel() -> bool:
     return "GenuineIntel" in _described("vendor_id") + platform.processor()
 

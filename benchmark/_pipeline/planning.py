@@ -15,7 +15,7 @@ from torch.overrides import TorchFunctionMode
 from benchmark._api.base import DataShape
 from benchmark._api.neural import NeuralMethod
 from benchmark._engine import streams
-from benchmark._engine.fast.compiling import has_compiler
+from benchmark._engine.fast.libraries import has_compiler
 from benchmark._engine.plan import COMPILE_FROM_STEPS, Plan, count_steps, seed_bytes
 from benchmark._plugins.entries import MethodEntry
 

@@ -17,8 +17,7 @@ from torch import nn
 import benchmark as bench
 from benchmark._api import torch_internals
 from benchmark._api.torch_internals import record_graph
-from benchmark._engine import processor
-from benchmark._engine.fast import compiling, replay, rewriting, tracing
+from benchmark._engine.fast import compiling, libraries, replay, tracing
 from benchmark._engine.fitting import Fitter, Task
 from benchmark._engine.plan import Plan
 from benchmark.methods.rcml import RCML
@@ -48,9 +47,8 @@ def test_stacked_equals_one_at_a_time_with_dropout(cls, config):
         (Busy, bench.TrainConfig(batch_size=128), 2),
     ],
 )
-def test_compiled_equals_eager(monkeypatch, cls, config, stack):
-    require(compiling.has_compiler(), "there is no C++ compiler")
-    monkeypatch.setattr(processor, "_described", lambda *_: "")  # So that oneDNN is tested on any machine.
+def test_compiled_equals_eager(cls, config, stack):
+    require(libraries.has_compiler(), "there is no C++ compiler")
     if cls is Busy:
         cls = type("OneStage", (Busy,), {"stages": lambda self: [bench.Stage(4, bench.SGD(0.01, 0.9))]})
     rows = {"seeds": (1, 2), "count": 256, "dtype": np.float32}
@@ -65,8 +63,8 @@ def test_compiled_equals_eager(monkeypatch, cls, config, stack):
 
 @pytest.mark.parametrize("stack", [1, 2])
 def test_loss_weights_share_one_library_and_keep_their_values(monkeypatch, tmp_path, stack):
-    require(compiling.has_compiler(), "there is no C++ compiler")
-    monkeypatch.setattr(compiling, "cache_dir", lambda: tmp_path)
+    require(libraries.has_compiler(), "there is no C++ compiler")
+    monkeypatch.setattr(libraries, "cache_dir", lambda: tmp_path)
     rows = {"seeds": (1, 2), "count": 32}
     for weight in (0.0, 0.25, 3.0):
 
@@ -78,32 +76,6 @@ def test_loss_weights_share_one_library_and_keep_their_values(monkeypatch, tmp_p
         assert [each.plan.path for each in compiled] == ["compiled"] * 2
         assert_same_models(compiled, fit(Decayed, BRIEF, EAGER, **rows))
     assert len(list(tmp_path.glob("compiled/*.so"))) == 1
-
-
-@pytest.mark.skipif(not torch.backends.mkl.is_available(), reason="this torch has no MKL")
-@pytest.mark.parametrize(("vendor", "rerouted"), [("GenuineIntel", False), ("AuthenticAMD", True)])
-def test_wide_products_leave_mkl_except_on_intel(monkeypatch, vendor, rerouted):
-    monkeypatch.setattr(processor, "_described", lambda *_: f"vendor_id\t: {vendor}")
-    monkeypatch.setattr("platform.processor", lambda: "")
-    graph = record_graph(torch.mm, [torch.ones(128, 256), torch.ones(256, 256)])
-    rewriting.use_onednn(graph)
-    graph.recompile()
-    assert ("mkldnn" in graph.code) == rerouted
-    (product,) = graph(torch.ones(128, 256), torch.ones(256, 256))
-    assert product.unique().tolist() == [256]
-
-
-@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
-@pytest.mark.parametrize(("side", "rerouted"), [(1024, False), (2048, True)])
-def test_a_thin_product_leaves_mkl_only_if_its_result_is_huge(monkeypatch, side, rerouted):
-    monkeypatch.setattr(processor, "is_intel", lambda: False)
-    left, right = np.random.default_rng(0).integers(-9, 9, (2, 5, side))
-    operands = [torch.tensor(left).float().T, torch.tensor(right).float()]  # As in a weight's gradient.
-    graph = record_graph(torch.mm, operands)
-    rewriting.use_onednn(graph)
-    graph.recompile()
-    assert ("mkldnn" in graph.code) == rerouted
-    np.testing.assert_array_equal(graph(*operands)[0], left.T @ right)
 
 
 @pytest.mark.parametrize("cls", [Plain, Busy])
@@ -154,7 +126,7 @@ def test_a_failing_compiler_leaves_the_traced_path(monkeypatch):
     def refuse(*_):
         raise RuntimeError("g++ is too old")
 
-    monkeypatch.setattr(compiling, "_build", refuse)
+    monkeypatch.setattr(libraries, "kept", refuse)
     results = fit(Plain, BRIEF, Plan("compiled", 3, compile="all"))
     assert (results[0].plan.path, "g++ is too old" in results[0].plan.notice) == ("traced", True)
     assert_same_models(results, fit(Plain, BRIEF, EAGER))
@@ -375,11 +347,11 @@ def test_a_trainer_traces_nothing_for_a_method_that_has_not_said_traceable(monke
 
 @pytest.mark.parametrize("damage", [lambda data: data[: len(data) // 2], lambda data: data[:-1] + b"?"])
 def test_a_damaged_library_is_built_again_and_never_loaded(monkeypatch, tmp_path, damage):
-    def build(graph, example, options):
+    def build(graph, example, options, takes_product):
         built.append(Path(options["aot_inductor.output_path"]).write_bytes(b"machine code"))
 
     built, loaded, example = [], [], [torch.ones(2, 2), torch.ones(2, 2)]
-    monkeypatch.setattr(compiling, "cache_dir", lambda: tmp_path)
+    monkeypatch.setattr(libraries, "cache_dir", lambda: tmp_path)
     monkeypatch.setattr(torch_internals, "build_library", build)
     monkeypatch.setattr(torch_internals, "load_library", lambda path, _: loaded.append(path.read_bytes()))
     graph = record_graph(torch.mm, example)

@@ -52,7 +52,6 @@ def test_the_private_attributes_mean_what_the_engine_takes_them_to():
         == torch_internals.storage_id(x[1:])
         != torch_internals.storage_id(layer[0].bias)
     )
-    assert torch_internals.times_written(x) + 1 == torch_internals.times_written(x.add_(1))
     assert not torch_internals.has_gradient_hook(layer[0].weight)
     layer[0].weight.register_hook(print)
     assert torch_internals.has_gradient_hook(layer[0].weight)

@@ -11,7 +11,7 @@ import benchmark as bench
 from benchmark._engine.fitting import Fitter, Task, predict
 from benchmark._engine.kernels import TrainingKernels
 from benchmark._engine.plan import Plan, batch_sizes, worth_compiling
-from benchmark._engine.selection import History, Judge
+from benchmark._engine.selection import Judge, Observer
 from benchmark._pipeline import planning
 from benchmark._pipeline.planning import choose_plan
 from benchmark.methods.nlc import NLC
@@ -107,13 +107,15 @@ def test_the_oracle_keeps_the_first_best_epoch_and_validation_breaks_ties_by_log
         def predict(self, views):
             return bench.Prediction(np.array([[p, 1 - p] for p in self.chances]))
 
-    model, history = Scripted(None, None), History()
+    model = Scripted(None, None)
     judges = {
         rule: Judge([np.zeros((2, 1))], np.array([0, 0]), rule == "validation")
         for rule in ("oracle", "validation")
     }
+    observer = Observer(judges, 0, "cpu", is_apart=False)
     for model.chances in ([0.6, 0.4], [0.6, 0.6], [0.9, 0.9], [0.7, 0.7], [0.1, 0.99]):
-        history.observe(model, judges, {}, 0, torch.device("cpu"))
+        observer.observe(model, {})
+    history = observer.finish()
     assert history.curves["test_accuracy"] == [0.5, 1, 1, 1, 0.5]
     assert (history.best["oracle"][0], history.states["oracle"].chances) == (2, [0.6, 0.6])
     assert (history.best["validation"][0], history.states["validation"].chances) == (3, [0.9, 0.9])

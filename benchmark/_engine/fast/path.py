@@ -10,8 +10,9 @@ from torch import Tensor
 
 from benchmark._api.neural import NeuralMethod
 from benchmark._api.torch_internals import copy_all
-from benchmark._engine.batches import Batches
+from benchmark._engine.batches import Batches, Inputs
 from benchmark._engine.failures import Outdated, Untraceable, first_line, is_fatal
+from benchmark._engine.fast.products import Unbuilt
 from benchmark._engine.fast.recording import Recorded
 from benchmark._engine.fast.replay import Replay
 from benchmark._engine.fast.stack import Stack
@@ -36,7 +37,7 @@ class FastPath:
         self.stack, self._batches = Stack(models), batches
         self.plan = dataclasses.replace(plan, path="graph" if plan.path == "graph" else "traced")
         self._epoch = batches.scalar(0)
-        self._compiling = True
+        self._compiling = plan.compile != "none"
         self.begin_stage([], 0, None)
 
     def begin_stage(self, steps: Sequence[Steps], epochs: int, optimiser: Fused | None) -> None:
@@ -69,6 +70,13 @@ class FastPath:
         if self._traced and self._switches() != self._traced:
             raise Untraceable("it freezes a parameter, or switches a layer's mode, within a stage")
 
+    def replay(self, steps: Sequence[Step], inputs: Inputs) -> Replay:
+        try:
+            return Replay(steps, self.stack, inputs, self.alike, own_products=self._compiling)
+        except (Unbuilt, OSError) as error:
+            self._stop_compiling(error)
+            return Replay(steps, self.stack, inputs, self.alike, own_products=False)
+
     def recorded(
         self, work: Callable[[], Tensor | None], state: Sequence[Tensor]
     ) -> Callable[[], Tensor | None]:
@@ -89,7 +97,7 @@ class FastPath:
         for steps in self._steps:
             for size, rows in examples.items():
                 inputs = self._batches.take(rows, self._epoch)
-                self._replays[steps, size] = Replay(steps, self.stack, inputs, self.alike)
+                self._replays[steps, size] = self.replay(steps, inputs)
         for (steps, size), replay in self._replays.items():
             if self._compiling and worth_compiling(
                 self.plan, counts[size] * self._epochs, replay.trace.elements
@@ -104,10 +112,13 @@ class FastPath:
         except Exception as error:
             if is_fatal(error):
                 raise
-            self._compiling = False
-            self._announce(self.plan.path, f"compiling failed ({first_line(error)}), so steps are traced")
+            self._stop_compiling(error)
         else:
             self.plan = dataclasses.replace(self.plan, path="compiled")
+
+    def _stop_compiling(self, error: Exception) -> None:
+        self._compiling = False
+        self._announce(self.plan.path, f"compiling failed ({first_line(error)}), so steps are traced")
 
     def _runner(self, replay: Replay, example: Tensor) -> Runner:
         optimiser = self._optimiser

@@ -2,7 +2,7 @@
 
 import math
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor
@@ -12,7 +12,7 @@ from benchmark._engine import streams
 from benchmark._engine.batches import Inputs
 from benchmark._engine.failures import Untraceable
 from benchmark._engine.fast.compiling import compiled
-from benchmark._engine.fast.rewriting import with_narrow_products_turned
+from benchmark._engine.fast.rewriting import for_replay
 from benchmark._engine.fast.stack import Stack
 from benchmark._engine.fast.tracing import Trace, trace
 from benchmark._engine.step import Step, StepResult
@@ -29,14 +29,16 @@ _proven: weakref.WeakSet[Trace] = weakref.WeakSet()  # Their gradients were comp
 class Replay:
     """One step at one batch size, for every seed of a stack at once."""
 
-    def __init__(self, steps: Sequence[Step], stack: Stack, inputs: Inputs, shared: bool) -> None:
+    def __init__(
+        self, steps: Sequence[Step], stack: Stack, inputs: Inputs, shared: bool, own_products: bool
+    ) -> None:
         """`steps` has the step of each of the stack's models, and `inputs` is a batch of the stack."""
         self._steps, self._stack = steps, stack
         self._device = inputs.labels.device
         self.trace = trace(steps[0], inputs.of_seed(0), len(steps), shared)
         if tied := next((name for name in self.trace.updated if name in stack.tied), None):
             raise Untraceable(f"a step changes {tied}, which shares memory with another tensor")
-        self._graph: Callable[..., Sequence[Tensor]] = with_narrow_products_turned(self.trace.graph).forward
+        self._graph = for_replay(self.trace.graph, own_products)
         self._tensors = [stack.tensors[name] for name in self.trace.tensors]
         self._probe_seeds = range(_PROBE_SEED, _PROBE_SEED + len(steps))
         self.verify(inputs, gradients=self.trace not in _proven)

@@ -1,11 +1,13 @@
 """Rewrites a traced graph so that it computes the same values faster."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch import fx
+from torch import Tensor, fx
 
-from benchmark._api.torch_internals import UNSAFE_VIEW, onednn_linear
+from benchmark._api.torch_internals import PRODUCTS, UNSAFE_VIEW, onednn_linear
+from benchmark._engine.fast import products
 from benchmark._engine.kernels import suits_onednn
 
 aten = torch.ops.aten
@@ -37,50 +39,43 @@ def simplify(module: fx.GraphModule) -> None:
     graph.eliminate_dead_code()
 
 
-def use_onednn(module: fx.GraphModule) -> None:
-    """Send the graph's wide float32 products through oneDNN, which is up to twice as fast as MKL on AMD."""
-    graph = module.graph
-    for node in list(graph.nodes):
-        if node.target not in (aten.mm.default, aten.addmm.default) or node.kwargs:
-            continue
-        *bias, left, right = node.args
-        if not suits_onednn(left.meta["val"], right.meta["val"].t()):
-            continue
-        if bias and bias[0].meta["val"].shape != right.meta["val"].shape[1:]:
-            continue
-        with graph.inserting_before(node):
-            weight = graph.call_function(aten.t.default, (right,))
-            arguments: tuple[Any, ...] = (left, weight, bias[0] if bias else None, "none", [], "")
-            product = graph.call_function(onednn_linear(), arguments)
-        product.meta = node.meta
-        node.replace_all_uses_with(product)
-        graph.erase_node(node)
-
-
-def with_narrow_products_turned(module: fx.GraphModule) -> fx.GraphModule:
-    """On a CPU, a batch of tall and tiny products is several times faster as (Bᵀ Aᵀ)ᵀ."""
-
-    def is_narrow(node: fx.Node) -> bool:
-        left, right = (
-            operand.meta["val"] for operand in node.all_input_nodes[:1] + node.all_input_nodes[-1:]
-        )
-        return left.is_cpu and max(right.shape[1:]) <= _TINY_SIDE and left.shape[1] >= 4 * _TINY_SIDE
-
-    if not any(map(is_narrow, module.graph.find_nodes(op="call_function", target=aten.bmm.default))):
-        return module
+def for_replay(module: fx.GraphModule, own_products: bool) -> Callable[..., Sequence[Tensor]]:
+    """The graph as a Python function, with each matrix product sent where it is fastest."""
     module = copy_of(module)
     graph = module.graph
     tracer = fx.proxy.GraphAppendingTracer(graph)
-    for node in graph.find_nodes(op="call_function", target=aten.bmm.default):
-        if is_narrow(node):
-            left, right = (fx.Proxy(operand, tracer) for operand in node.args)
-            with graph.inserting_before(node):
-                product = right.transpose(1, 2).bmm(left.transpose(1, 2)).transpose(1, 2).contiguous()
-            product.node.meta = node.meta
-            node.replace_all_uses_with(product.node)
-            graph.erase_node(node)
+    for node in list(graph.nodes):
+        if node.target not in PRODUCTS or node.kwargs:
+            continue
+        *bias, left, right = (fx.Proxy(operand, tracer) for operand in node.args)
+        with graph.inserting_before(node):
+            if own_products and products.takes(node):
+                products.load()
+                product = graph.call_function(products.product, (left.node, right.node, *node.args[:-2]))
+            elif _suits_onednn(node):
+                arguments: Any = (left.node, right.t().node, bias[0].node if bias else None, "none", [], "")
+                product = graph.call_function(onednn_linear(), arguments)
+            elif _is_tall_and_tiny(node):  # Several times faster as (Bᵀ Aᵀ)ᵀ.
+                product = right.transpose(1, 2).bmm(left.transpose(1, 2)).transpose(1, 2).contiguous().node
+            else:
+                continue
+        product.meta = node.meta
+        node.replace_all_uses_with(product)
+        graph.erase_node(node)
     module.recompile()
-    return module
+    return module.forward
+
+
+def _suits_onednn(node: fx.Node) -> bool:
+    *bias, left, right = (operand.meta["val"] for operand in node.args)  # type: ignore[union-attr]
+    plain = right.dim() == 2 and all(each.shape == right.shape[1:] for each in bias)
+    return plain and suits_onednn(left, right.t())
+
+
+def _is_tall_and_tiny(node: fx.Node) -> bool:
+    *_, left, right = (operand.meta["val"] for operand in node.args)  # type: ignore[union-attr]
+    batched = left.is_cpu and left.dim() == 3
+    return batched and max(right.shape[1:]) <= _TINY_SIDE and left.shape[1] >= 4 * _TINY_SIDE
 
 
 def spell_out_tiny_products(module: fx.GraphModule) -> None:

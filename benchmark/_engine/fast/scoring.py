@@ -11,7 +11,6 @@ from benchmark._api.neural import Batch, NeuralMethod, call_forward, evaluating
 from benchmark._engine.batches import Inputs
 from benchmark._engine.failures import Untraceable
 from benchmark._engine.fast.path import FastPath
-from benchmark._engine.fast.replay import Replay
 from benchmark._engine.selection import Judge, totals
 from benchmark._engine.step import Step
 from benchmark._engine.tensors import stacked
@@ -31,17 +30,19 @@ def stack_scorer(
     for rule, first in judges[0].items():
         first(models[0], device, check=True)
         steps = [
-            Step(m, functools.partial(_score, m, first.break_ties), position=(rule,), scores=True)
+            Step(
+                m,
+                functools.partial(_score, m, first.break_ties),
+                position=(rule, first.break_ties),
+                scores=True,
+            )
             for m in models
         ]
         chunks = [
             _joined(parts) for parts in zip(*(each[rule].chunks(device) for each in judges), strict=True)
         ]
         try:
-            replays = {
-                size: Replay(steps, fast.stack, x, shared=False)
-                for size, x in {x.rows.shape: x for x in chunks}.items()
-            }
+            replays = {size: fast.replay(steps, x) for size, x in {x.rows.shape: x for x in chunks}.items()}
         except Untraceable:
             return None
         if any(replay.trace.draw or replay.trace.updated for replay in replays.values()):

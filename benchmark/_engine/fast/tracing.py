@@ -22,7 +22,7 @@ from benchmark._api.torch_internals import record_graph, storage_id
 from benchmark._engine.batches import Inputs
 from benchmark._engine.failures import Untraceable, first_line, is_fatal
 from benchmark._engine.fast.draws import extract_draws
-from benchmark._engine.fast.rewriting import simplify, use_onednn
+from benchmark._engine.fast.rewriting import simplify
 from benchmark._engine.step import Step
 from benchmark._engine.tensors import stacked, swapped, tensors_of
 
@@ -133,7 +133,6 @@ def _trace(step: Step, inputs: Inputs, seeds: int) -> Trace:
     if seeds > 1:
         graph.recompile()
         graph = _for_stack(graph, example, list(draw()) if draw else [], seeds)
-    use_onednn(graph)
     graph.recompile()
     return Trace(graph, draw, tuple(own), seen["terms"], seen["gradients"], updated, elements)
 
