@@ -14,8 +14,7 @@ from benchmark._engine.plan import Plan
 
 def plain_loop(cls, seed, factory, clip_norm):
     rows = make_rows(seed)
-    with rebuilt(cls, bench.DataShape((5, 3, 4), CLASSES, 37), BRIEF, seed, "cpu") as model:
-        model.double()
+    model = rebuilt(cls, bench.DataShape((5, 3, 4), CLASSES, 37), BRIEF, seed, "cpu").double()
     optimiser = factory(list(model.parameters()))
     schedule = torch.optim.lr_scheduler.ExponentialLR(optimiser, 0.5)
     for epoch in range(1, 5):
