@@ -16,9 +16,7 @@ class Outdated(StrEnum):
     """Why newer runs have taken a cell's place in comparisons."""
 
     CODE = "older code"
-    UNCONFIRMED = (
-        "unconfirmed"  # Since these runs were last asked for, another of the method's did not repeat.
-    )
+    UNCONFIRMED = "unconfirmed"  # Since they were last asked for, another of its runs did not repeat.
     NUMERICS = "older harness"
     DATA = "older data"
     SCENARIO = "older scenario"
@@ -38,7 +36,7 @@ class Cell:
     """Runs that share their config, code, numerics and data, so that they can be averaged."""
 
     runs: Sequence[Run] = ()
-    asked: Set[int] = frozenset()  # The seeds that have a run, or that its last command asked for.
+    asked: frozenset[int] = frozenset()  # The seeds that have a run, or that its last command asked for.
     outdated: Sequence[Outdated] = ()
     spoilt_otherwise: Set[str] = frozenset()  # Conditions that have since made other rows of the same ones.
     versions: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Of each condition, oldest first.
@@ -149,10 +147,3 @@ def _over_folds(folds: Sequence[Mapping[str, float]]) -> Mapping[str, float]:
 def in_protocol_order(seeds: Iterable[int]) -> tuple[int, ...]:
     seeds = set(seeds)
     return (*(seed for seed in SEEDS if seed in seeds), *sorted(seeds - {*SEEDS}))
-
-
-def seed_sets(sets: Iterable[Iterable[int]]) -> list[tuple[int, ...]]:
-    """These sets of seeds, the largest first, less those that lie within another."""
-    found = list(dict.fromkeys(filter(None, map(frozenset, sets))))
-    largest = [in_protocol_order(seeds) for seeds in found if not any(seeds < other for other in found)]
-    return sorted(largest, key=len, reverse=True)

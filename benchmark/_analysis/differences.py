@@ -56,7 +56,7 @@ def difference(contrasts: Iterable[Contrast]) -> Difference | None:
 
 def _estimate(contrast: Contrast) -> Estimate | None:
     first = contrast[0][1]
-    seeds = sorted(set.intersection(*(set(score.values) for _, score in contrast)))
+    seeds = sorted(set.intersection(*(set(score.seeds) for _, score in contrast)))
     terms = [(weight, score, _by_split(score, seeds)) for weight, score in contrast]
     splits = sorted(set.intersection(*(set(values) for _, _, values in terms)))
     if len({seed for seed, _ in splits}) < FEWEST_SEEDS:

@@ -1,7 +1,7 @@
 """What a user narrows results to, and what the names that they type mean."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from benchmark import _data
 from benchmark._analysis import own_data
@@ -9,7 +9,7 @@ from benchmark._analysis.catalog import CLEAN
 from benchmark._analysis.naming import family_and_level
 from benchmark._analysis.own_data import DataFile
 from benchmark._analysis.results import Results
-from benchmark._analysis.rows import OWN_SPLIT, Row
+from benchmark._analysis.rows import Row
 from benchmark._errors import BenchError, unknown
 from benchmark._plugins.built_in import method_set
 from benchmark._protocol.protocol import SEEDS
@@ -91,13 +91,9 @@ class Resolved(Filters):
 
 def resolve_row(text: str, results: Results, also: Iterable[str] = ()) -> str:
     """The method or row that `text` names, spelt as `Row.name` spells it."""
-    rows = [*results.rows, *(row for row, _, _ in results.distinct_cells)] if "[" in text else []
+    rows = results.rows_by_name if "[" in text else ()
     known = {_spelling(info.title): name for name, info in results.methods.items()}
-    for row in rows + ([Row(method) for method in results.methods] if rows else []):
-        for split in {results.own_split(label) for label in results.datasets_of(row)}:  # It may be spelt out.
-            if row.protocol.split == OWN_SPLIT:
-                known[_spelling(replace(row, protocol=replace(row.protocol, split=split)).name)] = row.name
-    known |= {_spelling(name): name for name in (*also, *results.methods, *(row.name for row in rows))}
+    known |= {_spelling(name): name for name in (*also, *results.methods, *rows)}
     if _spelling(text) not in known:
         raise unknown("method", text, set(known.values()))
     return known[_spelling(text)]

@@ -74,4 +74,4 @@ def load(
     for sentence in left_out:
         log.warning("%s", sentence)
     measurer.choose(max((len(run.record.dataset.view_dims) for run in runs), default=0), metrics)
-    return Loaded(Results(runs, announcements), chosen, left_out, everything.methods.keys())
+    return Loaded(Results(runs, announcements, everything), chosen, left_out, everything.methods.keys())

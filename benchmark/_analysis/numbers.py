@@ -22,6 +22,10 @@ def counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number} {noun}s"
 
 
+def seeds_in_words(seeds: Collection[int]) -> str:
+    return f"{counted(len(seeds), 'seed')} ({', '.join(map(str, seeds))})"
+
+
 def listed(names: Iterable[str]) -> str:
     *rest, last = names
     return f"{', '.join(rest)} and {last}" if rest else last

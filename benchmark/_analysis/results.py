@@ -22,7 +22,10 @@ from benchmark._store.record import Announcement, Request
 
 
 class Results:
-    def __init__(self, runs: Sequence[Run], announcements: Sequence[Announcement]) -> None:
+    def __init__(
+        self, runs: Sequence[Run], announcements: Sequence[Announcement], whole: "Results | None" = None
+    ) -> None:
+        """If a filter took the runs from a `whole`, their rows keep the names that they have there."""
         self.runs, self.announcements = runs, announcements
         self._versions = Versions(runs, announcements)
         self.methods, self.datasets = self._versions.methods, self._versions.datasets
@@ -35,34 +38,32 @@ class Results:
             self.labels[record.dataset_label] = record.dataset.name, record.scenario
             self._runs_at[record.method.name, record.dataset_label].append(run)
         always_drawn = {name for name, card in _data.cards().items() if card.in_all}
-        self._with_stored_split = {
-            label
-            for run in runs
-            if run.splitting[0] == "given" and run.record.dataset.name not in always_drawn
-            for label, (dataset, _) in self.labels.items()
-            if dataset == run.record.dataset.name
-        }
+        given = {run.record.dataset.name for run in runs if run.splitting[0] == "given"}
+        self._with_stored_split: set[str] = whole._with_stored_split if whole else given - always_drawn
 
     def own_split(self, label: str) -> str:
         """The split that a plain row has on this dataset: the stored one, if any run has used it."""
-        return "given" if label in self._with_stored_split else "random"
+        return "given" if self._dataset_of(label) in self._with_stored_split else "random"
+
+    def _dataset_of(self, label: str) -> str:
+        return self.labels[label][0] if label in self.labels else label
 
     def samples_of(self, label: str) -> str:
         """The same for datasets that hold the same samples, and so are not independent of each other."""
-        return self._samples.get(self.labels.get(label, (label,))[0], label)
+        return self._samples.get(self._dataset_of(label), label)
 
     @cached_property
     def _samples(self) -> dict[str, str]:
         cards = _data.cards()
         built_in = {info.content_hash: name for name, info in self.datasets.items() if name in cards}
-        found = {}
+        found = {name: card.same_samples_as or name for name, card in cards.items()}
         for name, info in self.datasets.items():
             original = built_in.get(info.content_hash, name) if info.location else name
             card = cards.get(original)
             with suppress(BenchError):
                 card = card or (_data.card_at(Path(info.location)) if info.location else None)
             found[name] = card.same_samples_as if card and card.same_samples_as else original
-        return found
+        return {name: _first_with_its_samples(name, found) for name in found}
 
     def row_of(self, run: Request, settings: Mapping[str, Any]) -> Row:
         return self._row(run.method.name, settings, run.protocol, run.dataset_label)
@@ -85,6 +86,11 @@ class Results:
         # A request can be met wholly by runs that were stored under other settings.
         asked = [self._announced(each) for each in self.announcements if not each.sweep]
         return [row for row in dict.fromkeys(rows + asked) if self.datasets_of(row)]
+
+    @cached_property
+    def rows_by_name(self) -> dict[str, Row]:
+        """Those rows, and the ones that the export has."""
+        return {row.name: row for row in (*self.rows, *(row for row, _, _ in self.distinct_cells))}
 
     @cached_property
     def sweeps(self) -> list[Sweep]:
@@ -138,6 +144,15 @@ class Results:
         if tuple(runs) not in self._by_members:
             self._by_members[tuple(runs)] = self._versions.newest_cell(runs)
         return self._by_members[tuple(runs)]
+
+
+def _first_with_its_samples(name: str, same_as: Mapping[str, str]) -> str:
+    """A card may name a dataset whose own card names a third, or names it back."""
+    chain = []
+    while name not in chain:
+        chain.append(name)
+        name = same_as.get(name, name)
+    return min(chain[chain.index(name) :])
 
 
 def _serves(run: Request, protocol: Protocol, settings: Mapping[str, Any]) -> bool:

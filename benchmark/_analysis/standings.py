@@ -1,27 +1,31 @@
 """The long frame behind every table, and the one rule that says which rows compete.
 
 A *column* is one dataset under one scenario, metric and condition. A row competes in it if its runs are
-current, were tested on the column's test rows, and have every seed that was asked of any such row. Values
-that print alike are tied. Bold marks, ranks, tests and the leaderboard all take this from here.
+current, were tested on the column's test rows, and have all of the column's seeds. Values that print alike
+are tied. Bold marks, ranks, tests and the leaderboard all take this from here.
 """
 
-import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas
 
 from benchmark._analysis.catalog import CLEAN, Metric
-from benchmark._analysis.cells import Cell
+from benchmark._analysis.cells import Cell, Measured, in_protocol_order
 from benchmark._analysis.marks import NOT_RUN, Mark, value_marks, why_empty
+from benchmark._analysis.numbers import seeds_in_words
 from benchmark._analysis.results import Results
 from benchmark._analysis.rows import Row
+from benchmark._protocol.protocol import SEEDS
 
-_COLUMN = ["dataset", "metric", "condition"]
-_ENTRY = ["row", *_COLUMN]
+Seeds = tuple[int, ...]
+
+_ENTRY = ["row", "dataset", "metric", "condition"]
+_PROTOCOL_SEEDS = frozenset(SEEDS)
 _OTHER_SPLIT = Mark("other split", "Tested on other rows than the rest, and not ranked.")
+_MORE_SEEDS = Mark("more seeds", "Its further seeds are left out, as other rows lack them.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,18 +37,19 @@ class Score:
     rule: str
     metric: str
     condition: str
-    chosen: Collection[int]  # The seeds that the user named, if any.
     samples: str  # As in `Results.samples_of`.
     same_split: bool
+    asked: Seeds = ()  # The column's.
+    seeds: Seeds = ()  # Those in its mean.
+    has_more_seeds: bool = False
+    competes: bool = False
     mean: float | None = None
     spread: float | None = None  # The population standard deviation over seeds. One seed has none.
-    asked: int = 0  # The number of seeds that were asked for.
-    competes: bool = False
 
     @property
     def values(self) -> dict[int, float]:
         found = self.cell.values(self.rule, self.metric, self.condition)
-        return {seed: found[seed] for seed in found if not self.chosen or seed in self.chosen}
+        return {seed: found[seed] for seed in self.seeds}
 
     @property
     def gap(self) -> Mark:
@@ -58,8 +63,12 @@ class Score:
         found = value_marks(self.cell, self.rule, self.metric, self.condition)
         if not self.same_split:
             found.append(_OTHER_SPLIT)
-        elif 0 < (seeds := len(self.values)) < self.asked:
-            sentence = f"From only {seeds} of the {self.asked} seeds, and not ranked."
+        if self.has_more_seeds:
+            found.append(_MORE_SEEDS)
+        elif not {*self.seeds} <= {*self.asked}:
+            found.append(Mark("other seeds", f"From {seeds_in_words(self.seeds)}, and not ranked."))
+        elif self.seeds != self.asked:
+            sentence = f"From only {len(self.seeds)} of the {len(self.asked)} seeds, and not ranked."
             found.append(Mark("fewer seeds", sentence))
         return found
 
@@ -80,55 +89,81 @@ class Standings:
         self._results, self._rule, self._seeds = results, rule, frozenset(seeds)
         self._numbers = {row: number for number, row in enumerate(dict.fromkeys(rows))}
         self._cells: dict[tuple[int, str], tuple[Cell, bool]] = {}
-        for label in labels:
-            cells = [results.cell(row, label) for row in self._numbers]
-            split = _split_of_column(cells, results.own_split(label))
-            for number, cell in enumerate(cells):
-                self._cells[number, label] = cell, not cell.runs or cell.splitting == split
-        lines = self._lines(list(dict.fromkeys(metrics)), list(dict.fromkeys(conditions)))
-        self.frame = pandas.DataFrame(lines, columns=[*_ENTRY, "seed", "value", "eligible"])
-        self._entries = _judged(self.frame)
+        self._entries: dict[tuple[int, str, str, str], tuple[Seeds, Seeds, bool, bool]] = {}
+        metrics, conditions = list(dict.fromkeys(metrics)), list(dict.fromkeys(conditions))
+        lines = [line for label in dict.fromkeys(labels) for line in self._lines(label, metrics, conditions)]
+        self._averages = _averages(pandas.DataFrame(lines, columns=[*_ENTRY, "seed", "value"]))
 
     def score(self, row: Row, label: str, metric: str = "accuracy", condition: str = CLEAN) -> Score:
-        number = self._numbers[row]
-        cell, same_split = self._cells[number, label]
-        judged = self._entries.get((number, label, metric, condition), ())
-        samples = self._results.samples_of(label)
-        return Score(row, cell, self._rule, metric, condition, self._seeds, samples, same_split, *judged)
+        key = self._numbers[row], label, metric, condition
+        cell, same_split = self._cells[key[:2]]
+        place = row, cell, self._rule, metric, condition, self._results.samples_of(label), same_split
+        if key not in self._entries:
+            return Score(*place)
+        return Score(*place, *self._entries[key], *self._averages[key])
 
-    def _lines(self, metrics: Sequence[str], conditions: Sequence[str]) -> Iterator[tuple[object, ...]]:
-        """One for each seed that was asked for. Its value is NaN if the seed did not give one."""
-        for (number, label), (cell, same_split) in self._cells.items():
-            if not cell.runs:
-                continue
-            eligible = {condition: same_split and cell.is_current(condition) for condition in conditions}
-            by_metric = {metric: cell.measured(self._rule, metric) for metric in metrics}
-            finished = cell.seeds.keys()
-            for metric, measured in by_metric.items():
-                for condition in conditions:
-                    if not (values := measured.values.get(condition)):
-                        continue
-                    faulty = [s for seeds in measured.faults.get(condition, {}).values() for s in seeds]
-                    for seed in self._seeds or cell.asked:
-                        # A metric may not apply to a seed, as when a seed made no error to detect.
-                        if seed in values or seed in faulty or seed not in finished:
-                            value = values.get(seed, math.nan)
-                            yield number, label, metric, condition, seed, value, eligible[condition]
+    def _lines(
+        self, label: str, metrics: Sequence[str], conditions: Sequence[str]
+    ) -> Iterator[tuple[object, ...]]:
+        """Those of the frame for one dataset: one for each value that enters a mean."""
+        cells = [self._results.cell(row, label) for row in self._numbers]
+        measured = {metric: [cell.measured(self._rule, metric) for cell in cells] for metric in metrics}
+        split = _split_of_column(cells, self._results.own_split(label))
+        same_split = [not cell.runs or cell.splitting == split for cell in cells]
+        for number, cell in enumerate(cells):
+            self._cells[number, label] = cell, same_split[number]
+        for condition in conditions:
+            eligible = {n for n, cell in enumerate(cells) if same_split[n] and cell.is_current(condition)}
+            for metric, of_rows in measured.items():
+                held = [n for n, each in enumerate(of_rows) if condition in each.values]
+                deciding = [n for n in held if n in eligible] or held
+                asked = self._column_seeds({cells[n]: of_rows[n] for n in deciding}, condition)
+                for number in held:
+                    values = of_rows[number].values[condition]
+                    is_whole = all(seed in values for seed in asked)
+                    seeds = asked if is_whole else in_protocol_order(values.keys() & (self._seeds or values))
+                    if seeds:
+                        key = number, label, metric, condition
+                        has_more = not self._seeds and len(seeds) < len(values)
+                        self._entries[key] = asked, seeds, has_more, is_whole and number in eligible
+                        yield from ((*key, seed, values[seed]) for seed in seeds)
+
+    def _column_seeds(self, cells: Mapping[Cell, Measured], condition: str) -> Seeds:
+        """The named or else the usual seeds, less any to which the metric applies in no cell."""
+        asked = self._seeds or _usual_seeds(cell.asked for cell in cells)
+        return in_protocol_order(
+            seed for seed in asked if any(_is_due(seed, *pair, condition) for pair in cells.items())
+        )
 
 
-def _judged(frame: pandas.DataFrame) -> dict[tuple[object, ...], tuple[float, float | None, int, bool]]:
-    """Each entry's mean, its spread, the number of seeds asked for in its column, and whether it competes."""
+def _usual_seeds(asked: Iterable[frozenset[int]]) -> frozenset[int]:
+    """Those that most rows were asked for. Quick trials, however many, do not shorten the longer runs."""
+    rows = Counter(asked)
+    full = [seeds for seeds in rows if seeds >= _PROTOCOL_SEEDS]
+    full = full or [seeds for seeds in rows if 2 * len(seeds) >= max(map(len, rows))]
+    return max(
+        full,
+        key=lambda seeds: (rows[seeds], seeds == _PROTOCOL_SEEDS, len(seeds), sorted(seeds)),
+        default=frozenset(),
+    )
+
+
+def _is_due(seed: int, cell: Cell, measured: Measured, condition: str) -> bool:
+    """A metric may not apply to a finished seed, as when it made no error to detect."""
+    return (
+        seed in measured.values[condition]
+        or seed not in cell.seeds
+        or any(seed in seeds for seeds in measured.faults.get(condition, {}).values())
+    )
+
+
+def _averages(frame: pandas.DataFrame) -> dict[tuple[object, ...], tuple[float, float | None]]:
+    """Each entry's mean and spread."""
     if frame.empty:
         return {}
-    wanted = frame.seed.where(frame.eligible).groupby([frame[name] for name in _COLUMN], sort=False)
-    entries = frame.assign(asked=wanted.transform("nunique")).groupby(_ENTRY, sort=False)
-    seeds, asked = entries.value.count(), entries.asked.first()
-    competes = entries.eligible.first() & (seeds == asked)
-    spreads = entries.value.std(ddof=0).astype(object).where(seeds > 1, None)
-    judged = zip(
-        *(column.tolist() for column in (entries.value.mean(), spreads, asked, competes)), strict=True
-    )
-    return {key: found for key, count, found in zip(seeds.index, seeds, judged, strict=True) if count}
+    entries = frame.groupby(_ENTRY, sort=False).value
+    means, spreads = entries.mean(), entries.std(ddof=0).astype(object).where(entries.count() > 1, None)
+    return dict(zip(means.index, zip(means.tolist(), spreads.tolist(), strict=True), strict=True))
 
 
 def _split_of_column(cells: Sequence[Cell], own: str) -> tuple[str, int]:

@@ -103,9 +103,7 @@ def wilcoxon(differences: np.ndarray) -> float:
     SciPy's is approximate once there is a tie among more than 13 differences.
     """
     differences = differences[differences != 0]
-    ranks = (2 * scipy.stats.rankdata(np.abs(differences))).astype(
-        int
-    )  # Doubled, since tied ranks end in a half.
+    ranks = (2 * scipy.stats.rankdata(np.abs(differences))).astype(int)  # Doubled: ties give halves.
     chances = np.zeros(ranks.sum() + 1)  # Of each sum of the positive ranks, if every sign is a coin flip.
     chances[0] = 1
     for rank in ranks:

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from benchmark._analysis.results import Results
 from benchmark._analysis.rows import Row
 
-SETTINGS = ("best", "released", "all")
-
 
 @dataclass(frozen=True)
 class Pair:

@@ -103,7 +103,7 @@ class Versions:
         last_asked = next((each.seeds for each in self._commands[method] if _asks_for(each, record)), [])
         return Cell(
             [members[key] for key in sorted(members)],
-            asked={*last_asked, *(seed for seed, _ in members)},
+            asked=frozenset([*last_asked, *(seed for seed, _ in members)]),
             outdated=[reason for reason, applies in outdated.items() if applies],
             spoilt_otherwise=spoilt_otherwise - {CLEAN},
             versions=self._conditions,

@@ -25,7 +25,6 @@ def curves(results: Path, out: Path | None, logarithmic: bool, **narrowing: Any)
     from benchmark._report.authors import CURVES
     from benchmark._report.figures.learning import learning_curves
     from benchmark._report.output_folder import OutputFolder
-    from benchmark._report.render.images import rendered
 
     out = out or results / "report"
     if out.suffix.lower() in _FORMATS:
@@ -34,7 +33,8 @@ def curves(results: Path, out: Path | None, logarithmic: bool, **narrowing: Any)
         paths = [out / f"curves{suffix}" for suffix in _FORMATS]
     else:
         raise BenchError(f"--out {out}: give a .pdf file, a .png file or a folder")
-    image = rendered(learning_curves(load(results, filters=filters_of(**narrowing)), logarithmic))
-    files = {path.name: image.pdf if path.suffix.lower() == ".pdf" else image.png for path in paths}
-    OutputFolder(paths[0].parent, CURVES + paths[0].stem).write(files)
-    click.echo(f"Wrote {' and '.join(map(str, paths))}", err=True)
+    image = learning_curves(load(results, filters=filters_of(**narrowing)), logarithmic).image
+    folder = OutputFolder(paths[0].parent, CURVES + paths[0].stem)
+    names = sorted({*(path.name for path in paths), *folder.own_files})  # An earlier format stays current.
+    folder.write({name: image.pdf if name.lower().endswith(".pdf") else image.png for name in names})
+    click.echo(f"Wrote {' and '.join(str(folder.path / name) for name in names)}", err=True)

@@ -198,21 +198,27 @@ def _is_insensitive(witness: _Witness) -> Finding:
     for dataset in datasets:
         scores = (standings.score(row, dataset) for row in sweep.rows)
         points = sorted((score for score in scores if score.competes), key=lambda score: score.mean or 0)
-        if len(points) > 1 and len(points[0].values) >= FEWEST_SEEDS:
-            found = witness.difference([less(points[-1], points[0])])
-            assert found
-            # The extremes were picked from among all pairs, so the level is lowered as by Bonferroni.
-            ranges[dataset] = found.estimate.mean, found.estimate.sign(ALPHA / comb(len(points), 2))
+        if len(points) < len(sweep.rows) or len(points[0].seeds) < FEWEST_SEEDS:
+            continue  # A point that crashed or was not run may be the worst.
+        found = witness.difference([less(points[-1], points[0])])
+        assert found
+        ranges[dataset] = found.estimate
     if not ranges:
         return witness.lacking("figure4")
-    wide = [sign for span, sign in ranges.values() if metric_named("accuracy").merit(span) > TOLERATED_RANGE]
-    widest = max(ranges, key=ranges.__getitem__)
+    wide = [span for span in ranges.values() if metric_named("accuracy").merit(span.mean) > TOLERATED_RANGE]
+    widest = max(ranges, key=lambda dataset: ranges[dataset].mean)
     evidence = (
         f"Over {len(sweep.rows)} settings, accuracy spans at most {TOLERATED_RANGE:g} point on "
         f"{len(ranges) - len(wide)} of {counted(len(ranges), 'dataset')}. The widest span is "
-        f"{printed(ranges[widest][0])}, on {scope.dataset_title(widest)}."
+        f"{printed(ranges[widest].mean)}, on {scope.dataset_title(widest)}."
     )
-    verdict = FAILS if any(wide) else WITHIN_NOISE if wide else HOLDS
+    # The extremes were picked from among all pairs, so the level is lowered as by Bonferroni.
+    if any(span.sign(ALPHA / comb(len(sweep.rows), 2)) for span in wide):
+        verdict = FAILS
+    elif any(span.p is None for span in wide):
+        return Finding(LACKS_DATA, f"{evidence} {_UNTESTED}")
+    else:
+        verdict = WITHIN_NOISE if wide else HOLDS
     return Finding(verdict, evidence, not {*paper.ITEMS["figure4"].datasets} <= {*ranges})
 
 

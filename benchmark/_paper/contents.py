@@ -55,9 +55,11 @@ def write_report(options: ReportOptions) -> str:
         printed = default.headlines(scope, wanted)
     else:
         printed = [output for each in wanted for output in each.outputs if isinstance(output, Table)]
-    remarks = [*default.remarks(scope), *gaps.remarks(of_paper, wanted)]
-    writer.write_sections(folder, scope, [each for each in found if each.outputs], remarks, held)
-    return writer.for_terminal(printed)
+    writer.write_sections(
+        folder, scope, [each for each in found if each.outputs], default.remarks(scope), held
+    )
+    lacking = gaps.remark(of_paper, wanted, is_whole=asked == [WHOLE])
+    return "\n\n".join(filter(None, [writer.for_terminal(printed), lacking]))
 
 
 def scopes(loaded: Loaded, options: ReportOptions, items: Sequence[str]) -> tuple[Scope, PaperScope]:
@@ -86,10 +88,9 @@ def sections(scope: Scope, of_paper: PaperScope) -> list[Section]:
 
 
 def _spelt_out(loaded: Loaded, items: Sequence[str]) -> list[str]:
-    """A whole report has the paper's items if it has its method, or a baseline on one of its datasets."""
+    """A whole report has the paper's items only if it has the paper's method."""
     if WHOLE not in items:
         return list(items)
-    runs = {(run.record.method.name, run.record.dataset.name) for run in loaded.results.runs}
-    if any(m == paper.METHOD or (m in paper.METHODS and d in paper.DATASETS) for m, d in runs):
+    if paper.METHOD in loaded.results.methods:
         return list(paper.ITEMS)
     return [item for item in paper.ITEMS if item in (*items, *default.SECTIONS, "routing")]

@@ -1,25 +1,34 @@
-"""Which of the paper's items a report lacks, in sentences that name the command for it."""
+"""Which of the paper's items a report lacks, in a line that names the command for them."""
 
 from collections.abc import Sequence
 
+from benchmark._analysis.numbers import listed
 from benchmark._paper import paper, planning
 from benchmark._paper.coverage import PaperScope
 from benchmark._report import filling
 from benchmark._report.document import Section
 
+_MOST_NAMED = 5
 
-def remarks(scope: PaperScope, sections: Sequence[Section]) -> list[str]:
-    if scope.rule == "validation":  # `bench reproduce` holds out no rows.
-        return []
-    found = []
+
+def remark(scope: PaperScope, sections: Sequence[Section], is_whole: bool) -> str:
+    """One line, or none. A whole report names the datasets without a run, and any other names its items."""
     of_paper = [section for section in sections if section.item in paper.PAPER_ITEMS]
-    absent = [section.item for section in of_paper if not section.outputs and _needs(scope, section.item)]
-    partial = [section.item for section in of_paper if section.outputs and _lacks_runs(scope, section.item)]
-    if absent:
-        found.append(f"Not made, for lack of runs: `{_reproduce(scope, absent)}`")
-    if partial:
-        found.append(f"Made from part of the paper's runs: `{_reproduce(scope, partial)}`")
-    return found
+    lacking = [
+        section.item
+        for section in of_paper
+        if (_lacks_runs(scope, section.item) if section.outputs else _needs(scope, section.item))
+    ]
+    if not lacking or scope.rule == "validation":  # `bench reproduce` holds out no rows.
+        return ""
+    if not is_whole:
+        return f"To add the paper's runs that these items lack: `{_reproduce(scope, lacking)}`"
+    absent = [name for name in scope.loaded.filters.datasets or paper.DATASETS if name not in scope.datasets]
+    if len(absent) > _MOST_NAMED:
+        what = f"{len(absent)} of the paper's datasets"
+    else:
+        what = listed(map(scope.dataset_title, absent)) if absent else "some of the paper's experiments"
+    return f"Not run: {what}. `{_reproduce(scope, ['all'])}` completes the paper's items."
 
 
 def _reproduce(scope: PaperScope, items: Sequence[str]) -> str:

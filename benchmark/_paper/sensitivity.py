@@ -28,6 +28,7 @@ def sensitivity_sweep(scope: PaperScope) -> Sweep | None:
         for sweep in scope.sweeps
         if sweep.base.method == paper.METHOD
         and sweep.names == sorted(paper.SENSITIVITY)
+        and len(sweep.rows) > 1
         and not sweep.base.changes
     ]
     return max(found, key=merit, default=None)

@@ -11,8 +11,7 @@ from benchmark._plugins import loading
 from benchmark._report.choices import ReportOptions
 from benchmark._report.document import Chart, Output, Table
 from benchmark._report.render import plain_text
-from benchmark._report.render.images import rendered
-from benchmark._report.writer import table_files
+from benchmark._report.writer import files_of
 
 log = logging.getLogger("benchmark")
 
@@ -52,7 +51,7 @@ def files(reports: Path) -> dict[str, bytes]:
 def write(reports: Path) -> None:
     wanted = files(reports)
     for path in (*reports.glob("tables/*"), *reports.glob("figures/*")):
-        is_generated = path.suffix in (".md", ".csv", ".tex", ".png")
+        is_generated = path.suffix in (".md", ".csv", ".tex", ".png", ".pdf")
         if is_generated and path.relative_to(reports).as_posix() not in wanted:
             path.unlink()
     for name, content in wanted.items():
@@ -62,7 +61,7 @@ def write(reports: Path) -> None:
 
 
 def _formats(output: Output) -> dict[str, bytes]:
+    found = files_of(output, with_latex=True)
     if isinstance(output, Chart):
-        caption = plain_text.markdown_figure(output).encode()
-        return {f"{output.name}.png": rendered(output).png, f"{output.name}.md": caption}
-    return dict(table_files(output, with_latex=True))
+        found[f"{output.name}.md"] = plain_text.markdown_figure(output).encode()
+    return found

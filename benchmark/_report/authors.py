@@ -1,5 +1,9 @@
-"""Who writes files into a folder of reports, and how their files are known where the folder has no index."""
+"""Who writes files into a folder of reports, and how the files of a release that kept no index are known.
 
+The LaTeX that is written with an index has none of these marks, so a user's copy of it is never replaced.
+"""
+
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +12,11 @@ REPORT = "report"
 CURVES = "curves "  # The figure's name follows.
 SPEC = "spec "  # The spec's path follows.
 _UNSURE = ""  # It may be a user's copy of one of ours, so it may be replaced but is never removed.
+_DOCUMENT = re.compile(
+    rb"% Floats stay where they are, in order.*\\begin{document}\s+"
+    rb"((\\section\*|\\input){[^\n]*}\s+|No results\.\s+)*\\end{document}\s*$",
+    re.DOTALL,
+)
 
 
 def recognised(folder: Path) -> Iterator[tuple[Path, str]]:
@@ -20,7 +29,7 @@ def recognised(folder: Path) -> Iterator[tuple[Path, str]]:
     documents = {
         "index.html": has_report,
         "report.md": has_report and read("report.md").startswith(b"# Results\n"),
-        "report.tex": b"% Floats stay where they are, in order, under their headings." in read("report.tex"),
+        "report.tex": has_report and bool(_DOCUMENT.search(read("report.tex"))),
     }
     yield from ((folder / name, REPORT) for name, is_ours in documents.items() if is_ours)
     of_spec = [

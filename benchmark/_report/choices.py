@@ -27,9 +27,7 @@ class ReportOptions:
     data: DataOptions = field(default_factory=DataOptions)
     baseline: str | None = None
     scenarios: Sequence[str] = ()
-    settings: str | None = (
-        None  # One of `tuned_rows.SETTINGS`. By default best with `reference`, and else all.
-    )
+    settings: str | None = None  # best, released or all. By default best with `reference`, and else all.
     plugins: Sequence[Path] = ()
 
     @property

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import count, product
 from string import ascii_lowercase
 from typing import TYPE_CHECKING
@@ -11,6 +12,8 @@ from benchmark._analysis.numbers import printed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from benchmark._report.render.images import Image
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ class Table:
     breaks: Collection[int] = ()  # The lines that start a group.
     notes: Sequence[str] = ()
     rule: str = ""  # The selection rule, if it has just one.
-    seeds: int = 0  # How many are behind an unmarked entry.
+    seeds: Sequence[int] = ()  # How many are behind an unmarked entry. Columns may differ.
     prose: Collection[int] = ()  # The columns of running text.
     marks: Sequence[str] = ()  # Footnotes that hold for every measured entry.
     hints: Sequence[str] = ()  # Commands that complete the table. LaTeX keeps them out of print.
@@ -125,6 +128,12 @@ class Chart:
     draw: Callable[[], "Figure"]
     hints: Sequence[str] = ()  # Commands that complete the figure.
     typesetting: Typesetting = Typesetting(wide=True)
+
+    @cached_property
+    def image(self) -> "Image":
+        from benchmark._report.render.images import rendered  # Matplotlib is slow to import.
+
+        return rendered(self.draw)
 
 
 Output = Table | Chart

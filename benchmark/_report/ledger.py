@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import Any
 
 from benchmark._analysis.catalog import CLEAN, metric_named
-from benchmark._analysis.cells import Cell, seed_sets
+from benchmark._analysis.cells import Cell, in_protocol_order
 from benchmark._analysis.marks import NO_OP, OF_THE_DATASET, RULES, Mark, cell_marks
-from benchmark._analysis.numbers import counted, listed, mean
+from benchmark._analysis.numbers import counted, listed, mean, seeds_in_words
 from benchmark._analysis.rows import Row
-from benchmark._analysis.standings import Score, Standings
+from benchmark._analysis.standings import Score, Seeds, Standings
 from benchmark._data import cards
 from benchmark._protocol.protocol import SEEDS, TEST_FRACTION
 from benchmark._report.document import BLANK, Entry, Line, Table
@@ -32,7 +32,7 @@ class Ledger:
         self.seeds = [seed for seed in seeds if not named or seed in named] or named
         self.cells: dict[Cell, None] = {}
         self.conditions: dict[str, None] = {}
-        self._seed_sets: dict[frozenset[int], None] = {}
+        self.seed_sets: dict[Seeds, dict[str, None]] = defaultdict(dict)  # Seeds -> their datasets.
         self._cell_marks: dict[tuple[Row, Cell, str], list[Mark]] = {}
         self._methods: set[str] = set()
         self._remarks: dict[str, dict[str, None]] = defaultdict(dict)  # Sentence -> its methods.
@@ -74,21 +74,16 @@ class Ledger:
         key = score.row, score.cell, score.rule
         if key not in self._cell_marks:
             self._cell_marks[key] = cell_marks(score.row, score.cell, score.rule)
-        return self._shown(
-            score.row, score.cell, score.values, [*self._cell_marks[key], *score.value_marks()]
-        )
+        return self._shown(score.row, score.cell, score.asked, [*self._cell_marks[key], *score.value_marks()])
 
     def pool(self, row: Row, cell: Cell) -> None:
         """Count the cell as shown, in a figure of its single test rows."""
-        self._shown(row, cell, cell.seeds, cell_marks(row, cell, self.rule))
+        self._shown(row, cell, in_protocol_order(cell.seeds), cell_marks(row, cell, self.rule))
 
     def remark(self, sentence: str, row: Row) -> None:
         """For a figure's caption."""
         self._methods.add(row.method)
         self._remarks[sentence][self.scope.method_title(row.method)] = None
-
-    def seed_sets(self) -> list[tuple[int, ...]]:
-        return seed_sets(self._seed_sets)
 
     def table(
         self,
@@ -133,7 +128,7 @@ class Ledger:
             notes=[*notes, *self._data_notes()],
             marks=common,
             rule="" if rules else self.rule,
-            seeds=max(map(len, self.seed_sets()), default=0),
+            seeds=sorted({len(seeds) for seeds in self.seed_sets}),
             **layout,
         )
 
@@ -150,10 +145,11 @@ class Ledger:
         """Those of the datasets shown."""
         return [sentence for sentence, word in self._of_datasets.items() if word == "data caveat"]
 
-    def _shown(self, row: Row, cell: Cell, seeds: Collection[int], marks: Sequence[Mark]) -> list[str]:
+    def _shown(self, row: Row, cell: Cell, seeds: Seeds, marks: Sequence[Mark]) -> list[str]:
         self.cells[cell] = None
-        self._seed_sets[frozenset(seeds)] = None
         self._methods.add(row.method)
+        if seeds:
+            self.seed_sets[seeds][cell.runs[0].record.dataset_label] = None
         for mark in marks:
             self.remark(mark.sentence, row)
             if mark.word in OF_THE_DATASET:
@@ -170,16 +166,11 @@ class Ledger:
 
     def _provenance(self, lead: str, rules: Sequence[str]) -> list[str]:
         """A manuscript leaves the usual protocol to its paragraph."""
-        records, sets, is_brief = self._records(), self.seed_sets(), self.scope.for_paper
+        records, is_brief = self._records(), self.scope.for_paper
         rule = f"Selection rule: {' or '.join(RULES[name] for name in rules)}."
-        if not sets:
+        if not self.seed_sets:
             return [rule]
-        seeds = counted(len(sets[0]), "seed") if is_brief and len(sets) == 1 else seeds_in_words(sets)
-        if not is_brief and len(sets[0]) < len(SEEDS):
-            seeds += f", fewer than the protocol's {len(SEEDS)}"
-        if len(sets) > 1:
-            seeds += ", depending on the row"
-        found = [f"{lead} {seeds}.", rule]
+        found = [f"{lead} {self._seeds_in_words()}.", rule]
         if any(run.result.unknown_classes for cell in self.cells for run in cell.finished):
             found.insert(0, "Accuracy and calibration count only the test rows of known classes.")
         if not is_brief or len(set(map(_split_of, records))) > 1:
@@ -189,6 +180,22 @@ class Ledger:
         if any(record.protocol.calibrated for record in records):
             found.append("Calibrated rows fit their uncertainty and temperature on held-out training rows.")
         return found
+
+    def _seeds_in_words(self) -> str:
+        """If they differ, each set of seeds names its datasets."""
+        (first, *others), labels = self.seed_sets, [name for on in self.seed_sets.values() for name in on]
+        if len(set(labels)) < len(labels):
+            return f"{' or '.join(map(seeds_in_words, self.seed_sets))}, depending on the entry"
+        if others:
+            return "; ".join(
+                f"{seeds_in_words(seeds)} on {listed(map(self.scope.dataset_title, on))}"
+                for seeds, on in self.seed_sets.items()
+            )
+        if self.scope.for_paper:
+            return counted(len(first), "seed")
+        if len(first) < len(SEEDS):
+            return f"{seeds_in_words(first)}, fewer than the protocol's {len(SEEDS)}"
+        return seeds_in_words(first)
 
     def _tuning(self, records: Sequence[Record]) -> list[str]:
         found = ["No row is tuned."]
@@ -227,10 +234,6 @@ def legend(cells: Sequence[Entry], has_mean: bool) -> list[str]:
     if has_mean and any(entry.value is None or not entry.is_current for entry in cells):
         notes.append("The mean is over the datasets with results, for rows that have all of them.")
     return notes
-
-
-def seeds_in_words(sets: Iterable[Sequence[int]]) -> str:
-    return " or ".join(f"{counted(len(seeds), 'seed')} ({', '.join(map(str, seeds))})" for seeds in sets)
 
 
 def splits_in_words(scope: Scope, records: Iterable[Record]) -> str:

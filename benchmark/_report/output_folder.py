@@ -43,9 +43,9 @@ class OutputFolder:
             self.items = []
 
     @property
-    def has_latex(self) -> bool:
-        """Whether this author has written LaTeX here, which a manuscript may include."""
-        return any(name.endswith(".tex") and self._is_mine(by) for name, (by, _) in self._files.items())
+    def own_files(self) -> list[str]:
+        """Those that this author has written here."""
+        return [name for name, (by, _) in self._files.items() if self._is_mine(by)]
 
     def write(self, files: Mapping[str, bytes], items: Sequence[str] | None = None) -> None:
         """Write all of `files` or none, and remove whatever else this author had written."""

@@ -30,9 +30,7 @@ class Scope:
     ) -> None:
         """`for_paper` means a user's manuscript, whose captions are brief and whose floats stand alone."""
         self.for_paper = for_paper
-        self.drawn: dict[
-            Row, int
-        ] = {}  # The rows of its figures so far, so that a row looks the same in each.
+        self.drawn: dict[Row, int] = {}  # The rows of its figures so far, which look the same in each.
         self.settings = options.settings or ("best" if options.reference else "all")
         self.loaded, self.options, self.lineup = loaded, options, lineup or Lineup()
         self.results, self.rule = loaded.results, options.selection

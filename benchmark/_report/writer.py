@@ -3,7 +3,6 @@
 import logging
 import shutil
 import sys
-import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -24,6 +23,8 @@ from benchmark._report.render import latex, page, plain_text
 from benchmark._report.scope import Scope
 
 log = logging.getLogger("benchmark")
+
+_MOST_LISTED = 8
 
 
 def read_results(options: ReportOptions, allow_empty: bool = False) -> Loaded:
@@ -49,7 +50,8 @@ def write_sections(
     items: Sequence[str],
 ) -> None:
     """Write each table and figure, and the documents of them all. LaTeX that is there stays current."""
-    sections, with_latex = _named_apart(sections), scope.options.latex or folder.has_latex
+    sections = _named_apart(sections)
+    with_latex = scope.options.latex or any(name.endswith(".tex") for name in folder.own_files)
     files = _files(sections, leaderboard(scope), [*scope.loaded.left_out, *remarks], with_latex)
     folder.write(dict(files), items)
     _log_files(folder.path, sections, with_latex)
@@ -62,11 +64,16 @@ def for_terminal(tables: Sequence[Table]) -> str:
     return "\n\n".join(plain_text.terminal(table, width) for table in tables)
 
 
-def table_files(table: Table, with_latex: bool) -> Iterator[tuple[str, bytes]]:
-    yield f"{table.name}.md", plain_text.markdown(table).encode()
-    yield f"{table.name}.csv", plain_text.csv(table).encode()
+def files_of(output: Output, with_latex: bool) -> dict[str, bytes]:
+    if isinstance(output, Table):
+        contents = {"md": plain_text.markdown(output).encode(), "csv": plain_text.csv(output).encode()}
+    else:
+        contents = {"pdf": output.image.pdf, "png": output.image.png}
     if with_latex:
-        yield f"{table.name}.tex", latex.table(table).encode()
+        contents["tex"] = (
+            latex.table(output) if isinstance(output, Table) else latex.figure(output)
+        ).encode()
+    return {f"{output.name}.{suffix}": content for suffix, content in contents.items()}
 
 
 def _named_apart(sections: Sequence[Section]) -> list[Section]:
@@ -87,19 +94,10 @@ def _named_apart(sections: Sequence[Section]) -> list[Section]:
 def _files(
     sections: Sequence[Section], board: Leaderboard | None, remarks: Sequence[str], with_latex: bool
 ) -> Iterator[tuple[str, bytes]]:
-    images = {}
-    for output in (output for section in sections for output in section.outputs):
-        if isinstance(output, Table):
-            yield from table_files(output, with_latex)
-            continue
-        from benchmark._report.render.images import rendered  # Matplotlib is slow to import.
-
-        image = rendered(output)
-        images[output.name] = (image.png, image.inches)
-        yield f"{output.name}.png", image.png
-        yield f"{output.name}.pdf", image.pdf
-        if with_latex:
-            yield f"{output.name}.tex", latex.figure(output).encode()
+    outputs = [output for section in sections for output in section.outputs]
+    for output in outputs:
+        yield from files_of(output, with_latex).items()
+    images = {each.name: (each.image.png, each.image.inches) for each in outputs if isinstance(each, Chart)}
     yield "index.html", page.page(board, sections, images, remarks).encode()
     yield "report.md", plain_text.markdown_document(sections, remarks).encode()
     if with_latex:
@@ -113,6 +111,7 @@ def _log_files(out: Path, sections: Sequence[Section], with_latex: bool) -> None
         names = [
             output.name for section in sections for output in section.outputs if isinstance(output, kind)
         ]
-        if names:
-            line = f"  {label}: {' '.join(names)}"
-            log.info("%s", textwrap.fill(line, 110, subsequent_indent="    ", break_on_hyphens=False))
+        if len(names) > _MOST_LISTED:
+            log.info("  %d %s", len(names), label)
+        elif names:
+            log.info("  %s: %s", label, " ".join(names))

@@ -11,7 +11,6 @@ from made_up import CONDITIONS, values
 
 from benchmark import Outcome
 from benchmark._analysis import marks, numbers
-from benchmark._analysis.cells import seed_sets
 from benchmark._analysis.chance import is_at_chance
 from benchmark._analysis.loading import load
 from benchmark._analysis.rows import Row
@@ -164,13 +163,6 @@ def test_an_evaluation_replaces_the_runs_own_condition_even_if_it_failed(runs, e
         for name in ("conflict", "blur-1", "noisy-view-5")
     ]
     assert [gap.word for gap in gaps] == ["error", "not evaluated", "–"]
-
-
-def test_seeds_are_counted_for_each_cell_and_never_as_their_union(runs):
-    runs.add("a", accuracy=[80] * 3, seeds=[7, 3407, 601])
-    runs.add("b", accuracy=[80] * 3, seeds=[7, 1, 2])
-    runs.add("c", accuracy=[80], seeds=[7])
-    assert seed_sets(cell_of(runs, name).seeds for name in "cab") == [(3407, 7, 601), (7, 1, 2)]
 
 
 @given(st.permutations([100 * right / 400 for right in (3, 171, 172, 173, 340)]))

@@ -1,8 +1,9 @@
-"""The examples of docs/metrics.md and docs/notebooks.md."""
+"""The examples of docs/metrics.md and docs/python.md."""
 
 from pathlib import Path
 
 import numpy as np
+import pandas
 import pytest
 from support import follow
 
@@ -22,9 +23,11 @@ def test_adding_a_metric(bench):
     assert f"{100 * np.mean(shares):.2f} ± {100 * np.std(shares):.2f}" in printed
 
 
-def test_a_study_in_a_notebook(bench):
-    names, _ = follow("notebooks.md", bench)
+def test_the_python_guide(bench):
+    names, _ = follow("python.md", bench)
     data, outcome, curves = names["data"], names["outcome"], names["curves"]
+    assert len(pandas.read_csv("predictions.csv")) == len(names["uncertainty"]) == 569
+    assert names["scores"].min() > 0.8
     assert set(names["accuracy"].dataset) == set(names["lowest"].dataset) == {"wdbc", "wdbc[label-noise-0.2]"}
     assert (outcome.labels == data.labels[outcome.rows]).all()
     assert names["predicted"].tolist() == [data.class_names[k] for k in outcome.predicted]

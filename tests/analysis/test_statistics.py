@@ -112,6 +112,14 @@ def test_the_table_compares_on_the_datasets_that_all_methods_finished(runs, repo
     assert (runs.root / "report" / "critical-difference-accuracy.pdf").exists()
 
 
+def test_a_baseline_that_was_picked_for_winning_is_corrected_for_every_pair(runs, report):
+    for number in range(6):
+        for method, accuracy in (("a", 90), ("b", 80 - number), ("c", 60 - 2 * number)):
+            runs.add(method, f"set{number}", [accuracy], uncertainty=None)
+    report("statistics")
+    assert float(runs.table("ranks-accuracy")[1]["Holm p"]) == pytest.approx(3 * 2 / 2**6, abs=1e-6)
+
+
 def test_datasets_with_the_same_samples_count_once_in_the_tests(runs, report):
     for number, dataset in enumerate(("handwritten", "uci", "pie", "cub", "bbc", "scene")):
         runs.add("a", dataset, [90], uncertainty=None)

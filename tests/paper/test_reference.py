@@ -80,7 +80,7 @@ def test_it_needs_no_results_folder_and_shows_what_was_not_run(shipped, bench, t
     assert outcome.code == 0
     assert "not run" in outcome.out
     assert "bench run --methods tmc --datasets uci --seeds 3407,7" in outcome.out
-    assert "bench reproduce table1" in outcome.err
+    assert "bench reproduce table1" in outcome.out
     assert "beta=0" not in outcome.out
     assert (tmp_path / "results" / "report" / "table1.md").exists()
     assert bench("export", "--reference").out.splitlines()[1].startswith("tmc,pie,")

@@ -101,7 +101,7 @@ def test_plain_runs_make_no_ablation_table_and_the_report_names_the_command(runs
     runs = runs_in(tmp_path / "my $results")
     runs.add("tmur", "scene", defaults={"beta": 0.0})
     outcome = bench("report", "table4", "figure4", "--results", runs.root)
-    command = outcome.err.split("for lack of runs: `")[1].split("`")[0]
+    command = outcome.out.split("items lack: `")[1].split("`")[0]
     assert shlex.split(command) == ["bench", "reproduce", "table4", "figure4", "--results", str(runs.root)]
 
 
@@ -177,13 +177,15 @@ def test_the_csv_has_the_corrected_p_value(runs, report):
     )
 
 
-def test_a_report_has_the_papers_items_only_if_its_runs_bear_on_the_paper(runs, report):
+def test_a_report_has_the_papers_items_only_if_it_has_the_papers_method(runs, report):
     runs.add("mine")
-    runs.add("tmc", "wdbc")
-    assert "reproduce" not in report().err
+    runs.add("tmc")
+    assert "reproduce" not in report().out
     assert not list((runs.root / "report").glob("[tf][ai][bg]*"))
-    runs.add("tmc", "pie")
-    report()
+    runs.add("tmur")
+    assert (
+        report().out.splitlines()[-1].startswith("Not run: 13 of the paper's datasets. `bench reproduce all")
+    )
     assert runs.table("table1")[0]["pie"] == "85.0"
 
 
@@ -240,7 +242,13 @@ def test_a_lower_u_ece_is_the_better_one(runs, verdicts):
 
 @pytest.mark.parametrize(
     ("corner", "verdict"),
-    [(about(81), "holds"), (steadily(60), "fails"), ([60, 90, 75, 75, 75], "within seed noise")],
+    [
+        (about(81), "holds"),
+        (steadily(60), "fails"),
+        ([60, 90, 75, 75, 75], "within seed noise"),
+        (about(60), "lacks data"),  # The difference does not vary.
+        (steadily(60)[:4], "lacks data"),  # The worst point lacks a seed.
+    ],
 )
 def test_sensitivity_is_the_span_of_the_surface(runs, verdicts, corner, verdict):
     runs.ask("tmur", sweep={"beta": [0.0, 0.1], "gamma": [0.0, 0.1]})

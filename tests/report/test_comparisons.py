@@ -4,7 +4,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmark._protocol.protocol import Protocol
+from benchmark._protocol.protocol import SEEDS, Protocol
+from benchmark._report import ReportOptions
+from benchmark._report.scope import Scope
+from benchmark._report.tables.swept import every_sweep
+from benchmark._report.writer import read_results
 
 STORED = Protocol(split="given")
 VERSUS = '[[table]]\nname = "t"\nversus = "base"'
@@ -72,6 +76,75 @@ def test_named_seeds_let_every_row_that_has_them_compete(runs, rivals, report, s
     assert bold(runs, "t") == ["LUCKY"]
 
 
+@pytest.mark.parametrize(
+    ("usual", "further"),
+    [(SEEDS, [42]), (SEEDS, range(10, 20)), ((1, 2), [3]), ((7,), [3407])],
+    ids=["one stray", "many more", "own seeds", "one seed"],
+)
+def test_further_seeds_of_one_row_are_left_out_and_unrank_nobody(runs, report, usual, further):
+    for method, accuracy in (("good", 80), ("poor", 70), ("keen", 75)):
+        runs.add(method, accuracy=[accuracy] * 5, seeds=usual)
+    runs.add("keen", accuracy=[100] * 10, seeds=further)
+    report("accuracy", "statistics")
+    assert (bold(runs), ranked(runs)) == (["GOOD"], ["GOOD", "KEEN", "POOR"])
+    keen = runs.table("accuracy")[1]
+    assert (keen["pie"], keen["seeds"], "further seeds" in keen["notes"]) == ("75.0", str(len(usual)), True)
+
+
+@pytest.mark.parametrize("seeds", [SEEDS, (3407, 1, 2)])
+def test_many_quick_trials_do_not_shorten_the_full_rows(runs, report, seeds):
+    runs.add("good", accuracy=[60, 90, 90, 80, 80], seeds=seeds)
+    runs.add("poor", accuracy=[70] * 5, seeds=seeds)
+    for method in "abc":
+        runs.add(method, accuracy=[99])
+    report("accuracy")
+    assert (bold(runs), runs.table("accuracy")[3]["pie"]) == (["GOOD"], "80.0")
+
+
+def test_a_row_on_other_seeds_keeps_its_value_and_names_them(runs, rivals, report):
+    runs.add("lucky", accuracy=[99] * 5, seeds=range(5))
+    report("accuracy")
+    lucky = runs.table("accuracy")[1]
+    assert (bold(runs), lucky["pie"]) == (["GOOD"], "99.0")
+    assert "From 5 seeds (0, 1, 2, 3, 4), and not ranked" in lucky["notes"]
+
+
+def test_a_caption_names_the_dataset_that_has_fewer_seeds(runs, rivals, report, spec):
+    runs.add("good", "cub", [80]), runs.add("poor", "cub", [70])
+    report("accuracy", "statistics")
+    spec('[[table]]\nname = "t"\nmean = "only"')
+    for name in ("accuracy", "ranks-accuracy", "t"):
+        assert "601, 101, 503) on pie; 1 seed (3407) on cub" in runs.text(f"{name}.md")
+        assert runs.table(name)[0]["seeds"] == "1 or 5"
+    assert "503) or 1 seed (3407)" in runs.text("protocol.tex")
+
+
+@pytest.mark.parametrize("older", [{"data": "older"}, {"protocol": Protocol()}])
+def test_the_seeds_of_a_row_that_does_not_compete_are_not_the_captions(runs, report, older):
+    runs.add("long", "own", [99] * 5, **{"protocol": STORED} | older)
+    runs.add("good", "own", [80], protocol=STORED), runs.add("poor", "own", [70], protocol=STORED)
+    assert "From 1 seed (3407)," in report("accuracy").out
+    assert bold(runs) == ["GOOD"]
+
+
+def test_a_figure_of_single_rows_names_the_method_with_fewer_seeds(runs, rivals, spec):
+    runs.add("quick", accuracy=[99])
+    spec('[[figure]]\nname = "f"\nkind = "reliability"')
+    assert "From only 1 of the 5 seeds, and not ranked (QUICK)" in runs.text("f.tex")
+
+
+def test_a_point_that_lacks_a_seed_is_not_the_best_of_a_surface(runs, report):
+    runs.ask("mine", sweep={"epochs": [100, 200], "lr": [0.001, 0.1]}, seeds=[3407, 7])
+    for settings in ({}, {"epochs": 200}, {"lr": 0.1}):
+        runs.add("mine", settings=settings)
+    runs.add("mine", accuracy=[99], settings={"epochs": 200, "lr": 0.1})
+    loaded = read_results(options := ReportOptions(runs.root))
+    chart, _ = every_sweep(Scope(loaded, options))
+    panel = chart.draw().axes[0]
+    assert [text.get_text() for text in panel.texts] == ["85.00", "85.00", "85.00", "(99.00)"]
+    assert panel.collections[0].get_array().ravel().tolist() == [0, 0, 0, None]
+
+
 def test_a_seed_that_was_asked_for_and_never_finished_counts(runs, report):
     for method in ("a", "b"):
         runs.add(method, accuracy=[80 if method == "a" else 70])
@@ -109,7 +182,8 @@ def test_a_stored_split_belongs_to_the_column_and_a_drawn_one_does_not_compete_t
         *(("A", "60.0", "60.0"), ("B", "50.0", "50.0"), ("C [split=random]", "100.0", "–"))
     ]
     assert (bold(runs), table[0]["notes"]) == (["A"], "own: On the split that is stored with the data.")
-    assert {line["method"] for line in export("--methods", "a[split=given]")} == {"a"}
+    for name in ("c", "c[split=random]"):  # A filter does not make it the plain row.
+        assert {line["method"] for line in export("--methods", name)} == {"c[split=random]"}
     report("accuracy", "--selection", "validation")
     assert [line["own"] for line in runs.table("accuracy")] == ["60.0", "50.0"]
 

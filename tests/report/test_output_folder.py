@@ -6,6 +6,11 @@ import numpy as np
 import pytest
 
 TABLE = '[[table]]\nname = "{}"\n'
+RELEASED_MARKS = {
+    b"% Requires": b"% Needs",
+    b"% Made by": b"% Written by",
+    b"% Each float stays": b"% Floats stay where they are, in order,",
+}
 
 
 def contents(folder):
@@ -23,6 +28,11 @@ def written(request, runs):
     def finish():
         if request.param != "indexed":
             (runs.root / "report" / ".bench-report.json").unlink()
+            for path in (runs.root / "report").glob("*.[tb][ei][xb]"):
+                content = path.read_bytes()
+                for ours, released in RELEASED_MARKS.items():
+                    content = content.replace(ours, released)
+                path.write_bytes(content)
         return runs.root / "report"
 
     return finish
@@ -43,6 +53,24 @@ def test_a_generated_file_that_was_edited_is_the_users(runs, spec, bench, tmp_pa
     (runs.root / "report" / "bench.bib").write_text("completed")
     refused = bench("report", "--spec", tmp_path / "paper.toml", "--results", runs.root)
     assert (refused.code, runs.text("bench.bib")) == (2, "completed")
+
+
+def test_a_manuscript_that_grew_out_of_the_document_is_the_users(runs, report, bench, written):
+    runs.add()
+    report("accuracy", "--latex")
+    document = written() / "report.tex"
+    document.write_text(document.read_text().replace(r"\end{document}", "My words.\n" r"\end{document}"))
+    assert bench("report", "accuracy", "--results", runs.root).code == 2
+    assert "My words." in runs.text("report.tex")
+
+
+def test_an_edited_table_among_copies_of_all_our_files_is_the_users(runs, report, bench, tmp_path):
+    runs.add()
+    report("accuracy", "--latex")
+    paper = shutil.copytree(runs.root / "report", tmp_path / "paper", ignore=shutil.ignore_patterns(".*"))
+    (paper / "accuracy.tex").write_text(edited := runs.text("accuracy.tex").replace("TMC", "Ours"))
+    assert bench("report", "accuracy", "--latex", "--results", runs.root, "--out", paper).code == 2
+    assert (paper / "accuracy.tex").read_text() == edited
 
 
 def test_a_spec_is_never_its_own_output(runs, bench, tmp_path):
@@ -117,3 +145,11 @@ def test_curves_replace_their_own_figure_and_no_other(runs, bench, written, tmp_
     (tmp_path / "paper.pdf").write_text("my paper")
     assert bench("curves", "--results", runs.root, "--out", tmp_path / "paper.pdf").code == 2
     assert (tmp_path / "paper.pdf").read_text() == "my paper"
+
+
+def test_curves_in_a_second_format_keep_the_first_one_current(runs, bench, tmp_path):
+    runs.add(edit=with_curve)
+    assert bench("curves", "--results", runs.root, "--out", tmp_path / "loss.pdf").code == 0
+    before = (tmp_path / "loss.pdf").read_bytes()
+    assert bench("curves", "--results", runs.root, "--out", tmp_path / "loss.png", "--log").code == 0
+    assert (tmp_path / "loss.pdf").read_bytes() != before

@@ -19,6 +19,8 @@ from benchmark._report.wording import held_fixed, sentences
 Axis = tuple[str, list[str]]  # A setting and its values, as printed.
 Entries = Mapping[str, Sequence[Entry]]  # Dataset title -> the sweep's points.
 
+_UNRANKED = "A value in parentheses is not ranked, and has no colour."
+
 
 def surface(
     scope: Scope, sweep: Sweep, name: str, title: str, datasets: Sequence[str], metric: str
@@ -39,6 +41,7 @@ def surface(
         return []
     about = sentences(
         f"{described.title} of {scope.title(sweep.base)}, on one colour scale for all datasets.",
+        "" if all(e.competes for line in entries.values() for e in line) else _UNRANKED,
         held_fixed(scope, sweep.base, sweep.rows, datasets),
     )
     draw = partial(_draw_surfaces, entries, down, across, described)
@@ -46,7 +49,13 @@ def surface(
 
 
 def _values(entries: Sequence[Entry]) -> np.ndarray:
-    return np.array([entry.value for entry in entries], dtype=float)
+    return np.array([entry.value if entry.competes else None for entry in entries], dtype=float)
+
+
+def _text(entry: Entry) -> str:
+    if entry.value is None:
+        return entry.text
+    return entry.number if entry.competes else f"({entry.number})"
 
 
 def _draw_surfaces(datasets: Entries, down: Axis, across: Axis, metric: Metric) -> Figure:
@@ -56,11 +65,11 @@ def _draw_surfaces(datasets: Entries, down: Axis, across: Axis, metric: Metric) 
     panels = style.Panels(len(datasets), columns, width, height, left=0.6, right=0.7)
     shape, better = (len(down[1]), len(across[1])), metric.better or 1
     signed = {title: better * _values(entries).reshape(shape) for title, entries in datasets.items()}
-    behind = {title: np.nanmax(values) - values for title, values in signed.items()}
+    behind = {title: np.fmax.reduce(values, None) - values for title, values in signed.items()}
     # A floor on the scale keeps a flat surface pale.
-    limit = max(200 * 10.0**-metric.digits, *(np.nanmax(gaps) for gaps in behind.values()))
+    limit = max(200 * 10.0**-metric.digits, *(np.nan_to_num(gaps).max() for gaps in behind.values()))
     for axes, (title, entries) in zip(panels.axes, datasets.items(), strict=True):
-        texts = np.array([e.text if e.value is None else e.number for e in entries]).reshape(shape).tolist()
+        texts = np.array(list(map(_text, entries))).reshape(shape).tolist()
         mesh = heatmap(axes, behind[title], texts, down[1], across[1], cmap="Blues", vmin=0, vmax=limit)
         axes.set(title=style.short(title, 24), xlabel=across[0])
         is_symbol = len(down[0]) == 1

@@ -2,15 +2,13 @@
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
-
-from benchmark._report.document import Chart
 
 _DOTS_PER_INCH = 200
 _STYLE: dict[Any, Any] = {
@@ -54,18 +52,18 @@ def _styled() -> Iterator[None]:
         yield
 
 
-def rendered(chart: Chart) -> Image:
+def rendered(draw: Callable[[], Figure]) -> Image:
     """The same results give the same bytes, whatever the user's own Matplotlib settings."""
     png, pdf = io.BytesIO(), io.BytesIO()
     with _styled():
-        figure = chart.draw()
+        figure = draw()
         figure.savefig(png, format="png", dpi=_DOTS_PER_INCH, metadata={"Software": None})
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return Image(png.getvalue(), pdf.getvalue(), figure.get_figwidth())
 
 
-def as_figure(chart: Chart) -> Figure:
+def as_figure(draw: Callable[[], Figure]) -> Figure:
     with _styled():
-        figure = chart.draw()
+        figure = draw()
         figure.draw_without_rendering()  # Ticks are made on first use, and take the style of that moment.
     return figure

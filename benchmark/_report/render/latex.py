@@ -125,7 +125,7 @@ def table(source: Table) -> str:
             "",
         ]
     comments = [f"% {one_line(hint)}" for hint in source.hints]
-    return "\n".join([r"% Needs \usepackage{booktabs,graphicx}.", *comments, *floats])
+    return "\n".join([r"% Requires \usepackage{booktabs,graphicx}.", *comments, *floats])
 
 
 def _caption(source: Table | Chart, part: str = "", last: str = "") -> str:
@@ -235,7 +235,7 @@ def figure(chart: Chart) -> str:
         rf"\label{{{chart.typesetting.label or f'fig:{chart.name}'}}}",
         rf"\end{{{environment}}}",
     ]
-    return "\n".join([r"% Needs \usepackage{graphicx}.", *lines, ""])
+    return "\n".join([r"% Requires \usepackage{graphicx}.", *lines, ""])
 
 
 def document(sections: Sequence[Section]) -> str:
@@ -245,7 +245,7 @@ def document(sections: Sequence[Section]) -> str:
         r"\usepackage[margin=18mm]{geometry}",
         r"\usepackage{booktabs,graphicx}",
         r"\setlength{\belowcaptionskip}{6pt}",
-        r"% Floats stay where they are, in order, under their headings.",
+        r"% Each float stays under its heading.",
         r"\makeatletter",
         r"\newcommand{\inplace}[1]{\par\addvspace{14pt}\noindent\minipage{\linewidth}\def\@captype{#1}}",
         r"\renewenvironment{table}[1][]{\inplace{table}}{\endminipage\par}",

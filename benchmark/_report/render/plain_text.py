@@ -126,7 +126,8 @@ def records(table: Table, empty: float | None = None) -> list[list[Any]]:
         names.append(entry.text)
         names += [f"{entry.text} {word}" for word, has in (("std", spreads), ("p", tested)) if c in has]
     rule = "oracle (optimistic)" if table.rule == "oracle" else table.rule
-    context = {name: value for name, value in (("selection", rule), ("seeds", table.seeds)) if value}
+    seeds = table.seeds[0] if len(table.seeds) == 1 else " or ".join(map(str, table.seeds))
+    context = {name: value for name, value in (("selection", rule), ("seeds", seeds)) if value}
     context |= {"group": ""} if table.groups else {}
     rows: list[list[Any]] = [[*names, *context, "notes"]]
     above: list[str] = []

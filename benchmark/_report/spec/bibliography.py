@@ -38,7 +38,7 @@ def dataset_keys(results: Results, dataset: str) -> list[str]:
 def bibliography(results: Results, methods: Iterable[str], datasets: Iterable[str]) -> str:
     found = [(name, _method_works(results, name)) for name in methods]
     found += [(name, _dataset_works(results, name)) for name in datasets]
-    blocks = ["% Written by bench report. It holds only the facts that tmur-bench has on record."]
+    blocks = ["% Made by bench report. It holds only the facts that tmur-bench has on record."]
     written: set[str] = set()
     for name, works in found:
         entries = [_entry(work) for work in works if work.key not in written]

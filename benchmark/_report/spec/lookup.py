@@ -22,10 +22,6 @@ _PROTOCOL_FLAGS = ("tuned", "calibrated", "shipped")
 _PROTOCOL_VALUES = ("trials", "holdout", "split", "folds", "validation", "precision")
 
 
-def stored_rows(results: Results) -> dict[str, Row]:
-    return {row.name: row for row in (*results.rows, *(row for row, _, _ in results.distinct_cells))}
-
-
 def settings_of(results: Results, method: str) -> dict[str, Any]:
     """Each setting with a value that it has had. Empty if the method has no run."""
     records = [run.record for run in results.runs if run.record.method.name == method]
@@ -34,7 +30,7 @@ def settings_of(results: Results, method: str) -> dict[str, Any]:
 
 def row_named(text: str, results: Results) -> Row:
     with suppress(BenchError, KeyError):
-        return stored_rows(results)[resolve_row(text, results)]
+        return results.rows_by_name[resolve_row(text, results)]
     parts = _TAGGED.fullmatch(text.strip())
     if not parts:
         raise BenchError(f"the row {text!r} is not of the form METHOD or METHOD[SETTING=VALUE,...]")

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -60,7 +60,11 @@ def write_spec(file: Path, options: ReportOptions) -> str:
     methods = dict.fromkeys(row.method for topic in topics for row in topic.rows)
     datasets = dict.fromkeys(dataset for topic in topics for dataset, _ in topic.places)
     titled = scope.for_item(None, topics[0].by_name({k: v for k, v in spec.titles.items() if k[-1:] != "*"}))
-    files = {name: content for output in outputs for name, content in _files(output)}
+    files = {
+        name: content
+        for output in outputs
+        for name, content in writer.files_of(output, with_latex=True).items()
+    }
     files[f"{BIBLIOGRAPHY}.bib"] = bibliography(scope.results, methods, datasets).encode()
     files[f"{PROTOCOL}.tex"] = paragraph(titled, [topic.ledger for topic in topics]).encode()
     OutputFolder(options.folder, file.resolve()).write(files)
@@ -82,9 +86,7 @@ def make_table(
     `spec` is the path of a TOML file, the same as a dict, or a dict of one table's keys. `name` chooses among
     several tables. `plugins` are the files that define your own metrics.
     """
-    table = _one(
-        "table", spec, name, ReportOptions(Path(results), reference=reference, plugins=_paths(plugins))
-    )
+    table = _one("table", spec, name, _options(results, reference, plugins))
     assert isinstance(table, Table)
     header, *lines = plain_text.records(table, empty=float("nan"))
     labels = [line[: table.stub] for line in lines]
@@ -108,15 +110,14 @@ def make_figure(
     """One figure of a spec, at its printed size. The arguments are those of `make_table`."""
     from benchmark._report.render.images import as_figure
 
-    chart = _one(
-        "figure", spec, name, ReportOptions(Path(results), reference=reference, plugins=_paths(plugins))
-    )
+    chart = _one("figure", spec, name, _options(results, reference, plugins))
     assert isinstance(chart, Chart)
-    return as_figure(chart)
+    return as_figure(chart.draw)
 
 
-def _paths(files: File | Sequence[File]) -> list[Path]:
-    return [Path(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
+def _options(results: File, reference: bool, plugins: File | Sequence[File]) -> ReportOptions:
+    files = [plugins] if isinstance(plugins, str | os.PathLike) else plugins
+    return ReportOptions(Path(results), reference=reference, plugins=list(map(Path, files)))
 
 
 def _one(kind: str, source: Source, name: str | None, options: ReportOptions) -> Output:
@@ -151,18 +152,6 @@ def _made(source: Source, item: Item, scope: Scope) -> list[tuple[Topic, Output]
     except BenchError as error:
         file = "" if isinstance(source, Mapping) else f"{source}: "
         raise BenchError(plain_text.one_line(f"{file}{kind_of(item)} {item.name!r}: {error}")) from None
-
-
-def _files(output: Output) -> Iterator[tuple[str, bytes]]:
-    if isinstance(output, Table):
-        yield from writer.table_files(output, with_latex=True)
-        return
-    from benchmark._report.render.images import rendered
-
-    image = rendered(output)
-    yield f"{output.name}.pdf", image.pdf
-    yield f"{output.name}.png", image.png
-    yield f"{output.name}.tex", latex.figure(output).encode()
 
 
 def _log_hints(outputs: Sequence[Output]) -> None:

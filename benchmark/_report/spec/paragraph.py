@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from benchmark._analysis.catalog import CLEAN
-from benchmark._analysis.cells import seed_sets
 from benchmark._analysis.marks import RULES
 from benchmark._analysis.naming import by_family, family_and_level
-from benchmark._analysis.numbers import counted, listed
-from benchmark._report.ledger import Ledger, seeds_in_words, splits_in_words
+from benchmark._analysis.numbers import counted, listed, seeds_in_words
+from benchmark._report.ledger import Ledger, splits_in_words
 from benchmark._report.render.latex import escaped
 from benchmark._report.scope import Scope
 from benchmark._report.spec import bibliography
@@ -24,13 +23,13 @@ def paragraph(scope: Scope, ledgers: Sequence[Ledger]) -> str:
     runs = list(dict.fromkeys(run for cell in cells for run in cell.finished))
     records = [run.result for run in runs]
     if not records:
-        return "% Written by bench report. None of the runs that the spec shows has finished.\n"
+        return "% Made by bench report. None of the runs that the spec shows has finished.\n"
 
     def methods_where(test: Callable[[Result], object]) -> str:
         titles = dict.fromkeys(scope.method_title(r.method.name) for r in records if test(r))
         return listed(titles) if titles else ""
 
-    seeds = seeds_in_words(seed_sets(seeds for ledger in ledgers for seeds in ledger.seed_sets()))
+    seeds = list(dict.fromkeys(seeds_in_words(each) for ledger in ledgers for each in ledger.seed_sets))
     rules = [RULES[rule] for rule in dict.fromkeys(ledger.rule for ledger in ledgers)]
     shipped = {run.record.key for run in runs if run.shipped}
     facts = {
@@ -44,7 +43,8 @@ def paragraph(scope: Scope, ledgers: Sequence[Ledger]) -> str:
         "Under some scenarios, {} had other defaults.": lambda r: r.scenario_defaults,
     }
     sentences = [
-        f"Each result is a mean over {seeds}.",
+        f"Each result is a mean over {' or '.join(seeds)}"
+        + (", as each caption says." if seeds[1:] else "."),
         f"The split into training and test rows is {splits_in_words(scope, records)}.",
         *dict.fromkeys(caveat for ledger in ledgers for caveat in ledger.caveats()),
         _scaling(scope, records),
@@ -56,7 +56,7 @@ def paragraph(scope: Scope, ledgers: Sequence[Ledger]) -> str:
         *_damages("scenario", "Training rows", [record.scenario for record in records]),
     ]
     lines = [_introduction(scope, records), *(escaped(sentence) for sentence in sentences if sentence)]
-    return "\n".join(["% Written by bench report, from the records of the runs.", *lines, ""])
+    return "\n".join(["% Made by bench report, from the records of the runs.", *lines, ""])
 
 
 def _introduction(scope: Scope, records: Sequence[Result]) -> str:

@@ -43,12 +43,10 @@ def _ranks(topic: Topic, spec: FigureSpec) -> Chart:
         )
     if len(topic.rows) < 2:
         raise BenchError("a rank diagram takes two rows or more")
-    standings = ledger.standings(topic.rows, topic.labels, [metric.name], [condition])
     for site in sites_of(topic):
         for row in topic.rows:
-            topic.note_gap(
-                standings.score(row, site.label, metric.name, condition), site.dataset, site.scenario
-            )
+            score = topic.standings.score(row, site.label, metric.name, condition)
+            topic.note_gap(score, site.dataset, site.scenario)
     comparison = compare(ledger, topic.rows, topic.labels, metric.name, condition)
     by = topic.title(metric.name, metric.title) + (
         "" if condition == CLEAN else f" under {topic.title(condition)}"

@@ -20,15 +20,13 @@ from benchmark._report.wording import sentences
 def _outcomes(topic: Topic, row: Row, site: Site) -> list[Outcome]:
     """Those of every seed, fold and draw."""
     ledger = topic.ledger
-    score = ledger.standings([row], [site.label], conditions=[site.condition]).score(
-        row, site.label, condition=site.condition
-    )
+    score = topic.standings.score(row, site.label, condition=site.condition)
     ledger.entry(score)  # For the caption.
     topic.note_gap(score, site.dataset, site.scenario)
     if score.cell.shipped:
         topic.gaps.append(filling.Gap(row, *site))
         ledger.remark("Shipped results hold no predictions to draw.", row)
-    runs = [run for seed in score.values for run in score.cell.seeds[seed]]
+    runs = [run for seed in score.seeds for run in score.cell.seeds[seed]]
     return [outcome for run in runs for outcome in run.outcomes(ledger.rule, site.condition)]
 
 

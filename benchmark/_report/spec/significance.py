@@ -60,7 +60,7 @@ class Versus:
             f"Differences from {self.title} are tested by {test} "
             f"(two-sided, p < {spec.alpha:g}, with {correction})."
         ]
-        seeds = max(map(len, ledger.seed_sets()), default=0)
+        seeds = max(map(len, ledger.seed_sets), default=0)
         factor = max(1, *(sum(e.p is not None for e in column) for column in others)) if spec.holm else 1
         if spec.test == "wilcoxon" and statistics.least_wilcoxon(seeds, factor) >= spec.alpha:
             counts = [counted(seeds, "seed"), *([counted(factor, "comparison")] if factor > 1 else [])]

@@ -100,7 +100,7 @@ def _grouped(topic: Topic, spec: TableSpec) -> tuple[list[Row], Sequence[int], d
 
 def _scores(topic: Topic, spec: TableSpec, rows: Sequence[Row]) -> dict[_Point, _Scores]:
     """Those of each column, in the table's order."""
-    standings = topic.ledger.standings(rows, topic.labels, topic.metrics, topic.conditions)
+    standings = topic.standings
     found = {
         _Point(dataset, scenario, condition, metric): {
             row: [standings.score(row, dataset_label(dataset, scenario), metric, condition)] for row in rows

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from benchmark._analysis.catalog import CLEAN, metric_named
 from benchmark._analysis.cells import in_protocol_order
@@ -12,7 +13,7 @@ from benchmark._analysis.naming import dataset_label, family_and_level
 from benchmark._analysis.numbers import listed
 from benchmark._analysis.rows import Row
 from benchmark._analysis.runs import Fault
-from benchmark._analysis.standings import Score
+from benchmark._analysis.standings import Score, Standings
 from benchmark._errors import BenchError, unknown
 from benchmark._plugins import built_in, registry
 from benchmark._protocol.protocol import SEEDS
@@ -25,13 +26,9 @@ from benchmark._report.wording import is_standard
 
 log = logging.getLogger("benchmark")
 
-MEAN, METHOD = "mean", "method"  # Headings that `titles` can change.
-AXES = {
-    "datasets": "dataset",
-    "scenarios": "scenario",
-    "conditions": "condition",
-    "metric": "metric",
-}  # Likewise.
+# Headings that `titles` can change.
+MEAN, METHOD = "mean", "method"
+AXES = {"datasets": "dataset", "scenarios": "scenario", "conditions": "condition", "metric": "metric"}
 _MENDED_BY_A_RUN = {Fault.NOT_EVALUATED, Fault.OLDER_CONDITION, Fault.NOT_SHIPPED}
 
 
@@ -46,9 +43,7 @@ class Cast:
     rows: Sequence[Row] | None = None
     datasets: Sequence[str] | None = None
     stand_in: Callable[[Row], Row] | None = None  # The row that is shown for each one that the item names.
-    stub: Mapping[str, Sequence[str]] | None = (
-        None  # The title of each column of labels -> its text for each row.
-    )
+    stub: Mapping[str, Sequence[str]] | None = None  # Title of a column of labels -> each row's text.
     breaks: Sequence[int] | None = None  # The rows that start a group.
 
 
@@ -95,6 +90,10 @@ class Topic:
             raise BenchError(f"the row {repeated[0]} is listed twice")
         return rows
 
+    @cached_property
+    def standings(self) -> Standings:
+        return self.ledger.standings(self.rows, self.labels, self.metrics, self.conditions)
+
     def title(self, name: str, default: str | None = None) -> str:
         return self.titles.get(
             name, self.scope.lineup.symbols.get(name, name) if default is None else default
@@ -106,13 +105,15 @@ class Topic:
     def note_gap(self, score: Score, dataset: str, scenario: str) -> None:
         """Remember the cell if a command could give it a value, or let it compete."""
         cell, condition = score.cell, score.condition
-        self._asked |= cell.asked
+        self._asked.update(score.asked or cell.asked)
         faults = cell.measured(score.rule, score.metric).faults.get(condition, {})
         is_unevaluated = condition not in cell.conditions and not is_standard(condition)
-        lacks_seeds = score.same_split and 0 < len(score.values) < score.asked
+        lacks_seeds = score.same_split and score.seeds != score.asked
         if lacks_seeds:
-            self._finished.append(set(score.values))
-        is_behind = not cell.is_current(condition) or (lacks_seeds and len(cell.seeds) < score.asked)
+            self._finished.append(set(score.seeds))
+        is_behind = not cell.is_current(condition) or (
+            lacks_seeds and not cell.seeds.keys() >= {*score.asked}
+        )
         if (
             not cell.seeds
             or cell.failed_seeds
@@ -204,7 +205,7 @@ class Topic:
         return list(filter(has_runs, self.scope.datasets)) or self.scope.datasets
 
     def _check(self, row: Row) -> None:
-        stored = lookup.stored_rows(self.results)
+        stored = self.results.rows_by_name
         others = [name for name, other in stored.items() if other.method == row.method and other != row]
         if self.scope.rule == "validation" and not (
             row.protocol.validation or self.scope.present([row], self.labels)
@@ -242,7 +243,7 @@ class Topic:
         if text.strip().lower() in words:
             return text.strip().lower()
         names = {
-            *lookup.stored_rows(results),
+            *results.rows_by_name,
             *results.methods,
             *results.datasets,
             *results.metrics,

@@ -1,5 +1,7 @@
 """Methods compared over datasets: ranks, wins and significance."""
 
+from itertools import combinations
+
 import numpy as np
 
 from benchmark._analysis import statistics
@@ -39,29 +41,38 @@ def outputs(scope: Scope) -> list[Output]:
 def _table(ledger: Ledger, comparison: Comparison) -> Table:
     scope, metric, rows, ranks = ledger.scope, comparison.metric, comparison.rows, comparison.ranks
     chosen = [scope.row_for(name) for name in (scope.baseline, scope.ours, scope.lineup.subject)]
-    base = next((rows.index(row) for row in chosen if row in rows), int(ranks.argmin()))
-    leads = (comparison.independent[base] - comparison.independent).round(metric.digits)
-    others, units = [i for i in range(len(rows)) if i != base], leads.shape[1]
-    p_values = [statistics.wilcoxon(leads[i]) for i in others]
-    tests = dict(zip(others, zip(p_values, statistics.holm(p_values), strict=True), strict=True))
+    named = [rows.index(row) for row in chosen if row in rows]
+    base, merits = named[0] if named else int(ranks.argmin()), comparison.independent
+    # A baseline that is picked for winning stands for every pair that could have been shown.
+    pairs = [pair for pair in combinations(range(len(rows)), 2) if base in pair or not named]
+    p_values = [statistics.wilcoxon((merits[i] - merits[j]).round(metric.digits)) for i, j in pairs]
+    tests = dict(
+        zip(map(frozenset, pairs), zip(p_values, statistics.holm(p_values), strict=True), strict=True)
+    )
 
     lines = []
     for i in np.argsort(ranks, kind="stable").tolist():
         marks = [mark for score in comparison.scores[i] for mark in ledger.marks(score)]
         against = [Entry(BLANK)] * 4
         if i != base:
-            record = "/".join(str((np.sign(leads[i]) == sign).sum()) for sign in (1, 0, -1))
-            verdict = "yes" if tests[i][1] < statistics.ALPHA else "no"
-            against = [Entry(record), *(Entry(value=float(p), digits=4) for p in tests[i]), Entry(verdict)]
+            signs, (p, adjusted) = np.sign(merits[base] - merits[i]), tests[frozenset((base, i))]
+            against = [
+                Entry("/".join(str((signs == sign).sum()) for sign in (1, 0, -1))),
+                Entry(value=p, digits=4),
+                Entry(value=float(adjusted), digits=4),
+                Entry("yes" if adjusted < statistics.ALPHA else "no"),
+            ]
         overall = Entry(value=mean(comparison.means[i].tolist()), digits=metric.digits)
         lines.append(
             [Entry(scope.title(rows[i])).marked(*marks), Entry(value=float(ranks[i])), overall, *against]
         )
 
     baseline, notes = scope.title(rows[base]), [comparison.friedman_text, *comparison.notes]
-    if statistics.least_wilcoxon(units, len(others)) >= statistics.ALPHA:
+    if len(pairs) >= len(rows):
+        notes.append(f"{baseline} was picked as the best ranked, so the correction is for all pairs of rows.")
+    if statistics.least_wilcoxon(units := merits.shape[1], len(pairs)) >= statistics.ALPHA:
         notes.append(
-            f"With {counted(units, 'independent dataset')} and {counted(len(others), 'comparison')}, not "
+            f"With {counted(units, 'independent dataset')} and {counted(len(pairs), 'comparison')}, not "
             "even a win on every dataset is significant."
         )
     return ledger.table(
