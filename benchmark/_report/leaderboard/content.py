@@ -2,7 +2,8 @@
 
 `rows[r].cells[scenario][dataset][rule][metric][condition]` is `[state, mean, spread]` over seeds, cut short
 where there is no spread or no mean. `states[state]` holds the seeds, the marks, the word for a gap, and
-whether the entry competes, which `_analysis.standings` decides.
+whether the entry competes, which `_analysis.standings` decides. `rows[r].configs[scenario][dataset]` is a
+position in `configs`. Whatever the reader can choose has a `name`, for the address, and a `title`.
 """
 
 from collections.abc import Hashable, Mapping, Sequence
@@ -17,6 +18,7 @@ from benchmark._analysis.numbers import printed
 from benchmark._analysis.results import Results
 from benchmark._analysis.rows import Row
 from benchmark._analysis.standings import Score, Standings
+from benchmark._report.leaderboard import descriptions
 from benchmark._report.scope import Scope
 
 _SETTINGS = {"best": "Tuned if any", "released": "As released", "all": "Both"}
@@ -53,6 +55,7 @@ def content(scope: Scope, rows: Sequence[Row]) -> dict[str, Any]:
         for name in rules
     }
     entries = _Entries(standings, metrics, conditions)
+    configs = _Numbering[tuple[tuple[str, str], ...]]()
     own = [key for key, cell in cells.items() if not cell.shipped]
     first = next((name for name in scenarios if any(name == key[1] for key in own)), scenarios[0])
 
@@ -68,9 +71,15 @@ def content(scope: Scope, rows: Sequence[Row]) -> dict[str, Any]:
                 "tuned": bool(row.protocol.trials),
                 "own": len(own) < len(cells) and any(row == key[0] for key in own),
                 "cells": [[entries.of(row, label) for label in line] for line in labels],
+                "configs": [
+                    [configs[descriptions.settings_of(results.cell(row, label))] for label in line]
+                    for line in labels
+                ],
+                **descriptions.of_method(results.methods[row.method]),
             }
             for row in rows
         ],
+        "configs": list(configs),
         "states": [
             {"word": word, "seeds": seeds, "current": current, "competes": competes, "marks": numbers}
             for word, seeds, current, competes, numbers in entries.states
@@ -80,9 +89,10 @@ def content(scope: Scope, rows: Sequence[Row]) -> dict[str, Any]:
         "marks": [asdict(mark) for mark in entries.marks],
         "datasets": [{"name": name, "title": scope.dataset_title(name)} for name in datasets],
         "scenarios": [
-            {"title": name or CLEAN, "datasets": positions(list(cells), name)} for name in scenarios
+            _damage("scenario", name or CLEAN) | {"datasets": positions(list(cells), name)}
+            for name in scenarios
         ],
-        "conditions": [{"title": name} for name in conditions],
+        "conditions": [_damage("condition", name) for name in conditions],
         "rules": [{"name": name, "title": name, "about": marks.RULES[name]} for name in rules],
         "metrics": [
             {
@@ -90,7 +100,7 @@ def content(scope: Scope, rows: Sequence[Row]) -> dict[str, Any]:
                 "title": m.title,
                 "better": m.better,
                 "digits": m.digits,
-                "about": m.caption(scope.options.bins),
+                "about": descriptions.of_metric(m, scope.options.bins),
             }
             for m in metrics
         ],
@@ -98,12 +108,18 @@ def content(scope: Scope, rows: Sequence[Row]) -> dict[str, Any]:
         "seconds": names.index("seconds"),
         "timing": _timing(list(cells.values())),
         "start": {
+            "metric": names.index("accuracy"),
+            "condition": 0,
             "rule": rules.index(rule),
             "settings": list(_SETTINGS).index(scope.options.settings or "best"),
             "scenario": scenarios.index(first),
             "datasets": positions(own or list(cells), first),  # Those where the user's rows can be ranked.
         },
     }
+
+
+def _damage(kind: str, name: str) -> dict[str, Any]:
+    return {"name": name, "title": name, "about": descriptions.of_damage(kind, name)}
 
 
 def _pairs(scope: Scope, rows: Sequence[Row], labels: Sequence[str]) -> list[dict[str, Any]]:
@@ -136,10 +152,13 @@ class _Entries:
 
     def _under(self, rule: str, row: Row, label: str) -> list[list[list[float]]] | None:
         standings = self._standings[rule]
-        cell = standings.score(row, label).cell
+        first = standings.score(row, label)
+        cell = first.cell
         if not (cell.runs and _has(cell, rule)):
             return None
-        common = [self.marks[mark] for mark in marks.cell_marks(row, cell, rule)]
+        method = cell.runs[0].record.method
+        found = [*descriptions.notes_on(method, first.samples), *marks.cell_marks(row, cell, rule)]
+        common = [self.marks[descriptions.spelt_out(mark, method)] for mark in found]
         known: dict[Hashable, int] = {}  # Most metrics share their states.
         lines: list[list[list[float]]] = []
         for metric in self._metrics:

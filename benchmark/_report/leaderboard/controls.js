@@ -1,63 +1,74 @@
-// The reader's choice, and redrawing when it changes.
+// The controls, and redrawing when the choice changes.
 
-const order = { id: "mean", reversed: false };
-const ticked = new Set(data.start.datasets);
-
-function chosen() {
-  const [scenario, rule, metric, condition] = ["scenario", "rule", "metric", "condition"].map((name) =>
-    Number(part(name).value),
-  );
-  const datasets = data.scenarios[scenario].datasets.filter((d) => ticked.has(d));
-  return { scenario, rule, metric, condition, datasets, settings: data.settings[part("settings").value].name };
+// `notice` tells the reader of anything that they did not choose.
+function draw(notice = "") {
+  const choice = chosen();
+  const focused = document.activeElement.id;
+  Object.keys(MENUS).forEach((menu) => (part(menu).value = choice[menu]));
+  drawDatasets(choice);
+  drawTable(sheetOf(choice), sortBy);
+  drawPlot(choice);
+  part("notice").textContent = notice;
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
-function sortBy(id) {
-  Object.assign(order, { id, reversed: order.id === id && !order.reversed });
-  drawTable(chosen(), order, sortBy);
-  part(`sort-${id}`).focus();
+function changed(notice) {
+  draw(notice);
+  history.replaceState(null, "", `?${address}`);
 }
 
-function draw() {
-  drawTable(chosen(), order, sortBy);
-  drawPlot(chosen());
+function sortBy(id, reversed) {
+  address.set("sort", id);
+  if (reversed) address.set("reversed", "1");
+  else address.delete("reversed");
+  changed();
 }
 
-function offer(name, items, start) {
-  part(name).append(...items.map((item, i) => element("option", { value: `${i}` }, item.title)));
-  part(name).value = start;
-  part(name).disabled = items.length < 2;
+function choose(menu) {
+  const { metric } = chosen();
+  address.set(menu, MENUS[menu][part(menu).value].name);
+  const notice = followValues(menu);
+  if (chosen().metric !== metric) address.delete("reversed"); // A new metric starts with its best on top.
+  changed(notice);
 }
 
-// The datasets that the scenario was run on. If none of them is ticked, all become so.
-function offerDatasets() {
-  const { datasets } = data.scenarios[chosen().scenario];
-  if (!chosen().datasets.length) datasets.forEach((dataset) => ticked.add(dataset));
-  const boxes = datasets.map((dataset) => {
-    const box = element("input", { type: "checkbox", checked: ticked.has(dataset) });
-    box.addEventListener("change", () => ticked[box.checked ? "add" : "delete"](dataset));
-    return box;
+function drawDatasets({ scenario, datasets }) {
+  const all = data.scenarios[scenario].datasets;
+  const show = (wanted) => {
+    tick(scenario, wanted);
+    changed();
+  };
+  const boxes = all.map((d) => {
+    const box = element("input", { type: "checkbox", id: `board-dataset-${d}`, checked: datasets.includes(d) });
+    box.onchange = () => show(box.checked ? [...datasets, d] : datasets.filter((other) => other !== d));
+    return element("label", {}, box, data.datasets[d].title);
   });
-  const buttons = ["All", "None"].map((text) => {
-    const button = element("button", { type: "button" }, text);
-    button.addEventListener("click", () => {
-      boxes.forEach((box) => (box.checked = text === "All"));
-      datasets.forEach((dataset) => ticked[text === "All" ? "add" : "delete"](dataset));
-      draw();
-    });
-    return button;
-  });
-  const labels = boxes.map((box, i) => element("label", {}, box, data.datasets[datasets[i]].title));
-  part("datasets").replaceChildren(element("legend", {}, "Datasets"), ...labels, ...(datasets.length > 1 ? buttons : []));
+  const buttons = [button({ id: "board-all" }, () => show(all), "All"), button({ id: "board-none" }, () => show([]), "None")];
+  part("datasets").replaceChildren(element("legend", {}, "Datasets"), ...boxes, ...(all.length > 1 ? buttons : []));
 }
 
-offer("metric", data.metrics, data.accuracy);
-offer("condition", data.conditions, 0);
-offer("scenario", data.scenarios, data.start.scenario);
-offer("rule", data.rules, data.start.rule);
-offer("settings", data.settings, data.start.settings);
+// CSS alone cannot stick titles to the window from inside a box that scrolls sideways.
+function keepTitlesInSight() {
+  for (const box of document.querySelectorAll(".scroll")) {
+    const { top, bottom } = box.getBoundingClientRect();
+    box.querySelector("thead").style.top = `${top < 0 && bottom > 0 ? -top : 0}px`;
+  }
+}
+
+for (const [menu, items] of Object.entries(MENUS)) {
+  part(menu).append(...items.map((item, i) => element("option", { value: `${i}` }, item.title)));
+  part(menu).disabled = items.length < 2;
+  part(menu).onchange = () => choose(menu);
+}
 part("settings").parentNode.hidden = !data.pairs.flat().length;
-offerDatasets();
-part("scenario").addEventListener("change", offerDatasets);
-part("controls").addEventListener("change", draw);
-window.addEventListener("resize", () => drawPlot(chosen()));
-draw();
+part("exports").append(...FORMATS.flatMap((format) => [" ", button({}, () => showExport(format, sheetOf(chosen())), format.title)]));
+part("terms").append(definitions([...data.metrics, ...data.conditions, ...data.scenarios].map((item) => [item.title, item.about])));
+
+let plotWidth = part("plot").clientWidth;
+window.addEventListener("resize", () => {
+  // A phone's window changes height as it scrolls, which must not lose the point that was touched.
+  if (part("plot").clientWidth !== plotWidth) drawPlot(chosen());
+  plotWidth = part("plot").clientWidth;
+});
+window.addEventListener("scroll", keepTitlesInSight);
+draw(sentences(lacking(), followValues("metric")));

@@ -19,3 +19,17 @@ function shape(tag, attributes = {}, ...children) {
 function part(name) {
   return document.getElementById(`board-${name}`);
 }
+
+function button(attributes, onclick, ...children) {
+  return Object.assign(element("button", { type: "button", ...attributes }, ...children), { onclick });
+}
+
+function sentences(...parts) {
+  return parts.filter(Boolean).join(" ");
+}
+
+function showDialog(title, ...children) {
+  part("dialog-title").textContent = title;
+  part("dialog-body").replaceChildren(...children);
+  part("dialog").showModal();
+}

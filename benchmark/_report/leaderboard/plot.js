@@ -3,6 +3,7 @@
 const MARGIN = { left: 46, right: 14, top: 12, bottom: 38 };
 const SHORTEST_SECONDS = 0.01;
 const LABEL_HEIGHT = 12;
+const FINGER = 14; // Points nearer than this many pixels cannot be told apart by touch.
 
 function settled(value) {
   return Number(value.toFixed(9));
@@ -27,8 +28,9 @@ function evenTicks([low, high]) {
 }
 
 // The range is of logarithms, and the ticks are of seconds.
-function timeTicks([low, high]) {
-  const factors = high - low > 2.5 ? [1] : [1, 2, 5];
+function timeTicks([low, high], width) {
+  const decade = width / (high - low);
+  const factors = decade > 105 ? [1, 2, 5] : decade > 50 ? [1, 3] : [1];
   const powers = Array.from({ length: Math.ceil(high) - Math.floor(low) + 1 }, (_, i) => Math.floor(low) + i);
   const ticks = powers.flatMap((power) => factors.map((factor) => settled(factor * 10 ** power)));
   return ticks.filter((tick) => low <= Math.log10(tick) && Math.log10(tick) <= high);
@@ -38,11 +40,10 @@ function overlap(a, b) {
   return a.left < b.left + b.width && b.left < a.left + a.width && Math.abs(a.y - b.y) < (a.height + b.height) / 2;
 }
 
-// Put each label beside its point, the most important first. Returns how many found no free place.
+// Put each label beside its point, the most important first. One that finds no free place is left out.
 function placeLabels(points, width) {
   const taken = points.map(({ x, y }) => ({ left: x - 4, y, width: 8, height: 8 }));
   const isFree = (box) => box.left >= MARGIN.left && box.left + box.width <= width && !taken.some((t) => overlap(box, t));
-  let unplaced = 0;
   for (const { x, y, label } of points) {
     const length = label.getComputedTextLength();
     const places = [0, -7, 7].flatMap((dy) => [[x + 7, y + dy], [x - 7 - length, y + dy]]);
@@ -54,20 +55,41 @@ function placeLabels(points, width) {
       filled(label, { x: box.left, y: box.y + 4 }, []);
     } else {
       label.remove();
-      unplaced += 1;
     }
   }
-  return unplaced;
+}
+
+function pointText({ row, mean, seconds }) {
+  return `${row.title}: ${printed(mean, 2)}% in ${printed(seconds, 1)} s`;
+}
+
+// A point that has the focus is named, with its close neighbours. A click or a touch focuses the nearest.
+function identifyPoints(picture, points) {
+  const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
+  for (const point of points) {
+    point.dot.onfocus = () => {
+      const close = points.filter((other) => other !== point && distance(other, point) < FINGER);
+      const others = close.length ? `. Close by: ${close.map(({ line }) => pointText(line)).join("; ")}` : "";
+      part("point").replaceChildren(element("b", {}, pointText(point.line)), others);
+    };
+  }
+  picture.onclick = ({ clientX, clientY }) => {
+    const at = new DOMPoint(clientX, clientY).matrixTransform(picture.getScreenCTM().inverse());
+    points.reduce((a, b) => (distance(b, at) < distance(a, at) ? b : a)).dot.focus({ preventScroll: true });
+  };
 }
 
 function drawPlot(choice) {
   const lines = standings({ ...choice, metric: data.accuracy }).lines.filter((l) => l.place && l.seconds !== null);
   part("plot").replaceChildren();
-  part("plot-caption").textContent = "No row has an accuracy on all of these datasets.";
+  part("plot-caption").textContent = "";
+  part("point").textContent = lines.length
+    ? "Touch a point, or reach it with the Tab key, for its name and figures."
+    : "No row has an accuracy on all of these datasets.";
   if (!lines.length) return;
 
   const width = Math.max(part("plot").clientWidth, 280);
-  const height = Math.min(440, Math.max(340, width * 0.55));
+  const height = 460;
   const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
   const logTime = (line) => Math.log10(Math.max(line.seconds, SHORTEST_SECONDS));
   const [times, accuracies] = [padded(lines.map(logTime), 0.25), padded(lines.map((line) => line.mean), 0.5)];
@@ -75,7 +97,7 @@ function drawPlot(choice) {
   const axisText = (text, attributes) => shape("text", { class: "axis", "text-anchor": "middle", ...attributes }, `${text}`);
   const oracle = data.rules[choice.rule].name === "oracle" ? ", oracle" : "";
   const axes = [
-    ...timeTicks(times).flatMap((tick) => {
+    ...timeTicks(times, right - MARGIN.left).flatMap((tick) => {
       const x = toX(Math.log10(tick));
       return [shape("line", { class: "grid", x1: x, x2: x, y1: MARGIN.top, y2: bottom }), axisText(tick, { x, y: bottom + 14 })];
     }),
@@ -87,7 +109,7 @@ function drawPlot(choice) {
     axisText(`Mean accuracy (%${oracle})`, { transform: `translate(11 ${bottom / 2}) rotate(-90)` }),
   ];
 
-  const points = lines.map((line) => ({
+  const points = sorted(lines, (line) => line.place, 1).map((line) => ({
     line,
     x: toX(logTime(line)),
     y: toY(line.mean),
@@ -96,24 +118,22 @@ function drawPlot(choice) {
   }));
   const front = points.filter((point) => point.unbeaten).sort((a, b) => a.x - b.x);
   const steps = front.map(({ x, y }, i) => (i ? `H${x}V${y}` : `M${x} ${y}`)).join("");
-  const dots = points.map(({ line, x, y, label }) =>
-    shape(
-      "g",
-      { "data-row": line.row.name, class: `${line.row.own ? "own" : ""} ${isReconstruction(line) ? "reconstruction" : ""}` },
-      shape("title", {}, `${line.row.title}: ${printed(line.mean, 2)}% in ${printed(line.seconds, 1)} s`),
-      shape("circle", { cx: x, cy: y, r: 3.5 }),
-      label,
-    ),
-  );
-  const picture = { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "Accuracy against training time" };
-  part("plot").append(shape("svg", picture, axes, shape("path", { class: "front", d: steps }), dots));
+  for (const point of points) {
+    const { line, x, y, label } = point;
+    const kind = `${line.row.own ? "own" : ""} ${isReconstruction(line) ? "reconstruction" : ""}`;
+    point.dot = shape("circle", { cx: x, cy: y, r: 3.5, tabindex: "0", role: "img" }, shape("title", {}, pointText(line)));
+    point.group = shape("g", { "data-row": line.row.name, class: kind }, point.dot, label);
+  }
+  const frame = { viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "Accuracy against training time" };
+  const picture = shape("svg", frame, axes, shape("path", { class: "front", d: steps }), points.map(({ group }) => group));
+  part("plot").append(picture);
+  identifyPoints(picture, points);
 
   points.sort((a, b) => b.line.row.own - a.line.row.own || b.unbeaten - a.unbeaten || a.line.place - b.line.place);
-  const unplaced = placeLabels(points, width);
-  part("plot-caption").textContent = [
-    "The rows that have all of the chosen datasets. No row is both quicker and more accurate than one on the dashed line.",
+  placeLabels(points, width);
+  part("plot-caption").textContent = sentences(
+    `The ranked rows, ${circumstances(choice)}. No row is both quicker and more accurate than one on the dashed line.`,
     lines.some(isReconstruction) && "Hollow points are reconstructions.",
-    unplaced && "Names that do not fit are left out: the table has them all.",
     data.timing,
-  ].filter(Boolean).join(" ");
+  );
 }

@@ -2,6 +2,9 @@
 
 import base64
 import hashlib
+import json
+import string
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +12,10 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from benchmark._report.leaderboard.content import content
+from benchmark._report.render import latex
 from benchmark._report.scope import Scope
 
-_SCRIPTS = ("elements.js", "standings.js", "table.js", "plot.js", "controls.js")
+_SCRIPTS = ("elements", "standings", "choice", "sheet", "table", "exports", "details", "plot", "controls")
 
 
 @dataclass(frozen=True)
@@ -27,13 +31,21 @@ def leaderboard(scope: Scope) -> Leaderboard | None:
     )
     if not rows:
         return None
-    script = '"use strict";\n' + "\n".join(map(_read, _SCRIPTS))
-    data = htmlsafe_json_dumps(content(scope, rows), separators=(",", ":"))
+    script = '"use strict";\n' + "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
+    shown = content(scope, rows)
+    shown["latex"] = _in_latex(script + json.dumps(shown, ensure_ascii=False))
+    data = htmlsafe_json_dumps(shown, separators=(",", ":"))
     html = Markup(_read("section.html")).format(
         style=Markup(_read("style.css")), data=data, script=Markup(script)
     )
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return Leaderboard(html, Markup(f"'sha256-{digest}'"))
+
+
+def _in_latex(text: str) -> dict[str, str]:
+    """How LaTeX spells each character that the page may export, so that the script needs no such table."""
+    characters = sorted({*text, *unicodedata.normalize("NFC", text), *string.punctuation})
+    return {each: latex.escaped(each) for each in characters if latex.escaped(each) != each}
 
 
 def _read(name: str) -> str:

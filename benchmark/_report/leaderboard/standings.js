@@ -40,9 +40,10 @@ function standing(value, values, { better, digits }) {
 
 // The rows that give way to another of their method, as in `_analysis/tuned_rows.py`.
 function hiddenRows({ scenario, datasets, settings }) {
+  const wanted = data.settings[settings].name;
   const anyChosen = (some) => some.some((dataset) => datasets.includes(dataset));
-  return (settings === "all" ? [] : data.pairs[scenario]).flatMap((pair) => {
-    if (settings === "released" || anyChosen(pair.barsTuned)) return pair.named ? [] : [data.rows[pair.tuned]];
+  return (wanted === "all" ? [] : data.pairs[scenario]).flatMap((pair) => {
+    if (wanted === "released" || anyChosen(pair.barsTuned)) return pair.named ? [] : [data.rows[pair.tuned]];
     return anyChosen(pair.needsPlain) ? [] : [data.rows[pair.plain]];
   });
 }
@@ -85,6 +86,14 @@ function standings(choice) {
   return { lines, counted };
 }
 
+function marksOf(line) {
+  return [...new Set(line.entries.flatMap((entry) => entry.marks))];
+}
+
+function isShipped(mark) {
+  return mark.word === "shipped";
+}
+
 function isReconstruction(line) {
-  return line.entries.some((entry) => entry.marks.some((mark) => mark.word === "reconstruction"));
+  return marksOf(line).some((mark) => mark.word === "reconstruction");
 }
