@@ -1,7 +1,8 @@
 """Gamma-family functions of positive arguments, fast and stable in float32.
 
 PyTorch's CPU kernels for these are scalar loops. Three steps of the recurrence and the asymptotic series
-vectorise, fuse under a compiler, and are accurate to about 1e-6. Float64 and CUDA use PyTorch's kernels.
+vectorise, fuse under a compiler, and are accurate to about 1e-6. Float64 and CUDA use PyTorch's kernels,
+except where those would cancel.
 """
 
 import math
@@ -10,6 +11,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
+
+_SERIES_IS_EXACT = 1e3  # From here on, even in float64.
 
 
 def digamma(x: Tensor) -> Tensor:
@@ -27,10 +30,11 @@ def kl_part(x: Tensor, c: float) -> Tensor:
 
     KL(Dir(α) ‖ Dir(1)) = Σ g(α_k, 1) − g(S, K) − ln Γ(K), and g′ = (x − c) ψ′(x) − 1.
     """
-    if _native(x):
-        wide = x.double()
-        return ((wide - c) * wide.digamma() - wide.lgamma() - wide).to(x.dtype)
-    return _Differentiated.apply(x, lambda x: _kl_part(x, c), lambda x: _kl_slope(x, c))
+    series = _Differentiated.apply(x, lambda x: _kl_part(x, c), lambda x: _kl_slope(x, c))
+    if x.dtype != torch.float64:
+        return series
+    small = x.clamp(max=_SERIES_IS_EXACT)
+    return torch.where(x < _SERIES_IS_EXACT, (small - c) * small.digamma() - small.lgamma() - small, series)
 
 
 def _native(x: Tensor) -> bool:

@@ -4,7 +4,6 @@ import gc
 import logging
 import os
 import re
-import shutil
 import subprocess
 import warnings
 from collections.abc import Callable
@@ -18,6 +17,8 @@ from benchmark._errors import BenchError, unknown
 log = logging.getLogger("benchmark")
 
 _HIDDEN = ("", "-1")  # The usual ways to hide every GPU on purpose.
+_MOST_SECONDS_UNASKED = 600  # On the CPU of a machine whose GPU cannot be used.
+_INSTALL = "pip install --force-reinstall torch=={} --index-url https://download.pytorch.org/whl/{}"
 
 
 class Health(NamedTuple):
@@ -81,6 +82,17 @@ def first(requested: str) -> str:
     return resolve(requested, most=1)[0]
 
 
+def refuse_long_work_beside_a_gpu(requested: str, device: str, seconds: float) -> None:
+    """Call before any training. `device` is what `requested` came to, and the work takes `seconds` there."""
+    unasked = device == "cpu" and check_name(requested) == "auto"
+    if unasked and seconds > _MOST_SECONDS_UNASKED and _candidates("auto"):
+        raise BenchError(
+            f"torch {torch.__version__} cannot use this machine's NVIDIA GPU, and the CPU would take about "
+            f"{seconds / 60:.0f} minutes, so nothing was trained. {_remedy()}. "
+            "To use the CPU, give --device cpu"
+        )
+
+
 def occupy(device: str) -> None:
     """Make a GPU this process's default, or a bare "cuda" in a plugin would mean the first one."""
     if device.startswith("cuda"):
@@ -115,10 +127,32 @@ def _candidates(name: str) -> list[str]:
 
 def _has_nvidia_gpu() -> bool:
     """A driver that does not match its library fails to list the cards, and that counts too."""
-    if (program := shutil.which("nvidia-smi")) is None or os.environ.get("CUDA_VISIBLE_DEVICES") in _HIDDEN:
-        return False
+    listing = "" if os.environ.get("CUDA_VISIBLE_DEVICES") in _HIDDEN else _nvidia_smi("-L")
+    return "GPU" in listing or "mismatch" in listing
+
+
+def _remedy() -> str:
+    """What suits the first card and its driver. CUDA 13 needs driver 580, and CUDA 12 driver 525."""
+    answer = _nvidia_smi("--query-gpu=driver_version,compute_cap", "--format=csv,noheader")
+    if not (found := re.match(r"(\d+)[\d.]*, (\d+\.\d)", answer)):
+        return "Install NVIDIA's driver 580 or newer, and check that nvidia-smi lists the card"
+    driver, card = int(found[1]), float(found[2])
+    if card < 5:
+        return f"No build of torch serves a card of compute capability {card}"
+    if driver >= 580 and card >= 7.5:
+        build = "cu130"
+    elif driver >= 525 and card < 10:
+        build = "cu126"
+    else:
+        return f"Update NVIDIA's driver from {driver} to 580"
+    if torch.__version__.endswith(f"+{build}"):
+        return f"This build suits driver {driver}, so check the card with nvidia-smi"
+    return f"For driver {driver}, run `{_INSTALL.format(torch.__version__.partition('+')[0], build)}`"
+
+
+def _nvidia_smi(*arguments: str) -> str:
     try:
-        listing = subprocess.run([program, "-L"], capture_output=True, timeout=10, check=False).stdout
+        done = subprocess.run(["nvidia-smi", *arguments], capture_output=True, timeout=10, check=False)
     except (OSError, subprocess.SubprocessError):
-        return False
-    return b"GPU" in listing or b"mismatch" in listing
+        return ""
+    return done.stdout.decode(errors="replace")

@@ -89,16 +89,23 @@ def suits_onednn(x: Tensor, weight: Tensor) -> bool:
 
 
 def _dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
-    """Dropout with four 16-bit draws from each random word. `p` is rounded to a multiple of 2⁻¹⁶."""
+    """Dropout from 16 random bits for each element. `p` is rounded to a multiple of 2⁻¹⁶."""
     dropped = round(p * 2**16)
     if not training or not 0 < dropped < 2**16:
         return functional.dropout(input, p, training, inplace)
-    count = input.numel()
-    words = torch.randint(-(2**63), 2**63 - 1, (-(-count // 4),), device=input.device)
-    draws = words.view(torch.int16).float()[:count].view(input.shape)
+    draws = _sixteen_bits(input)
     scale = 2**16 / (2**16 - dropped)
     mask = (draws - (dropped - 2**15 - 1)).clamp(0, 1).to(input.dtype) * scale  # Faster than a comparison.
     return input.mul_(mask) if inplace else input * mask
+
+
+def _sixteen_bits(like: Tensor) -> Tensor:
+    """Whole numbers from −2¹⁵ to 2¹⁵ − 1 as float32, four from each random word where words are whole."""
+    if like.is_mps:  # Its `randint` may fill only 32 bits.
+        return torch.randint(-(2**15), 2**15, like.shape, device=like.device).float()
+    count = like.numel()
+    words = torch.randint(-(2**63), 2**63 - 1, (-(-count // 4),), device=like.device)
+    return words.view(torch.int16).float()[:count].view(like.shape)
 
 
 def _bfloat16_linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -4,6 +4,7 @@ Rounding depends on the plan, so the plan depends only on shapes, config, flags 
 compiler: never on timing, free memory or a warm cache. The thresholds were measured on one CPU core.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
@@ -26,13 +27,10 @@ _STACK_UP_TO_PRODUCTS = 40_000_000  # Parameters × batch rows. Above this, a st
 _STACK_BYTES = {"cpu": 2**30, "cuda": 2**33, "mps": 2**31}
 _NO_COMPILER = "no C++ compiler was found, so steps are traced but not compiled"
 
-_STEP_SECONDS = {
-    "eager": 4e-3,
-    "traced": 1.5e-3,
-    "compiled": 0.7e-3,
-    "graph": 0.7e-3,
-}  # Per seed, besides matrix products.
-_PRODUCT_SECONDS = 6e-11  # Per parameter and row, forward and backward.
+# For one seed, besides the two costs below.
+_STEP_SECONDS = {"eager": 4e-3, "traced": 2e-3, "compiled": 0.7e-3, "graph": 0.7e-3}
+_PRODUCT_SECONDS = 7e-11  # Per parameter and row, forward and backward.
+_INPUT_SECONDS = 2e-9  # Per feature and row.
 _UPDATE_ROWS = 30  # An optimiser step costs as much as this many rows.
 _EXPECTED_SHARE = 0.25  # Of the steps planned for a `Trainer`, since its callers tend to stop early.
 _LARGE_TENSOR = 2**16
@@ -63,14 +61,13 @@ def plan_for(
             with entry.running(), streams.borrowed_generators(cpu), building:
                 streams.seed_for_building(0, cpu)
                 model = entry.cls(shape, config)
-                steps, plan = (
-                    count_steps(model, model.stages()),
-                    choose_plan(model, seeds, device, engine, stack),
-                )
+                steps = count_steps(model, model.stages())
+                plan = choose_plan(model, seeds, device, engine, stack)
         except (Exception, SystemExit):  # If an ordinary build fails too, training will say why.
             continue
         parameters = sum(parameter.numel() for parameter in model.parameters())
-        work = _PRODUCT_SECONDS * parameters * (min(config.batch_size, shape.rows) + _UPDATE_ROWS)
+        rows = shape.rows / math.ceil(shape.rows / config.batch_size)  # In the mean batch.
+        work = _PRODUCT_SECONDS * parameters * (rows + _UPDATE_ROWS) + _INPUT_SECONDS * rows * sum(shape.dims)
         plan = plain(entry) if plan.path == "eager" else plan
         return Estimate(plan, steps * (_STEP_SECONDS[plan.path] + work), parameters)
     seconds = getattr(config, "epochs", 30) * shape.rows * (5e-5 + 5e-8 * sum(shape.dims))

@@ -7,25 +7,27 @@ from collections.abc import Sequence
 
 from tqdm import tqdm
 
+from benchmark._runner.forecast import Forecast
 from benchmark._runner.job import Job, seed_label
 
 log = logging.getLogger("benchmark")
 
 _QUIET_SECONDS = 60  # Without a terminal, say something at least this often.
+_BAR_SECONDS = 0.2
 _ANEW = "the cell is trained anew, and the earlier runs stay on disk; --trust would have reused them"
 _PLAINLY = "each seed is trained plainly"
 
 
 class ProgressDisplay:
     def __init__(self, jobs: Sequence[Job]) -> None:
-        self._total = sum(job.cost for job in jobs)
-        self._count, self._finished = len(jobs), 0
-        self._done: dict[str, float] = {}
+        self._count = self._finished = 0
         self._noticed: set[tuple[str, str]] = set()
-        self._began = self._spoke = time.monotonic()
+        self._spoke = time.monotonic()
+        self._forecast = Forecast(self._spoke)
+        self.add(jobs)
         shown = sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
         self._bar = tqdm(
-            total=self._total, bar_format="{percentage:3.0f}%|{bar}| {desc}", disable=not shown, leave=False
+            total=1, bar_format="{percentage:3.0f}%|{bar}| {desc}", disable=not shown, leave=False
         )
 
     def __enter__(self) -> "ProgressDisplay":
@@ -35,20 +37,24 @@ class ProgressDisplay:
         self._bar.close()
 
     def add(self, jobs: Sequence[Job]) -> None:
-        self._total += sum(job.cost for job in jobs)
         self._count += len(jobs)
-        self._bar.total = self._total
+        self._forecast.add(jobs)
+
+    def start(self, job: Job) -> None:
+        self._forecast.start(job, time.monotonic())
 
     def advance(self, job: Job, fraction: float) -> None:
-        self._done[job.id] = job.cost * min(fraction, 1)
+        self._forecast.advance(job, fraction, time.monotonic())
 
     def refresh(self) -> None:
+        if time.monotonic() - self._spoke < (_QUIET_SECONDS if self._bar.disable else _BAR_SECONDS):
+            return
         state = f"{self._finished}/{self._count} jobs done, {self._time_left()}"
-        if not self._bar.disable:
-            self._bar.n = min(sum(self._done.values()), self._total)
-            self._bar.set_description_str(state)
-        elif time.monotonic() - self._spoke > _QUIET_SECONDS:
+        if self._bar.disable:
             self._say(logging.INFO, state)
+        else:
+            self._spoke, self._bar.n = time.monotonic(), self._forecast.share_done()
+            self._bar.set_description_str(state)
 
     def notice(self, job: Job, text: str) -> None:
         if (job.runs[0].method.name, text) not in self._noticed:
@@ -79,12 +85,8 @@ class ProgressDisplay:
                 self._say(logging.WARNING, text)
 
     def _time_left(self) -> str:
-        done = sum(self._done.values())
-        if not done:
-            return "starting"
-        return (
-            f"about {tqdm.format_interval((time.monotonic() - self._began) * (self._total / done - 1))} left"
-        )
+        left = self._forecast.seconds_left(time.monotonic())
+        return "starting" if left is None else f"about {tqdm.format_interval(left)} left"
 
     def _say(self, level: int, text: str) -> None:
         self._spoke = time.monotonic()

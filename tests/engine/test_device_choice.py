@@ -99,3 +99,27 @@ def test_a_counted_gpu_that_fails_means_the_cpu_or_an_error(tmp_path, monkeypatc
     outcome = bench(*command, "--results", tmp_path / "r")
     assert (outcome.code, outcome.err.count(cause)) == (0, 1)
     assert "device: cpu" in outcome.err
+
+
+@without_gpu
+@pytest.mark.parametrize(
+    ("card", "advice"),
+    [
+        ("535.183.01, 8.0", "For driver 535, run `pip install .*/cu126`"),
+        ("580.65.06, 7.0", "/cu126`"),
+        ("590.44, 12.0", "/cu130`|This build suits"),
+        ("570.1, 12.0", "Update NVIDIA's driver from 570"),
+        ("470.256.02, 3.7", "No build of torch serves"),
+        ("Driver/library version mismatch", "Install NVIDIA's driver 580"),
+    ],
+)
+def test_long_work_beside_an_unusable_gpu_is_refused_with_what_suits_it(tmp_path, monkeypatch, card, advice):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    devices.refuse_long_work_beside_a_gpu("auto", "cpu", 1e6)  # There is no card yet.
+    (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\n[ $1 = -L ] && echo 'GPU 0: a card' || echo '{card}'\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    for allowed in (("auto", "cpu", 500), ("cpu", "cpu", 1e6), ("auto", "cuda:1", 1e6)):
+        devices.refuse_long_work_beside_a_gpu(*allowed)
+    with pytest.raises(BenchError, match=f"about 12 minutes.*({advice}).*--device cpu"):
+        devices.refuse_long_work_beside_a_gpu("auto", "cpu", 720)

@@ -23,7 +23,12 @@ HANDWRITTEN = bench.DataShape((240, 76, 216, 47, 64, 6), 10, 1600)
 
 
 @pytest.mark.parametrize("p", [0.1, 0.5, 0.9])
-def test_dropout_drops_its_share_independently_and_keeps_the_mean(p):
+@pytest.mark.parametrize("mps", [False, True])
+def test_dropout_drops_its_share_independently_and_keeps_the_mean(monkeypatch, p, mps):
+    if mps:
+        monkeypatch.setattr(torch.Tensor, "is_mps", True)
+        real = torch.randint
+        monkeypatch.setattr(torch, "randint", lambda *a, **k: real(*a, **k).int().long())  # Only 32 bits.
     torch.manual_seed(0)
     with TrainingKernels(bfloat16=False):
         out = torch.nn.Dropout(p)(torch.ones(100_001, 4))

@@ -40,7 +40,8 @@ def extract_draws(module: fx.GraphModule) -> fx.GraphModule | None:
             copies[node] = maker.node_copy(node, lambda source: blank.get(source) or copy(source))
         return copies[node]
 
-    draws = [_with_reinterpretation(node) for node in graph.nodes if _is_random(node)]
+    _part_dropout_from_its_input(graph)
+    draws = [draw for node in graph.nodes if _is_random(node) for draw in _tensors_of(node)]
     if not draws:
         return None
     maker.output([copy(node) for node in draws])
@@ -53,6 +54,23 @@ def extract_draws(module: fx.GraphModule) -> fx.GraphModule | None:
         node.replace_all_uses_with(last_input)
     graph.eliminate_dead_code(lambda node: node.op in ("placeholder", "output"))
     return draw
+
+
+def _part_dropout_from_its_input(graph: fx.Graph) -> None:
+    """A GPU's dropout draws and multiplies in one kernel. Given ones, that kernel draws the same mask."""
+    for node in graph.find_nodes(op="call_function", target=aten.native_dropout.default):
+        given = node.args[0]
+        with graph.inserting_before(node):
+            node.update_arg(0, graph.call_function(aten.ones_like.default, (given,)))
+        for mask in [user for user in node.users if user.args[1] == 0]:
+            with graph.inserting_after(mask):
+                dropped = graph.call_function(aten.mul.Tensor)
+            mask.replace_all_uses_with(dropped, propagate_meta=True)
+            dropped.args = (given, mask)
+
+
+def _tensors_of(draw: fx.Node) -> list[fx.Node]:
+    return list(draw.users) if isinstance(draw.meta["val"], tuple) else [_with_reinterpretation(draw)]
 
 
 def _is_random(node: fx.Node) -> bool:

@@ -41,7 +41,7 @@ class Trace:
 
 
 # A wide model's seeds train one after another, and tracing each again would add seconds to each.
-_recent: deque[tuple[list[Any], Trace]] = deque(maxlen=16)
+_recent: deque[tuple[list[Any], Trace]] = deque(maxlen=32)
 
 
 def trace(step: Step, inputs: Inputs, seeds: int, shared: bool) -> Trace:

@@ -20,7 +20,8 @@ from benchmark._runner.workers.schedule import Machine, Schedule, Turn
 
 _KEEP_UP_TO = 2 * 2**30  # Bytes. After a larger job the worker is replaced, to give its memory back.
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-_CROWDED = re.compile("out of memory|busy or unavailable|ALLOC_FAILED")  # What a GPU's other jobs can cause.
+# What a GPU's other jobs can cause. A library that has no room to set itself up is "not initialized".
+_CROWDED = re.compile("out of memory|busy or unavailable|ALLOC_FAILED|STATUS_NOT_INITIALIZED")
 
 
 def machine(workers: Workers, limit: int | None, devices: Sequence[str]) -> Machine:
@@ -28,11 +29,21 @@ def machine(workers: Workers, limit: int | None, devices: Sequence[str]) -> Mach
     gpus = {device: workers.examine(device).free for device in devices if device != "cpu"}
     if limit:
         return Machine(limit, free_memory(), gpus)
-    from joblib import cpu_count  # It respects affinity and container quotas.
-
-    count = max(cpu_count(only_physical_cores=True) // workers.threads, len(gpus) + 1)
+    count = max(_cores() // workers.threads, len(gpus) + 1)
     # The threads of one job wait for each other, so they must not wait for a core as well.
     return Machine(count, free_memory(), gpus, share_cores=not gpus and workers.threads == 1)
+
+
+def seconds_on_cpu(jobs: Sequence[Job], limit: int | None) -> float:
+    """A rough guess, for those of the jobs that a GPU would serve."""
+    costs = [job.cost for job in jobs if job.uses_gpu]
+    return max([sum(costs) / (limit or _cores()), *costs])
+
+
+def _cores() -> int:
+    from joblib import cpu_count  # It respects affinity and container quotas.
+
+    return cpu_count(only_physical_cores=True)
 
 
 def free_memory() -> int:
@@ -58,6 +69,7 @@ def run_jobs(
             if turn.alone:
                 workers.vacate(turn.device)
             turns[_start(turn, workers, mirror)] = turn
+            progress.start(turn.job)
         if ticket:
             ticket.update([turn.job for turn in schedule.running])
         progress.refresh()
@@ -81,10 +93,11 @@ def run_jobs(
                 )
                 schedule.repeat_alone(turn)
             else:
-                following = turn.job.next_jobs()
-                for each in (schedule, progress, ticket) if following else ():
-                    if each:
-                        each.add(following)
+                if following := turn.job.next_jobs():
+                    schedule.add(following)
+                    progress.add(following)
+                    if ticket:
+                        ticket.add(following)
                 progress.finish(turn.job)
 
 

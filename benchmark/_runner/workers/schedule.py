@@ -10,6 +10,7 @@ from benchmark._runner.job import Job
 _JOBS_PER_GPU = 8  # Their kernels take turns, so more would only hold memory.
 _GPU_BUDGET = 0.8  # Of the memory that was free when the command started.
 _GPU_MARGIN = 2  # A job's guess of its memory leaves out activations and the allocator's cache.
+_EARLY_CELLS = 6  # One job of each of the cells with the longest jobs starts before all others.
 _WORTH_SHARING = 0.95  # Costs are rough guesses, and sharing a core spoils its cache.
 
 
@@ -28,6 +29,7 @@ class Turn:
     job: Job
     device: str = "cpu"
     done: float = 0.0  # The fraction.
+    early: bool = False
     alone: bool = False  # It gets a GPU to itself.
     shared: bool = False  # Another job has been on its GPU meanwhile.
 
@@ -38,12 +40,17 @@ class Schedule:
         self.waiting: list[Turn] = []
         self.running: list[Turn] = []
         self.add(jobs)
+        # A cell's first job compiles for the rest, and shows their pace.
+        firsts = {turn.job.label: turn for turn in reversed(self.waiting)}
+        for turn in sorted(firsts.values(), key=_rank)[:_EARLY_CELLS]:
+            turn.early = True
+        self.waiting.sort(key=_rank)
 
     def add(self, jobs: Sequence[Job]) -> None:
-        self.waiting = sorted([*self.waiting, *map(Turn, jobs)], key=lambda turn: -turn.job.cost)
+        self.waiting = sorted([*self.waiting, *map(Turn, jobs)], key=_rank)
 
     def start_next(self) -> Turn | None:
-        """The longest job that fits, but first one for a device that stands idle. Alone, any job may try."""
+        """The next job that fits, but first one for a device that stands idle. Alone, any job may try."""
         if len(self.running) >= self._machine.workers and not self._sharing_pays():
             return None
         room = self._machine.memory - sum(turn.job.memory for turn in self.running)
@@ -97,6 +104,10 @@ class Schedule:
         if len(running) > cores:  # The sharing has begun, and the rest were part of that decision.
             return len(running) + len(waiting) < 2 * cores
         return _together(running + waiting, cores) < _WORTH_SHARING * _in_turn(running, waiting)
+
+
+def _rank(turn: Turn) -> tuple[bool, float]:
+    return not turn.early, -turn.job.cost
 
 
 def _left(turn: Turn) -> float:

@@ -10,8 +10,8 @@ from benchmark._runner.workers.schedule import Machine, Schedule
 GB = 2**30
 
 
-def job(cost=1.0, memory=GB, uses_gpu=True):
-    return SimpleNamespace(cost=cost, memory=memory, uses_gpu=uses_gpu)
+def job(cost=1.0, memory=GB, uses_gpu=True, label="a cell"):
+    return SimpleNamespace(label=label, cost=cost, memory=memory, uses_gpu=uses_gpu)
 
 
 def fill(schedule):
@@ -61,6 +61,12 @@ def test_the_longest_job_that_fits_in_memory_goes_first_and_any_may_try_alone():
     assert turn.job is huge
     schedule.end(turn)
     assert [turn.job for turn in fill(schedule)] == [long, short]
+
+
+def test_a_second_core_starts_another_cell_and_does_not_wait_for_the_first_to_compile():
+    jobs = [job(cost, label=label) for label, cost in (("short", 1), ("long", 9)) for _ in range(3)]
+    started = fill(Schedule(jobs, Machine(4, 100 * GB)))
+    assert [turn.job.label for turn in started] == ["long", "short", "long", "long"]
 
 
 def test_stacks_share_each_gpu_within_its_memory():
