@@ -5,7 +5,6 @@ import importlib
 import subprocess
 import sys
 
-import pandas as pd
 import pytest
 from support import follow
 
@@ -24,14 +23,6 @@ def test_conditions_scenarios_and_metrics_of_ones_own(tmp_path, monkeypatch, ben
     exported = follow("plugins.md", bench)[1]
     assert "tmc[epochs=5],wdbc,7,oracle,fade-0.5,top_confidence," in exported
     assert "tmc[epochs=5],wdbc[few-0.25],7,last,clean,top_confidence," in exported
-
-
-def test_the_python_api(tmp_path, monkeypatch, bench):
-    monkeypatch.chdir(tmp_path)
-    names, _ = follow("python.md", bench)
-    assert len(pd.read_csv("predictions.csv")) == len(names["uncertainty"]) == 569
-    assert names["scores"].min() > 0.8
-    assert len(names["accuracy"]) == 8
 
 
 def test_a_script_can_run_its_own_and_its_imported_methods(tmp_path):

@@ -1,7 +1,8 @@
 """`evaluate`: from a trained model and raw rows to predictions."""
 
 import dataclasses
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -58,6 +59,7 @@ def unchecked(
     spoilt: bool = False,
     draw: int = 0,
     order: np.ndarray | slice = slice(None),
+    function: Callable[..., Any] = predict,
 ) -> dict[str, Prediction]:
     """Just what the method returns for the rows in `order`, under rules that have a model of their own."""
     about = model.description
@@ -65,7 +67,7 @@ def unchecked(
     if not spoilt:
         check_range(scaled, views, about, np.arange(len(present)))
     shown = [view[order] for view in scaled], about.seed + draw, model.device, present[order]
-    return {rule: model.call(rule, predict, *shown) for rule in sorted(rules)}
+    return {rule: model.call(rule, function, *shown) for rule in sorted(rules)}
 
 
 def _source(model: TrainedModel, rule: str) -> str:

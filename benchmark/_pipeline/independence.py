@@ -1,12 +1,17 @@
 """Whether a model's prediction for one test row depends on the other test rows."""
 
 import dataclasses
+import random
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import torch
 
 from benchmark._api.prediction import BadOutput, Prediction
-from benchmark._pipeline.evaluation import evaluate_known
+from benchmark._engine import streams
+from benchmark._engine.fitting import predict
+from benchmark._pipeline.evaluation import evaluate_known, unchecked
 from benchmark._pipeline.model import TrainedModel
 
 _ROUNDING = 1e-3
@@ -27,17 +32,30 @@ def check_independence(model: TrainedModel, views: Sequence[np.ndarray]) -> None
         found = evaluate_known(uncalibrated, [view[shown] for view in views], ["last"], True, draw)
         return _as_numbers(found["last"])
 
-    whole, even = outputs(rows), rows % 2 == 0
-    among_copies = np.where(even[:, None], outputs(np.where(even, rows, 0)), outputs(np.where(even, 1, rows)))
-    gaps = np.abs(among_copies - whole)
+    def next_draws(shown: np.ndarray) -> Any:
+        order = streams.showing_order(model.description.seed, len(rows))
+        return unchecked(model, [view[shown] for view in views], ["last"], True, 0, order, _next_draws)
+
+    even = rows % 2 == 0
+    whole, halves = outputs(rows), [np.where(even, rows, 0), np.where(even, 1, rows)]
+    gaps = np.abs(np.where(even[:, None], *map(outputs, halves)) - whole)
     if gaps.max() <= _ROUNDING:
         return
-    chance = max(np.abs(outputs(rows, draw) - whole).mean() for draw in (1, 2))
+    # Only if the other rows change how many numbers it draws, or it draws unseeded, may chance be the cause.
+    moved = any(next_draws(half) != next_draws(rows) for half in halves)
+    unseeded = np.abs(outputs(rows) - whole).max() > _ROUNDING
+    chance = max(np.abs(outputs(rows, draw) - whole).mean() for draw in (1, 2)) if moved or unseeded else 0
     if gaps.mean() > _BEYOND_CHANCE * chance:
         raise BadOutput(
             "its test rows affect each other: predict each row from that row and from what training kept, "
             "and not from the batch, or else set transductive = True on the class"
         )
+
+
+def _next_draws(method: Any, views: Sequence[np.ndarray], seed: int, device: str, present: np.ndarray) -> Any:
+    """Where a prediction leaves the global generators."""
+    predict(method, views, seed, device, present)
+    return random.random(), np.random.random(), streams.torch_state(torch.device(device)).tolist()  # noqa: NPY002
 
 
 def _as_numbers(prediction: Prediction) -> np.ndarray:

@@ -47,7 +47,7 @@ class Scorer:
     def of_run(self, conditions: Sequence[Damage[ConditionEntry]]) -> Recording:
         """Clean rows, then those of `conditions` that the method can predict under, and all else of a run."""
         parts, dataset = self.parts, self.parts.dataset
-        scores = self._scores([None, *conditions])
+        scores = self.under([None, *conditions])
         check_independence(self._model, self._test.views)
         groups = parts.groups(parts.test)
         training = parts.rows.labels[np.concatenate([parts.train, parts.held_out])]
@@ -62,11 +62,8 @@ class Scorer:
         }
         return scores
 
-    def under(self, condition: Damage[ConditionEntry] | None) -> Recording:
-        """None stands for the clean rows."""
-        return self._scores([condition])
-
-    def _scores(self, conditions: Sequence[Damage[ConditionEntry] | None]) -> Recording:
+    def under(self, conditions: Sequence[Damage[ConditionEntry] | None]) -> Recording:
+        """None stands for the clean rows. Of several conditions, one that raises is left out."""
         scores, stacks, labels = Recording(), defaultdict(list), self._test.labels
         draws = sum(each.entry.draws if each else 1 for each in conditions)
         size = draws * len(self._rules) * len(labels) * len(self.parts.dataset.class_names)

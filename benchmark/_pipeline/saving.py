@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from benchmark._api.base import Method, TrainingRows
-from benchmark._api.prediction import arrays_of
+from benchmark._api.prediction import Prediction, arrays_of
 from benchmark._engine.fitting import Fitted, predict, rebuilt
 from benchmark._engine.selection import History
 from benchmark._engine.tensors import kept_tensors, move, restore
@@ -130,8 +130,11 @@ def _as_arrays(
     file = _without_states(model)
     if entry.built_in:
         return dataclasses.replace(file, groups=file.groups | states)
-    views = parts.rows.take(parts.train[:_COMPARED_ROWS]).views
-    expected = evaluate(model, views, rules)
+    clean = parts.rows.take(parts.train[:_COMPARED_ROWS]).views
+    trials = [(clean, evaluate(model, clean, rules, spoilt=True))]
+    for views in _spoilt(clean):
+        with contextlib.suppress(Exception):  # It may refuse such rows.
+            trials.append((views, evaluate(model, views, rules, spoilt=True)))
     with contextlib.suppress(Exception):  # The twin may lack an attribute that training made.
         if entry.neural:  # Leave out what a step left behind.
             with fresh.running():
@@ -139,11 +142,26 @@ def _as_arrays(
                 wanted = kept_tensors(rebuilt(fresh.cls, shape_of(about), config, about.seed, model.device))
             states = {group: _only(state, wanted) for group, state in states.items()}
         file = dataclasses.replace(file, groups=file.groups | states)
-        found = evaluate(load(file, fresh, model.device), views, rules)
-        pairs = ((getattr(found[r], name), x) for r in rules for name, x in arrays_of(expected[r]).items())
-        if all(np.allclose(*pair, atol=1e-5) for pair in pairs):
+        twin = load(file, fresh, model.device)
+        if all(_alike(evaluate(twin, views, rules, spoilt=True), expected) for views, expected in trials):
             return file
     return None
+
+
+def _spoilt(views: Sequence[np.ndarray]) -> Iterator[list[np.ndarray]]:
+    """A model may hold something that it needs only for rows that are noisy, or lack a view."""
+    rng, turn = np.random.default_rng(0), np.arange(len(views[0]))[:, None] % len(views)
+    yield [x + 10 * np.nan_to_num(x).std(0) * rng.normal(size=x.shape) for x in views]
+    if len(views) > 1:
+        yield [np.where(turn == v, np.nan, x) for v, x in enumerate(views)]
+
+
+def _alike(found: Mapping[str, Prediction], expected: Mapping[str, Prediction]) -> bool:
+    return all(
+        np.allclose(getattr(found[rule], name), array, atol=1e-5, equal_nan=True)
+        for rule, prediction in expected.items()
+        for name, array in arrays_of(prediction).items()
+    )
 
 
 def _state(method: Any, limit: float) -> Mapping[str, np.ndarray] | None:

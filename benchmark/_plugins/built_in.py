@@ -18,6 +18,8 @@ MATHEMATICS = ("benchmark.evidential", "benchmark.layers")
 METHODS = "benchmark.methods."
 _LOCKED = ("benchmark.methods", "benchmark.conditions", "benchmark.scenarios")
 
+_texts: dict[str, bytes] = {}  # By module, as it was first read.
+
 
 def modules(kind: str) -> dict[str, str]:
     """By the name that each file's name suggests, the modules that register the built-ins of a kind."""
@@ -72,6 +74,15 @@ def is_released(module: str) -> bool:
     return True
 
 
+def edited_since_read() -> Path | None:
+    """A file that this process has judged, and may have imported, before it was edited."""
+    for module, text in _texts.items():
+        file = files()[module]
+        if file.is_file() and file.read_bytes() != text and _read.__wrapped__(module)[0] != _read(module)[0]:
+            return file
+    return None
+
+
 def hashes() -> dict[str, str]:
     return {module: _read(module)[0] for module in sorted(files())}
 
@@ -81,7 +92,8 @@ def _read(module: str) -> tuple[str, list[str]]:
     """Its hash, and those of `files` that it imports."""
     file = files()[module]
     try:
-        tree = syntax.parsed(file.read_bytes())
+        _texts.setdefault(module, text := file.read_bytes())
+        tree = syntax.parsed(text)
     except (OSError, SyntaxError):  # Importing it will say why.
         return "", []
     package = module if file.stem == "__init__" else module.rpartition(".")[0]

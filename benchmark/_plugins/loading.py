@@ -69,6 +69,10 @@ def load(
 
 def select(names: Sequence[str], files: Iterable[Path | str] = ()) -> tuple[list[MethodEntry], list[str]]:
     """The methods that `names` mean, and those of the names that a broken plugin would have defined."""
+    if edited := built_in.edited_since_read():
+        raise BenchError(
+            f"{edited} has been edited since this program loaded it: restart the program or notebook"
+        )
     known, lowered = registry.methods, [name.lower() for name in names]
     wanted = [each for name in lowered for each in (method_set(name) if name == "paper" else [name])]
     broken = load(files, ["method"], None if "all" in wanted else wanted)

@@ -156,6 +156,8 @@ def _adopt(entry: PluginEntry) -> None:
         ownership.adopt(next(map(Path, getattr(top, "__path__", ())), entry.file))
     elif entry.file and entry.kind == "method" and not built_in.is_released(entry.module):
         ownership.adopt(entry.file)  # A file that the user has edited, or put among the built-in methods.
+        if built_in.versions(entry.module):  # What its class says was promised of the code as released.
+            entry.plugin.traceable = False
 
 
 def _check_name(entry: PluginEntry) -> None:

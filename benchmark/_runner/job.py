@@ -43,12 +43,15 @@ class Job:
         default_factory=list
     )  # The `created` of the evaluations that are older than it.
     repeats: bool = False
+    then: str = ""  # A hash of what follows it, which tells two commands' repeats apart.
     if_same: list[Any] = field(default_factory=list)  # Jobs.
     if_different: list[Any] = field(default_factory=list)
 
     @property
     def id(self) -> str:
-        return digest([[run.key for run in self.runs], self.conditions, self.repeats, self.plan["apart"]])
+        return digest(
+            [[run.key for run in self.runs], self.conditions, self.repeats, self.then, self.plan["apart"]]
+        )
 
     @property
     def folder(self) -> ResultsFolder:

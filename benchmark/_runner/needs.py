@@ -1,6 +1,7 @@
 """What a cell has left to run. No run is ever overwritten: one that replaces another gets a new key."""
 
 import dataclasses
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from benchmark._files import digest
@@ -16,20 +17,38 @@ from benchmark._store.folder import ResultsFolder, current
 from benchmark._store.record import Failure, Record, Request, Result
 
 
-def stored_runs(cell: Cell, folder: ResultsFolder) -> dict[Replicate, Record]:
+class Histories:
+    """Every stored run of each cell, read once for each method and dataset."""
+
+    def __init__(self, folder: ResultsFolder) -> None:
+        self.folder = folder
+        self._read: set[tuple[str, str, bool]] = set()
+        self._by_cell: dict[str, dict[str, Record]] = defaultdict(dict)
+
+    def of(self, run: Request) -> list[Record]:
+        if (place := (run.method.name, run.dataset.name, run.trial)) not in self._read:
+            self._read.add(place)
+            for record in self.folder.history(run):
+                self._by_cell[record.cell][record.stem + type(record).__name__] = record
+        return list(self._by_cell[run.cell].values())
+
+
+def stored_runs(cell: Cell, histories: Histories) -> dict[Replicate, Record]:
     """The results and failures that answer the cell's requests."""
     asked = {run.replicate: run for run in cell.requests()}
-    records = current(_history(next(iter(asked.values())), folder))
+    records = current(histories.of(next(iter(asked.values()))))
     return {r.replicate: r for r in records if r.replicate in asked and r.is_like(asked[r.replicate])}
 
 
-def jobs_left(cell: Cell, execution: Execution, device: Callable[[], str], revision: str) -> list[Job]:
+def jobs_left(
+    cell: Cell, histories: Histories, execution: Execution, device: Callable[[], str], revision: str
+) -> list[Job]:
     """The jobs that would complete a cell. If it has to be trained anew, that is as `revision`.
 
     Unless this is a dry run, it also clears away the failures that those jobs retry.
     """
-    folder, asked = ResultsFolder(execution.results), cell.requests()
-    history = _history(asked[0], folder)
+    folder, asked = histories.folder, cell.requests()
+    history = histories.of(asked[0])
     results = [record for record in history if isinstance(record, Result)]
     stored = {result.replicate: result for result in current(results) if isinstance(result, Result)}
     present = max((result.revision for result in results), default="")
@@ -71,7 +90,9 @@ def jobs_left(cell: Cell, execution: Execution, device: Callable[[], str], revis
     if cell.entry.built_in or not witnesses:
         return jobs(as_stored)
     anew = [new(run, revision) for run in asked]
-    if execution.force or any(run.replicate in stored.keys() - standing.keys() for run in asked):
+    if execution.force and stored.keys() <= cell.replicates.keys():
+        return jobs(anew)
+    if any(run.replicate in stored and not run.is_like(stored[run.replicate]) for run in asked):
         return jobs(anew)
     left = jobs(as_stored)
     witness = min(witnesses, key=lambda result: (result.replicate not in standing, result.created))
@@ -80,7 +101,8 @@ def jobs_left(cell: Cell, execution: Execution, device: Callable[[], str], revis
     if execution.trust and not any(lacks_model(job, run) for job in left for run in job.wanted):
         return left
     check = stacks.repeating([witness], cell.entry, cell.scenario, cell.source.location, execution)
-    return [dataclasses.replace(check, if_same=left, if_different=jobs(anew))]
+    then = digest([[job.id, job.todo] for job in left])
+    return [dataclasses.replace(check, then=then, if_same=left, if_different=jobs(anew))]
 
 
 def lacks_model(job: Job, run: Request) -> bool:
@@ -100,8 +122,3 @@ def unscored(folder: ResultsFolder, result: Result, cell: Cell) -> list[str]:
 
     usual = [] if result.trial else standard(len(result.dataset.view_dims))
     return [condition.name for condition in (*usual, *cell.conditions) if not is_scored(condition)]
-
-
-def _history(run: Request, folder: ResultsFolder) -> list[Record]:
-    cell = run.cell
-    return [record for record in folder.history(run) if record.cell == cell]

@@ -117,10 +117,11 @@ class Session:
         execution = self.execution
         if execution.shard and sharded:
             cells = stacks.share_of(cells, execution, self._devices[0])
+        before = needs.Histories(self.folder)
         jobs = [
             job
             for cell in cells
-            for job in needs.jobs_left(cell, execution, lambda: self._devices[0], self._began)
+            for job in needs.jobs_left(cell, before, execution, lambda: self._devices[0], self._began)
         ]
         jobs.sort(key=lambda job: -job.cost)
         asked = sum(len(cell.share or cell.replicates) for cell in cells)
@@ -143,8 +144,9 @@ class Session:
                 else:
                     summary.finished += 1
         summary.reused = asked - summary.finished - len(summary.failures)
+        after = needs.Histories(self.folder)
         for cell in (cell for cell in cells if not cell.trial):
-            found = needs.stored_runs(cell, self.folder)
+            found = needs.stored_runs(cell, after)
             runs = [run for run in cell.requests() if cell.share is None or run.replicate in cell.share]
             summary.asked += [found.get(run.replicate, run) for run in runs]
         if execution.debug and sum(bool(job.modules) for job in jobs) > 1:

@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmark._errors import BenchError
 from benchmark._runner.cells import Cell
-from benchmark._runner.needs import stored_runs
+from benchmark._runner.needs import Histories, stored_runs
 from benchmark._runner.session import Session, Summary
 from benchmark._store.folder import DamagedRecord, ResultsFolder
 from benchmark._store.record import Result
@@ -47,9 +47,9 @@ def tune(session: Session, cells: Sequence[Cell]) -> Summary:
         log.warning("%s has only %d different settings to try, so it tries them all", name, count)
     trials = {cell: [_trial(cell, point) for point in own] for cell, own in points.items()}
     tried = session.run([trial for own in trials.values() for trial in own])
-    finals, hopeless, waiting = [], [], 0
+    finals, hopeless, waiting, histories = [], [], 0, Histories(folder)
     for cell, own in trials.items():
-        stored = [stored_runs(trial, folder) for trial in own]
+        stored = [stored_runs(trial, histories) for trial in own]
         if any(len(records) < len(cell.replicates) for records in stored):
             waiting += 1
             continue

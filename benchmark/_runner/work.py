@@ -185,8 +185,9 @@ class _Work:
         return None
 
     def _agrees(self, scorer: Scorer, result: Result) -> bool:
-        clean = scorer.under(None)
-        return not difference(clean.arrays, self.folder.arrays(result), clean.conditions, result.conditions)
+        """A user's model may have lost something that only spoilt rows need."""
+        found = scorer.under([None] if self.entry.built_in else [None, *self.standard])
+        return not difference(found.arrays, self.folder.arrays(result), found.conditions, result.conditions)
 
     def _score_apart(self, run: Request, result: Result, scorer: Scorer) -> None:
         for name, failed in self.job.unscored(run, result).items():
@@ -198,7 +199,7 @@ class _Work:
                 code = self._unchanged(
                     entry, self.job.conditions.get(name, entry.identity.code)
                 ).identity.code
-                scores, rows = scorer.under(condition), "" if entry.built_in else self.rows_made(condition)
+                scores, rows = scorer.under([condition]), "" if entry.built_in else self.rows_made(condition)
                 evaluation = Evaluation(name, code, entry.draws, rows, scores.factors.get(name, []))
                 arrays = scores.arrays
             except (Exception, SystemExit) as error:

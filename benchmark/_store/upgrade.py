@@ -96,18 +96,19 @@ def runs(stored: Sequence[tuple[Record, Json]], codes: Mapping[tuple[str, str], 
 
     Format 2 noted the files that a plugin read. The runs since one of those changed are a later revision.
     """
-    read: dict[tuple[str, str], Json] = defaultdict(dict)
-    revisions: dict[tuple[str, str], str] = defaultdict(str)
+    read: dict[tuple[Any, ...], Json] = defaultdict(dict)
+    revisions: dict[tuple[Any, ...], str] = defaultdict(str)
     found = []
     for record, value in sorted(stored, key=lambda pair: pair[0].created):
         if code := codes.get((record.method.name, record.method.code)):
             record = replace(record, method=replace(record.method, code=code))
         if record.format < 3:
-            method, inputs = (record.method.name, record.method.code), value.get("inputs", {})
-            if any(read[method].get(name, content) != content for name, content in inputs.items()):
-                read[method], revisions[method] = {}, record.created
-            read[method] |= inputs
-            record = replace(record, revision=revisions[method])
+            place = record.method.name, record.method.code, record.dataset.name, record.trial
+            inputs = value.get("inputs", {})
+            if any(read[place].get(name, content) != content for name, content in inputs.items()):
+                read[place], revisions[place] = {}, record.created
+            read[place] |= inputs
+            record = replace(record, revision=revisions[place])
         found.append(record)
     return found
 

@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 
 from runner_support import stored
 from support import ROOT, run_bench
@@ -40,21 +42,32 @@ def test_a_fingerprint_sees_code_and_nothing_else():
     )
 
 
-def test_an_edit_in_a_clone_gives_the_edited_result_and_keeps_the_first(tmp_path):
+NOTEBOOK = """
+import pathlib
+import benchmark as bench
+
+def run_after(old, new):
+    file = pathlib.Path("methods/tmc.py")
+    file.write_text(file.read_text().replace(old, new))
+    bench.run("rcml", "wdbc", seeds=[7], epochs=1, jobs=1)
+
+run_after("import Tensor", "import Tensor  # Mine.")
+run_after("# Mine.", "# Still mine.")
+run_after("return softplus(", "return 9 * softplus(")
+"""
+
+
+def test_an_edit_in_a_clone_gives_the_edited_result_untraced_and_keeps_the_first(tmp_path):
     for folder in ("benchmark", "methods", "datasets"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    grid = ("--methods", "rcml", "--datasets", "wdbc", "--seeds", 7, "--epochs", 1)
-
-    def run_after(file, old, new):
-        (tmp_path / file).write_text((tmp_path / file).read_text().replace(old, new))
-        return run_bench("run", *grid, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)}).out
-
-    run_bench("run", *grid, cwd=tmp_path)
-    assert run_after("methods/tmc.py", "import Tensor", "import Tensor  # Mine.").startswith(
-        "0 runs finished"
-    )
-    assert run_after("methods/tmc.py", "return softplus(", "return 9 * softplus(").startswith(
-        "1 runs finished"
-    )
+    place = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path)}}
+    done = subprocess.run([sys.executable, "-c", NOTEBOOK], capture_output=True, text=True, **place)
+    assert "tmc.py has been edited since this program loaded it" in done.stderr
+    grid = ("--methods", "rcml", "--datasets", "wdbc", "--seeds", 7, "--epochs", 1, "--engine", "traced")
+    assert run_bench("run", *grid, **place).out.startswith("1 runs finished")
     first, edited = sorted(stored(tmp_path / "results").values(), key=lambda run: run[0].created)
+    assert (first[0].method.code, edited[0].plan["path"]) == (
+        built_in.versions("benchmark.methods.rcml")[-1],
+        "eager",
+    )
     assert edited[1]["last/uncertainty"][0].mean() < first[1]["last/uncertainty"][0].mean() / 2

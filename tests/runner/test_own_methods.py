@@ -283,7 +283,12 @@ def test_one_model_gives_all_the_numbers_of_a_run(run, flags):
 
 @pytest.mark.parametrize(
     "mixed",
-    ["x + np.roll(x, 1, 0)", "x - x.mean(0)", "x[np.square(x[:, None] - x).sum(-1).argsort(1)[:, 1]]"],
+    [
+        "x + np.roll(x, 1, 0)",
+        "x - x.mean(0)",
+        "x[np.square(x[:, None] - x).sum(-1).argsort(1)[:, 1]]",
+        "(x - x.mean(0)) / 9 + np.random.random(x.shape) / 2",  # As BatchNorm beside Monte Carlo dropout.
+    ],
 )
 def test_test_rows_that_affect_each_other_fail_the_run_unless_the_class_says_so(run, mixed):
     code = f"""
@@ -348,6 +353,38 @@ def test_a_method_that_fails_under_one_condition_keeps_its_other_results(run, be
     table = load_results("results").query("metric == 'accuracy' and selection == 'last'")
     values = table.pivot(index="condition", columns="method", values="value")
     assert values.index[values["mine"] != values["honest"]].tolist() == ["noise-10"]
+
+
+def test_forcing_one_seed_keeps_the_others(run):
+    run(HONEST, methods="honest")
+    before = outputs("honest")
+    assert run(HONEST, "--force", methods="honest", seeds="7").out.startswith("1 runs finished, 0 reused")
+    assert outputs("honest") == before
+
+
+def test_a_model_that_arrays_rebuild_only_for_clean_rows_is_not_kept(run, tmp_path):
+    code = """
+    @bench.register("mine")
+    class Fills(Nearest):
+        uses_mask, fill = True, 0
+
+        def fit(self, rows):
+            super().fit(rows)
+            self.fill = 0.5
+
+        def predict(self, views, present):
+            return super().predict([np.where(p[:, None], x, self.fill) for x, p in zip(views, present.T)])
+
+        def state(self):
+            return {"rows": self.rows, "labels": self.labels}
+
+        def load_state(self, state):
+            vars(self).update(state)
+    """
+    assert run(code, seeds="7").code == 0
+    assert not list(tmp_path.glob("results/models/*/*/*"))
+    assert run(code.replace("fill = 0.5", "fill = 0"), seeds="7").code == 0
+    assert list(tmp_path.glob("results/models/*/*/*"))
 
 
 def test_tuning_under_a_scenario_of_ones_own_is_reused(run):

@@ -5,6 +5,7 @@ import functools
 import io
 import pickle
 import sys
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -20,8 +21,14 @@ _CACHED = type(functools.cache(print))
 
 def can_copy() -> bool:
     """Whether a fork of this very process can train. It would have all the script's state."""
-    threaded = sys.modules.keys() & {"jax", "tensorflow"}
-    return sys.platform == "linux" and not threaded and not torch.cuda.device_count()
+    pools = sys.modules.keys() & {
+        "jax",
+        "tensorflow",
+        "lightgbm",
+        "xgboost",
+    }  # A fork would wait for their threads.
+    executors = any("Executor" in f"{type(each).__name__} {each.name}" for each in threading.enumerate())
+    return sys.platform == "linux" and not (pools or executors) and not torch.cuda.device_count()
 
 
 def packed() -> str:

@@ -111,6 +111,9 @@ class _Task:
         """Called by submitit shortly before the time limit: queue again. The engine resumes by itself."""
         from submitit.helpers import DelayedSubmission
 
+        if self.job.plan["apart"] and not self.job.repeats:  # It would only start again.
+            local.record_loss(self.job, "it ran out of time, and cannot resume: give more with --slurm time=")
+            return None
         return DelayedSubmission(self)
 
 

@@ -29,7 +29,9 @@ def live_tasks(submitter: Submitter) -> dict[str, str]:
     """Each of the submitter's tasks that has not ended, as `running` or `queued`."""
     # --all adds hidden partitions, --states=all suspended jobs, and --array gives each task a line.
     command = ["squeue", "--noheader", "--all", "--array", "--states=all", f"--user={submitter.user}"]
-    command += ["--format=%i %T", *[f"--clusters={submitter.clusters}"] * bool(submitter.clusters)]
+    command.append("--format=%i %T")
+    if submitter.clusters:
+        command.append(f"--clusters={submitter.clusters}")
     # A filter such as SQUEUE_PARTITION would hide tasks.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}
     try:
