@@ -74,6 +74,8 @@ def _survives(make: Callable[[Subject], Dataset], fix: str) -> Callable[[Subject
             prediction = predict(model, test_views(data))
             outputs.check_shapes(prediction, shape_of(model.description), TEST_ROWS)
             outputs.check_finite(prediction)
+            if np.isnan(np.hstack(test_views(data))).any():  # Filling a gap tempts a method to use the batch.
+                check_independence(model, test_views(data))
         except Exception as error:
             raise BadOutput(f"{cause_of(error)}{place_of(error)}; {fix}") from error
 

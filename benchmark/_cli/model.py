@@ -48,10 +48,12 @@ def fit(
 ) -> int:
     """Train one method on a whole dataset, and save the model."""
     from benchmark import _data
+    from benchmark._api.base import DataShape
     from benchmark._engine import devices
     from benchmark._engine.failures import cause_of
     from benchmark._pipeline import saving
     from benchmark._pipeline.parts import unsplit
+    from benchmark._pipeline.planning import plan_for
     from benchmark._pipeline.training import Recipe, train_one
     from benchmark._plugins.loading import select_one
     from benchmark._plugins.ownership import place_of
@@ -66,6 +68,10 @@ def fit(
     recipe = Recipe(
         entry, entry.config(loaded.name, variant.settings), devices.first(device), calibrate=calibrate
     )
+    if entry.cls.uses_gpu:
+        shape = DataShape(loaded.view_dims, len(loaded.class_names), len(loaded.labels))
+        seconds = plan_for(entry, recipe.config, shape, 1, recipe.device).seconds
+        devices.refuse_long_work_beside_a_gpu(device, recipe.device, seconds)
     for note in loaded.notes:
         click.echo(f"{loaded.title}: {note}", err=True)
     for warning in loaded.warnings:

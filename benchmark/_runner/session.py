@@ -164,6 +164,10 @@ class Session:
         else:
             for job in jobs:
                 job.forget_verdicts()
+            if self._devices == ["cpu"]:
+                expected = [each for job in jobs for each in job.with_next_jobs()]
+                seconds = local.seconds_on_cpu(expected, execution.jobs)
+                devices.refuse_long_work_beside_a_gpu(execution.device, "cpu", seconds)
             ticket = Ticket(self.folder, jobs) if ticketed else None
             with ProgressDisplay(jobs) as progress:
                 local.run_jobs(jobs, self._workers, execution.jobs, self._devices, progress, ticket)
