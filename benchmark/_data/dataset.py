@@ -50,6 +50,7 @@ class Dataset:
     pinned: bool = False  # A built-in dataset, exactly as published.
     built_in: bool = False  # It keeps the published protocol: random splits of single rows.
     given_validation: np.ndarray | None = None  # bool [samples]: the validation part of a stored split.
+    unread_splits: tuple[str, ...] = ()  # With no stored split: what in the files may be one nevertheless.
 
     @property
     def view_dims(self) -> tuple[int, ...]:

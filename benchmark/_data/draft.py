@@ -108,7 +108,7 @@ class Part:
     label_copies: list[Column] = field(default_factory=list)  # They must agree with `labels`.
     ids: Column | None = None
     groups: list[Column] = field(default_factory=list)  # Those that may group the rows.
-    split: Column | None = None
+    splits: list[Column] = field(default_factory=list)  # One from each file that has one. They must agree.
 
 
 @dataclass
@@ -117,3 +117,4 @@ class Account:
 
     notes: list[str] = field(default_factory=list)  # Told on every load.
     reading: list[str] = field(default_factory=list)  # Told by `inspect`.
+    unread_splits: list[str] = field(default_factory=list)  # Places that are named like a split.

@@ -11,19 +11,14 @@ from typing import TypeVar
 from benchmark._data import names
 from benchmark._data.dataset import DataOptions, Dataset, Unlabelled
 from benchmark._data.draft import Account, Part
+from benchmark._data.infer.arrays.parts import parts_from_variables
 from benchmark._data.infer.assemble import assemble
 from benchmark._data.infer.prediction import assemble_unlabelled
-from benchmark._data.infer.variables import parts_from_variables
 from benchmark._data.layout import Expected, Layout
 from benchmark._data.limits import Budget
 from benchmark._data.readers import HDF5, MUDATA, PARQUET, TEXT, WORKBOOKS, is_folder, stem_of, suffix_of
 from benchmark._data.readers.frames import FRAME_FORMAT
-from benchmark._data.readers.members import (
-    Member,
-    files_of,
-    is_about_samples,
-    sheets_of,
-)
+from benchmark._data.readers.members import Member, files_of, is_about_samples, sheets_of
 from benchmark._data.readers.npy import read_npy, read_npz
 from benchmark._errors import BenchError
 
@@ -140,9 +135,9 @@ def _parts(path: Path, layout: Layout, account: Account, expected: Expected | No
 def _tables(
     path: Path, layout: Layout, account: Account, expected: Expected | None, budget: Budget
 ) -> list[Part]:
-    from benchmark._data.infer.folders import parts_from_members
-    from benchmark._data.infer.single_table import part_from_table
-    from benchmark._data.infer.tables import table_from
+    from benchmark._data.infer.tables.cells import table_from
+    from benchmark._data.infer.tables.folders import parts_from_members
+    from benchmark._data.infer.tables.single_table import part_from_table
 
     if is_folder(path):
         members = files_of(path, layout, account)
@@ -153,7 +148,7 @@ def _tables(
     typed = {member.place: FRAME_FORMAT for member in members.values() if member.suffix in PARQUET}
     layout = replace(layout, files={**layout.files, **typed})
     if any(member.suffix == MUDATA for member in members.values()):
-        from benchmark._data.modalities import parts_with_mudata
+        from benchmark._data.infer.tables.modalities import parts_with_mudata
 
         return parts_with_mudata(members, layout, account, expected, budget)
     if is_folder(path) or len(members) > 1:

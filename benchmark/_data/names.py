@@ -14,12 +14,21 @@ _IDS = re.compile(
     r"(sample|row|record|case|subject|patient|participant|file|instance|obs)s?(ids?|names?|no|number)?"
     r"|u?u?ids?|index|idx|names?|barcodes?|identifier"
 )
-_ID_WORDS = "u?u?id|identifier|no|nr|num|number|code|key|name|idx|index|ref"
-_GROUPS = re.compile(
-    rf"(({_ID_WORDS})(of)?|unique|anon|anonymous|study|source|original)?"
-    r"(patient|pat|pt|subject|subj|sub|participant|person|individual|proband|volunteer|donor|speaker|user"
-    rf"|mouse|group|grp|fold)s?({_ID_WORDS})?s?|pid|mrn|usubjid"
+_ID_WORDS = "u?u?id|identifier|no|nr|num|number|code|barcode|hash|key|name|idx|index|ref|anonymi[sz]ed"
+_UNITS = (
+    "patient|subject|subj|participant|person|individual|proband|volunteer|donor|speaker|user|group|grp|fold"
 )
+# In the plural, these are more often counts.
+_SINGLE_UNITS = (
+    "patienten|paciente|respondent|writer|signer|customer|animal|mouse|specimen|groupe|gruppe|grupo|kfold"
+)
+_GROUPS = re.compile(
+    rf"({_UNITS})s({_ID_WORDS})?s?|pid|mrn|usubjid"
+    rf"|(({_ID_WORDS})(of)?|unique|anon|anonymous|study|source|original)?"
+    rf"({_UNITS}|{_SINGLE_UNITS}|pat|pt|sub)(({_ID_WORDS}){{1,2}}[s\d]?)?"
+    rf"|.*(patient|subject|participant|donor)({_ID_WORDS})"
+)
+_ROW_LISTS = "idxs?|ix|inds?|index|indexes|indices|rows?|mask|splits?"
 _VIEWS = re.compile(r"xs?|v|views?|data(set)?|fea(t|ts|ture|tures|s)?|modalit(y|ies)|arr")
 _GRAPHS = re.compile(
     r"[adgklsw]\d*|.*(adj|affinity|similarit|kernel|laplacian|graph|distance).*|(sim|dist)(s|mat|matrix)?"
@@ -104,13 +113,33 @@ def is_feature_heading(name: str) -> bool:
 
 
 def is_split(name: str) -> bool:
-    return bool(re.fullmatch("(data|traintest)?split|set|subset|partition", key(name)) or flagged_part(name))
+    kind = "data|dataset|train(val)?test|official|original|standard|default"
+    is_usual = re.fullmatch(f"({kind})?(splits?|partition)(id|name)?|set|subset", key(name))
+    return bool(is_usual or flagged_part(name))
+
+
+def is_side(name: str) -> bool:
+    """True for `train` and `holdout`, which may head a flag."""
+    return key(name) in ("train", "test", "holdout", "traintest")
+
+
+def is_row_list(base: str) -> bool:
+    """True for what `train_idx` and `test_mask` are called without their parts."""
+    return bool(re.fullmatch(_ROW_LISTS, key(base)))
+
+
+def suggests_split(name: str) -> bool:
+    """True for `splits`, `train`, `eval`, `test_ids` and `test_subjects`, and not for `train_loss`."""
+    base, part = split_part(name)
+    lists_samples = is_id(base) or is_group(base) or re.fullmatch(f"{_ROW_LISTS}|set|list|loc|", key(base))
+    return is_split(name) or is_side(name) or key(name) == "eval" or bool(part and lists_samples)
 
 
 def flagged_part(name: str) -> str | None:
-    """`test` for `is_test` or `in_test_set`."""
-    match = re.fullmatch(r"i[sn](train(?:ing)?|test(?:ing)?|val(?:idation)?)(set)?", key(name))
-    return match and part_named(match[1])
+    """`test` for `is_test`, `in_test_set` or `test_flag`."""
+    part = "(train(?:ing)?|test(?:ing)?|val(?:idation)?)"
+    match = re.fullmatch(f"i[sn]{part}(?:set)?|{part}flag", key(name))
+    return match and part_named(match[1] or match[2])
 
 
 def is_group(name: str) -> bool:
@@ -144,8 +173,15 @@ def is_description(name: str) -> bool:
 
 
 def part_named(word: str) -> str | None:
-    """`train`, `test` or `validation`, for any of their usual spellings."""
-    return _PART_OF.get(fold(word))
+    """`train`, `test` or `validation`, for any of their usual spellings, such as `Training set`."""
+    return _PART_OF.get(re.sub(r"[ _-]?(set|data)$", "", fold(word)))
+
+
+def part_hinted(word: str) -> str | None:
+    """Whether a word like `trainval` or `holdout` suggests rows that are `fitted`, or `scored`."""
+    if re.match("tr$|trn$|train|dev|discovery", fold(word)):
+        return "fitted"
+    return "scored" if part_named(word) or re.search("test|^e?val|h[eo]ld.?out|calib", fold(word)) else None
 
 
 def split_part(name: str) -> tuple[str, str | None]:

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from benchmark._data.groups import identical_rows
-from benchmark._data.names import listing, quoted
+from benchmark._data.names import listing
 
 if TYPE_CHECKING:
     from benchmark._data.dataset import Dataset
 
 
 def pitfalls(dataset: Dataset) -> tuple[str, ...]:
-    checks = (_duplicates, _constants, _zero_rows, _small_classes, _minus_one)
+    checks = (_duplicates, _constants, _zero_rows, _small_classes)
     return tuple(warning for check in checks for warning in check(dataset))
 
 
@@ -48,7 +48,7 @@ def _constants(dataset: Dataset) -> list[str]:
 def _zero_rows(dataset: Dataset) -> list[str]:
     counts = [int((~view.any(1)).sum()) if view.shape[1] > 1 else 0 for view in dataset.views]
     found = [f"{n} of view {name}" for n, name in zip(counts, dataset.view_names, strict=True) if n]
-    if dataset.pinned or not found:
+    if not found:
         return []
     return [
         f"rows that are all zero: {listing(found)}; they count as data. "
@@ -61,16 +61,6 @@ def _small_classes(dataset: Dataset) -> list[str]:
         name for name, size in zip(dataset.class_names, np.bincount(dataset.labels), strict=True) if size < 5
     ]
     return [f"classes with under 5 samples, which a test set may lack: {listing(small)}"] if small else []
-
-
-def _minus_one(dataset: Dataset) -> list[str]:
-    """Classes may count from -1, as negative, neutral and positive do."""
-    if dataset.class_names[:2] != ("-1", "0") or len(dataset.class_names) < 3:
-        return []
-    return [
-        f"the label -1 is a class of {np.count_nonzero(dataset.labels == 0)} samples here; if it marks "
-        f"unlabelled rows, say in a card: keep_labels = {quoted(dataset.class_names[1:])}"
-    ]
 
 
 def _features(dataset: Dataset, view: int, columns: Any) -> str:

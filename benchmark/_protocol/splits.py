@@ -23,6 +23,12 @@ _UNGROUP = "if its rows are independent, say group = false in a card"
 def resolved(dataset: Dataset, protocol: Protocol) -> Protocol:
     """The protocol that a command's options mean on this dataset. It is the one that runs record."""
     if protocol.split == "auto":
+        if dataset.unread_splits and not dataset.built_in:
+            raise BenchError(
+                f"{dataset.title} may store a split in {listing(dataset.unread_splits)}, in a form that is "
+                "not read: save it as a column or variable called split that holds train, val and test, "
+                "or draw one with --split random"
+            )
         is_stored = dataset.given_test is not None and not dataset.built_in
         protocol = replace(protocol, split="given" if is_stored else "random")
     check_splittable(dataset, protocol)

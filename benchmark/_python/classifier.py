@@ -117,7 +117,7 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
             raise BenchError(f"X has {samples} samples but y has {len(labels)}")
         if len(classes) < 2:
             raise BenchError("y has only one class, and a classifier needs two")
-        groupings = groups_in(X, views) if groups is None else [_numbered(groups, samples)]
+        groupings = groups_in(X) if groups is None else [_numbered(groups, samples)]
         dataset = Dataset(
             "data",
             "X",

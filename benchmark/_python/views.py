@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_array
 
 from benchmark._data import names
 from benchmark._data.groups import grouping
-from benchmark._data.infer.align import column_order
+from benchmark._data.infer.features import column_order
 from benchmark._data.readers.frames import check_indexes
 from benchmark._errors import BenchError
 from benchmark._protocol.unit_space import presence
@@ -41,6 +41,8 @@ def check_rows(X: Any, **others: Any) -> None:
 
 def training_views(X: Any, sizes: Sequence[int] | None, present: Any) -> list[View]:
     """They are named by the keys of `X`, or else by the columns of `present`, or else by number."""
+    for table in _by_name(X).values() or [X]:
+        _check_no_ids(table)
     if views := [_view(name, part) for name, part in _by_name(X).items()]:
         _check_widths(views, sizes)
     else:
@@ -50,20 +52,26 @@ def training_views(X: Any, sizes: Sequence[int] | None, present: Any) -> list[Vi
     return _masked(views, present)
 
 
-def groups_in(X: Any, views: list[View]) -> list[np.ndarray | None]:
+def groups_in(X: Any) -> list[np.ndarray | None]:
     """The groupings that the frames' indexes give, where those hold IDs, patients or the like."""
-    for view in views:
-        for heading, values in zip(view.features or (), view.values.T, strict=False):
-            if names.is_group(heading) and not (values % 1 > 0).any():
-                raise BenchError(
-                    f"the column {heading} of X is named like a group of samples, which is no feature; "
-                    "drop it and pass it to fit as groups, or rename it to use it as a feature"
-                )
     indexes = [part.index for part in _by_name(X).values() or [X] if hasattr(part, "iloc")]
     levels = [index.get_level_values(i) for index in indexes for i in range(index.nlevels)]
     return [
         grouping(level) for level in levels if names.is_group(str(level.name)) or names.is_id(str(level.name))
     ]
+
+
+def _check_no_ids(table: Any) -> None:
+    """A model could tell the samples apart by a column of patients or IDs."""
+    for heading in _headings(table):
+        name = str(heading)
+        if names.is_group(name) or (names.is_id(name) and names.key(name).endswith("id")):
+            values = np.asarray(table[heading])
+            if values.dtype.kind != "f" or not (values % 1 > 0).any():
+                raise BenchError(
+                    f"the column {name} of X is named like a group or an ID, which is no feature; "
+                    "drop it and pass it to fit as groups, or rename it to use it as a feature"
+                )
 
 
 def model_views(X: Any, model: Description, present: Any) -> list[View]:

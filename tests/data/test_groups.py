@@ -19,6 +19,7 @@ PERSON = ROWS // 3
 CODES = np.array([f"P{person:02}" for person in PERSON])
 Y = PERSON % 2
 SCAN, BLOOD = np.split(np.random.default_rng(0).normal(size=(36, 5)).round(3), [2], axis=1)
+SIDES = np.where(ROWS < 24, "train", "test")
 IDS = [f"r{row}" for row in ROWS]
 A, B, KEY = frame(SCAN, "a"), frame(BLOOD, "b"), pd.DataFrame({"label": Y})
 TABLE = pd.concat([KEY, A, B], axis=1)
@@ -38,7 +39,7 @@ def assert_by_person(dataset):
     [
         *("patient", "Patient ID", "PATIENT_NO", "patient.number", "Patient #", "id_patient", "pt_id", "PID"),
         *("subject", "SubjectID", "subj", "USUBJID", "participant_code", "donor", "speaker", "Group", "fold"),
-        *("id", "sample", "recording_id"),
+        *("id", "sample", "recording_id", "animal", "Patienten-Nr", "bcr_patient_barcode", "patient_id.1"),
     ],
 )
 def test_any_spelling_of_the_heading(tmp_path, heading, values):
@@ -76,6 +77,9 @@ LAYOUTS = {
     "numbered within a site": {"d.csv": TABLE.assign(subject=1.25 + PERSON)},
     "two names for one thing": {"d.csv": TABLE.assign(patient_id=PERSON, patient_name=CODES)},
     "IDs within a patient": {"d.csv": TABLE.assign(patient=CODES, scan_id=PERSON * 2 + ROWS % 2)},
+    "metadata beside one table": {"d.csv": TABLE, "metadata.csv": pd.DataFrame({"patient": CODES})},
+    "beside the split": KEYED | {"split.csv": pd.DataFrame({"id": IDS, "patient": CODES, "split": SIDES})},
+    "a copy for each view": {"d.mat": {"X": cell(SCAN, BLOOD), "Y": Y, "subject": cell(PERSON, PERSON)}},
     "an ID of the study": {"d.csv": TABLE.assign(patient=CODES, study_id="A", class_id=Y)},
 }
 
@@ -84,7 +88,9 @@ LAYOUTS = {
 def test_any_layout(tmp_path, layout):
     path = write(tmp_path / "d", LAYOUTS[layout])
     assert_by_person(read(path))
-    independent = read_with(path, "group = false" + '\nignore = "who"' * ("who.csv" in LAYOUTS[layout]))
+    independent = read_with(
+        path, "group = false" + ('\nignore = "who"' if "who.csv" in LAYOUTS[layout] else "")
+    )
     assert (independent.groups, independent.view_dims) == (None, (2, 3))
 
 
@@ -93,6 +99,10 @@ def test_any_layout(tmp_path, layout):
     [
         {"d.csv": TABLE.assign(patient_id=IDS)},
         {"d.csv": TABLE.assign(index=ROWS % 18)},
+        {"d.csv": TABLE.set_axis(ROWS % 18).to_csv()},
+        {"d.csv": TABLE.assign(town=[f"t{row % 13}" for row in ROWS])},
+        {"d.csv": TABLE.assign(subtype=CODES)},
+        {"d.npz": ARRAYS | {"subjects": np.unique(CODES)}},
         {"train.csv": TABLE[:24].assign(id=range(24)), "test.csv": TABLE[24:].assign(id=range(12))},
         KEYED
         | {"b.csv": turned(B.assign(id=IDS)).rename(columns={"feature": "gene_id"}).assign(gene_id="g")},
@@ -117,6 +127,63 @@ def test_what_groups_nothing_leaves_the_dataset_as_it_was(tmp_path, files):
 )
 def test_doubt_is_a_question(tmp_path, columns, phrase):
     assert_refused(write(tmp_path / "d", {"d.csv": TABLE.assign(**columns)}), phrase, "group = false")
+
+
+@pytest.mark.parametrize(
+    ("files", "name"),
+    [
+        ({"d.csv": TABLE.assign(RID=CODES)}, "RID"),
+        ({"d.csv": TABLE.set_axis(PERSON + 100).to_csv()}, "1"),
+        (BARE | {"b.csv": B.assign(video=CODES)}, "video"),
+        (BARE | {"labels.csv": KEY.assign(tree=CODES)}, "tree"),
+        (BARE | {"metadata.csv": pd.DataFrame({"age": 50, "lesion": CODES})}, "lesion"),
+        ({"d.npz": ARRAYS | {"who": CODES}}, "who"),
+    ],
+)
+def test_a_column_that_behaves_like_patients_is_a_question_whatever_its_name(tmp_path, files, name):
+    path = write(tmp_path / "d", files)
+    assert_refused(
+        path, "12 values that each belong to one class", f'group = "{name}"', f'ignore = ["{name}"]'
+    )
+    assert_by_person(read_with(path, f'group = "{name}"'))
+    assert read_with(path, f'ignore = ["{name}"]').groups is None
+
+
+@pytest.mark.parametrize("keys", [{"id": IDS, "patient": CODES}, {"patient_id": IDS}])
+def test_a_table_of_patients_is_not_grouped_by_its_last_column(tmp_path, keys):
+    dataset = read(write(tmp_path / "d", KEYED | {"patients.csv": pd.DataFrame(keys | {"age": PERSON % 5})}))
+    assert dataset.view_dims == (2, 3, 1)
+    assert dataset.groups.tolist() == PERSON.tolist() if "patient" in keys else dataset.groups is None
+
+
+@pytest.mark.parametrize(
+    ("files", "phrase"),
+    [
+        (BARE | {"metadata.csv": pd.DataFrame({"patient": CODES[1:]})}, "35 rows but labels.csv has 36"),
+        (KEYED | {"metadata.csv": pd.DataFrame({"id": IDS, "patient": CODES})[1:]}, "the group is missing"),
+        (BARE | {"metadata.csv": "age,patient\n" + "50,P1\n" * 35 + "5,0,P2"}, "line 37 has 3 cells"),
+        ({"d.npz": ARRAYS | {"subject": PERSON[1:]}}, "subject has 35 rows"),
+        (
+            {
+                "d.npz": {f"{n}_{s}": v[s == SIDES] for n, v in ARRAYS.items() for s in set(SIDES)}
+                | {"subject": PERSON}
+            },
+            "subject has no train and test parts",
+        ),
+    ],
+)
+def test_groups_that_do_not_fit_the_rows_are_not_passed_over(tmp_path, files, phrase):
+    path = write(tmp_path / "d", files)
+    assert_refused(path, phrase)
+    assert read_with(path, f'ignore = "{"subject" if "d.npz" in files else "metadata"}"').groups is None
+
+
+def test_counts_named_like_groups_or_ids_can_be_features(tmp_path):
+    path = write(tmp_path / "d", BARE | {"b.csv": B.assign(num_users=ROWS % 7, no_of_patients=ROWS % 3)})
+    assert (read(path).view_dims, read(path).groups) == ((2, 5), None)
+    write(path, {"b.csv": B.assign(cases=ROWS % 7, test=ROWS % 4 // 2)})
+    dataset = read_with(path, 'views = [{name = "b", columns = ["b_*", "cases", "test"]}]')
+    assert (dataset.view_dims, dataset.groups, dataset.given_test) == ((5,), None, None)
 
 
 def test_a_patient_an_id_and_a_copy_chain_together(tmp_path):

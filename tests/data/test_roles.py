@@ -105,6 +105,12 @@ def test_keep_labels_finds_a_padded_code_by_its_number(tmp_path):
     assert read(write_card(tmp_path, 'path = "d.csv"\nkeep_labels = [7, "08"]')).class_names == ("07", "08")
 
 
+@pytest.mark.parametrize("classes", [(-1, 0, 1), (-100, 0, 1)])
+def test_a_negative_mark_beside_other_classes_is_a_question(tmp_path, classes):
+    assert_refused(save_v5(tmp_path / "d.mat", {"X": VIEWS, "Y": np.array(classes)[Y]}), "unlabelled")
+    assert_is_sample(read(write_card(tmp_path, f'path = "d.mat"\nkeep_labels = {list(classes)}')))
+
+
 def test_minus_one_and_one_are_just_two_classes(tmp_path):
     dataset = read(save_v5(tmp_path / "d.mat", {"X": VIEWS, "Y": np.arange(N) % 2 * 2 - 1}))
     assert (dataset.class_names, dataset.warnings) == (("-1", "1"), ())

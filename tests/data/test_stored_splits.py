@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import support
-from data.builders import frame, read, read_with, write
+from data.builders import assert_refused, frame, read, read_with, write
 
 from benchmark import BenchError
 from benchmark._pipeline.parts import split, unsplit
@@ -38,6 +38,14 @@ FORMS = {
     },
     "variable": {"d.npz": ARRAYS | {"phase": SIDES}},
     "lists": {"d.mat": ARRAYS | {f"{side}_idx": np.array(rows) + 1 for side, rows in PARTS.items()}},
+    "longer words": {"d.csv": TABLE.assign(cohort=np.strings.add(SIDES, " set"))},
+    "folders with longer names": {f"{side}_set/d.csv": TABLE.iloc[rows] for side, rows in PARTS.items()},
+    "a file called splits": {"a.npy": X[:, :2], "b.npy": X[:, 2:], "y.npy": Y, "splits.npy": SIDES},
+    "lists beside one table": {"d.csv": TABLE} | {f"{side}_idx.npy": rows for side, rows in PARTS.items()},
+    "lists beside a count": {
+        "d.npz": ARRAYS | {f"{s}_idx": rows for s, rows in PARTS.items()} | {"n_train": 36}
+    },
+    "lists in a struct": {"d.mat": ARRAYS | {"split": PARTS}},
     "variables": {
         "d.npz": {f"{n}_{side}": v[rows] for n, v in ARRAYS.items() for side, rows in PARTS.items()}
     },
@@ -59,6 +67,72 @@ def rows_of(parts):
 def test_the_three_parts_are_used_by_default(tmp_path, form):
     dataset = read(write(tmp_path / "d", FORMS[form]))
     assert rows_of(split(dataset, resolved(dataset, AUTO), 7)) == list(PARTS.values())
+
+
+FOLDER = {"a.npy": X[:, :2], "b.npy": X[:, 2:], "y.npy": Y}
+TESTED = ROWS >= 48
+
+
+@pytest.mark.parametrize(
+    ("column", "card"),
+    [
+        ({"is_val": TESTED}, ""),
+        ({"train_flag": ~TESTED}, ""),
+        ({"test": TESTED * 1}, "test_values = [1]"),
+        ({"train": ~TESTED}, 'split = "train"'),
+        ({"official_split": TESTED + 1}, "test_values = [2]"),
+        ({"phase": np.where(TESTED, "test", "trainval")}, 'test_values = ["test"]'),
+        ({"cohort": np.where(TESTED, "validation", "discovery")}, 'test_values = ["validation"]'),
+    ],
+)
+def test_a_column_that_may_be_a_split_is_used_or_asked_about(tmp_path, column, card):
+    path = write(tmp_path / "d", FOLDER | {"c.csv": frame(X, "c").assign(**column)})
+    if card:
+        assert_refused(path, "neither train nor test", "test_values")
+    dataset = read_with(path, card)
+    assert (dataset.view_dims, dataset.given_test.tolist()) == ((2, 2, 4), TESTED.tolist())
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"d.csv": TABLE.assign(transport=np.array(["bus", "car", "train"])[ROWS // 20])},
+        {"d.csv": TABLE.assign(arm=np.where(TESTED, "test", "control"))},
+        {"d.csv": TABLE.assign(when=np.where(TESTED, "posttest", "pretest"))},
+        {"d.npz": ARRAYS | {"train_loss": X[:5, 0], "n_test": 12}},
+        FOLDER | {"train.log": "", "train_config.yaml": "", "tests/test_it.py": ""},
+    ],
+)
+def test_words_alone_make_no_split(tmp_path, files):
+    assert resolved(read(write(tmp_path / "d", files)), AUTO).split == "random"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        FOLDER | {"splits.json": "{}"},
+        FOLDER | {"splits/train.txt": "0"},
+        FOLDER | {"metadata.csv": pd.DataFrame({"patient": list("abc"), "split": list(PARTS)})},
+        {"train/d.csv": TABLE[:48], "eval/d.csv": TABLE[48:]},
+        {"d.npz": ARRAYS | PARTS},
+        {"d.npz": ARRAYS | {"test_ids": PARTS["test"]}},
+        {"d.npz": ARRAYS | {"subject": ROWS // 3, "test_subjects": [0, 1]}},
+    ],
+)
+def test_no_split_is_drawn_unasked_where_the_files_may_store_one(tmp_path, files):
+    dataset = read(write(tmp_path / "d", files))
+    with pytest.raises(BenchError, match=r"may store a split.*called split.*--split random"):
+        resolved(dataset, AUTO)
+    assert resolved(dataset, Protocol("random")).split == "random"
+
+
+def test_files_must_agree_on_the_split(tmp_path):
+    views = {
+        "a.csv": frame(X[:, :2], "a").assign(split=SIDES),
+        "b.csv": frame(X[:, 2:], "b").assign(split=SIDES),
+    }
+    assert read(write(tmp_path / "d", views | {"y.npy": Y})).given_test.tolist() == TESTED.tolist()
+    assert_refused(write(tmp_path / "d", {"b.csv": views["b.csv"][::-1]}), "disagrees with a.csv")
 
 
 def test_the_validation_part_serves_whatever_holds_rows_out(load):

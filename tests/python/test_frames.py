@@ -126,5 +126,14 @@ def test_groups_and_identical_rows_stay_together_when_rows_are_held_out(monkeypa
         assert not set(patients[parts.train]) & set(patients[parts.held_out])
     with pytest.raises(BenchError, match="group of sample 2 is missing"):
         model.fit(BOTH, Y, groups=["a", None] * 30)
-    with pytest.raises(BenchError, match="pass it to fit as groups"):
-        model.fit(BOTH.assign(leaf_2=patients).rename(columns={"leaf_2": "speaker"}), Y)
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(60) // 3])
+@pytest.mark.parametrize(
+    "column", [{"speaker": np.arange(60) // 3}, {"Patient": list("abc") * 20}, {"sample_id": np.arange(60.0)}]
+)
+def test_a_column_of_patients_or_ids_is_no_feature(column, groups):
+    model = MultiViewClassifier("logreg", view_sizes=[3, -1], settings={"c": 1})
+    for X in (BOTH.assign(**column), [BOTH.iloc[:, :3], BOTH.iloc[:, 3:].assign(**column)]):
+        with pytest.raises(BenchError, match="pass it to fit as groups"):
+            model.fit(X, Y, groups=groups)

@@ -1,9 +1,7 @@
-"""Matching the rows of several files to the same samples, and their columns to the same features."""
+"""Matching the rows of several files to the same samples."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +9,6 @@ import numpy as np
 from benchmark._data import names
 from benchmark._data.draft import Account, Axis, Block
 from benchmark._data.infer.labels import spelling
-from benchmark._data.layout import Layout
 from benchmark._errors import BenchError
 
 ABSENT = -1
@@ -155,60 +152,3 @@ def with_gaps(view: Block, length: int) -> Block:
 
     groups = tuple(replace(column, values=spread(column.values), rows=rows) for column in view.groups)
     return replace(view, values=spread(view.values), rows=rows, groups=groups)
-
-
-def pick_columns(axis: Axis, patterns: Sequence[str], place: str) -> list[int]:
-    """The positions of the columns that a card lists by name, pattern or range."""
-    held = [] if axis.names is None else [names.fold(name) for name in axis.names.tolist()]
-    positions: list[int] = []
-    for pattern in patterns:
-        wanted = names.fold(pattern)
-        found = [i for i, name in enumerate(held) if name == wanted]
-        found = found or [i for i, name in enumerate(held) if fnmatchcase(name, wanted)]
-        if not found and (span := re.fullmatch(r"(\d+)(?::(\d+))?", wanted)):
-            first, last = int(span[1]), int(span[2] or span[1])
-            if 1 <= first <= last <= axis.numbers.max():
-                found = np.flatnonzero((axis.numbers >= first) & (axis.numbers <= last)).tolist()
-        if not found:
-            has = names.listing(held) if held else f"{len(axis)} unnamed ones"
-            raise BenchError(f"{place} has no column {pattern!r} (it has {has}); correct the card")
-        positions += found
-    return list(dict.fromkeys(positions))
-
-
-def chosen_features(view: Block, layout: Layout) -> Block:
-    """A view with samples in rows, cut to the features that a card picks and does not ignore."""
-    if view.pick:
-        view = view.take_columns(pick_columns(view.columns, view.pick, view.place))
-    if not layout.ignore:
-        return view
-    kept = [j for j in range(len(view.columns)) if not layout.ignores(view.feature(j))]
-    if not kept:
-        raise BenchError(
-            f"ignore leaves no feature of {view.place}; ignore the view itself, or fewer features"
-        )
-    return view.take_columns(kept) if len(kept) < len(view.columns) else view
-
-
-def feature_names(view: Block) -> tuple[str, ...] | None:
-    columns = view.columns
-    if columns.names is not None and not columns.automatic:
-        return tuple(columns.names.tolist())
-    return view.listed_features if len(view.listed_features) == len(columns) else None
-
-
-def column_order(held: Sequence[str], wanted: Sequence[str], place: str, reference: str) -> list[int]:
-    """Where each of the `wanted` columns is among those `held`."""
-    if list(held) == list(wanted):
-        return list(range(len(held)))
-    for normal in (str, names.fold, names.key):
-        position = {normal(name): i for i, name in enumerate(held)}
-        order = [position.get(normal(name), ABSENT) for name in wanted]
-        if ABSENT not in order and len(position) == len(held) and len(set(order)) == len(order):
-            return order
-    if lacking := [name for name, i in zip(wanted, order, strict=True) if i == ABSENT]:
-        raise BenchError(
-            f"{place} lacks the column {names.listing(lacking)} of {reference} "
-            f"(it has {names.listing(held)}); name the columns alike"
-        )
-    raise BenchError(f"{place} repeats a column name, so it cannot be matched to {reference}; rename one")

@@ -4,21 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from benchmark._data import names
 from benchmark._data.dataset import DataOptions, Dataset
 from benchmark._data.draft import Account, Part
 from benchmark._data.infer import align, labels
+from benchmark._data.infer.features import chosen_features, feature_names
 from benchmark._data.infer.giveaways import check_features
 from benchmark._data.infer.grouping import find_groups
+from benchmark._data.infer.joining import join_ids, join_views, report_gaps, without_empty_features
 from benchmark._data.infer.orient import orient, side_by_count
-from benchmark._data.infer.samples import (
-    Samples,
-    gather,
-    join_ids,
-    join_views,
-    named_rows,
-    report_gaps,
-    without_empty_features,
-)
+from benchmark._data.infer.samples import Samples, gather, named_rows
 from benchmark._data.infer.stored_split import sides_of
 from benchmark._data.layout import Layout
 from benchmark._data.limits import Budget
@@ -30,11 +25,12 @@ def assemble(parts: list[Part], layout: Layout, options: DataOptions, account: A
     pieces = [_labelled(part, layout, options, account, budget) for part in parts]
     views = [without_empty_features(view, account) for view in join_views(pieces, account)]
     report_gaps(views, account)
-    place = " + ".join(piece.columns["labels"].place for piece in pieces)
-    text = np.concatenate([piece.columns["labels"].values for piece in pieces])
+    labelled = [piece.labels for piece in pieces if piece.labels]
+    place = " + ".join(column.place for column in labelled)
+    text = np.concatenate([column.values for column in labelled])
     classes, class_names = labels.encode(text, place, layout.rename_labels)
     if not layout.keep_labels:
-        labels.check_numbering([piece.columns["labels"] for piece in pieces], class_names)
+        labels.check_numbering(labelled, class_names)
     labels.check_classes(classes, class_names, place, pieces[0].rows if len(pieces) == 1 else None)
     account.reading.append(f"labels: {place}")
     if len(views) == 1 and not layout.views:
@@ -45,7 +41,10 @@ def assemble(parts: list[Part], layout: Layout, options: DataOptions, account: A
     groups = find_groups(pieces, views, classes, layout, account)
     check_features(views, classes, groups, layout)
     given_test, given_validation = _stored_split(pieces, layout, account)
-    features = tuple(align.feature_names(view) for view in views)
+    unread = tuple(dict.fromkeys(account.unread_splits)) if given_test is None else ()
+    if unread:
+        account.notes.append(f"{names.listing(unread)} may hold a split, in a form that is not read")
+    features = tuple(feature_names(view) for view in views)
     return Dataset(
         name="data",
         title="data",
@@ -58,6 +57,7 @@ def assemble(parts: list[Part], layout: Layout, options: DataOptions, account: A
         groups=groups,
         given_test=given_test,
         given_validation=given_validation,
+        unread_splits=unread,
         notes=tuple(dict.fromkeys(account.notes)),
         reading=tuple(dict.fromkeys(account.reading)),
     )
@@ -65,45 +65,43 @@ def assemble(parts: list[Part], layout: Layout, options: DataOptions, account: A
 
 def _labelled(part: Part, layout: Layout, options: DataOptions, account: Account, budget: Budget) -> Samples:
     assert part.labels is not None
-    samples = named_rows(part.labels.rows, part.ids, part.labels.place)
+    place = part.labels.place
+    samples = named_rows(part.labels.rows, part.ids, place)
     views = [align.with_gaps(view, len(samples)) for view in part.views]
     views = orient(views, lambda _, view: side_by_count(view, samples), account)
-    views = [align.chosen_features(view, layout) for view in views]
+    views = [chosen_features(view, layout) for view in views]
     text = labels.label_text(part.labels, layout.rename_labels)
-    columns = {
-        "labels": replace(part.labels, values=text, rows=samples),
-        "split": part.split,
-    }
-    columns |= {f"copy {i}": copy for i, copy in enumerate(part.label_copies)}
-    groups = [*part.groups, *(column for view in views for column in view.groups)]
-    columns |= {f"group {i}": column for i, column in enumerate(groups)}
     wanted = np.ones(len(text), dtype=bool)
     if layout.keep_labels:
         exact = set(map(labels.as_written, layout.keep_labels))
         loose = {labels.spelling(name) for name in exact - set(text)}  # 7 keeps `007`, if there is no `7`.
         wanted = np.isin(text, ["", *exact]) | np.isin(labels.as_text(text), list(loose))
         account.reading.append(f"kept {wanted.sum()} of {len(text)} samples, as keep_labels says")
-    present = {role: column for role, column in columns.items() if column}
-    piece = gather(
-        part.labels.place,
-        samples,
-        replace(part, views=views),
-        present,
-        layout,
-        options,
-        account,
-        budget,
-        wanted,
+    part = replace(
+        part,
+        views=views,
+        labels=replace(part.labels, values=text, rows=samples),
+        groups=[*part.groups, *(column for view in views for column in view.groups)],
     )
-    for copy in (column for role, column in piece.columns.items() if role.startswith("copy")):
-        text = labels.label_text(copy, layout.rename_labels)
-        if not labels.same_classes(text[text != ""], piece.columns["labels"].values[text != ""]):
+    piece = gather(place, samples, part, layout, options, account, budget, wanted)
+    _check_copies(piece, layout)
+    return piece
+
+
+def _check_copies(piece: Samples, layout: Layout) -> None:
+    """Labels and splits that several files hold must agree."""
+    pairs = [
+        (piece.labels, copy, labels.label_text(copy, layout.rename_labels)) for copy in piece.label_copies
+    ]
+    pairs += [(piece.splits[0], copy, labels.as_text(copy.values)) for copy in piece.splits[1:]]
+    for first, copy, text in pairs:
+        assert first is not None
+        if not labels.same_classes(text[text != ""], first.values[text != ""]):
             raise BenchError(
-                f"{copy.place} disagrees with {part.labels.place}, so their rows may not correspond; "
+                f"{copy.place} disagrees with {first.place}, so their rows may not correspond; "
                 "put them in one order or add an ID column, rename it if it is a feature, "
                 "or leave it out with ignore = [...] in a card"
             )
-    return piece
 
 
 def _stored_split(
@@ -113,11 +111,11 @@ def _stored_split(
     if len(pieces) > 1:
         order = ("train", "validation", "test") if len(pieces) > 2 else ("train", "test")
         sides = np.repeat(np.array(order, dtype="U10"), [len(piece.rows) for piece in pieces])
-        if "split" in pieces[0].columns:  # The training file may mark its own validation rows.
-            marked = np.flatnonzero(sides_of(pieces[0].columns["split"], layout) != "train")
+        if pieces[0].splits:  # The training file may mark its own validation rows.
+            marked = np.flatnonzero(sides_of(pieces[0].splits[0], layout) != "train")
             sides[marked] = "validation"
-    elif "split" in pieces[0].columns:
-        column = pieces[0].columns["split"]
+    elif pieces[0].splits:
+        column = pieces[0].splits[0]
         sides = sides_of(column, layout)
         if len(set(sides)) == 1 and not (layout.split or layout.test_values):
             account.notes.append(f"{column.place} puts every sample on one side, so it is no split")

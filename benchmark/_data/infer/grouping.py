@@ -1,16 +1,23 @@
 """Which rows belong together: those that share an ID, a patient or the like, or all their values."""
 
+import re
+
 import numpy as np
 
 from benchmark._data import names
 from benchmark._data.draft import Account, Block, Column
 from benchmark._data.groups import grouping, identical_rows, joined
 from benchmark._data.infer import labels
-from benchmark._data.infer.samples import Samples, join_ids
+from benchmark._data.infer.joining import join_ids
+from benchmark._data.infer.samples import Samples
 from benchmark._data.layout import Layout
 from benchmark._errors import BenchError
 
+Copies = list[list[Column]]  # For each part, the columns of one name: one from each file that has it.
+
 _FEWEST = 5  # A split tests on a fifth of the rows.
+MANY_GROUPS = 10  # With fewer values, a column that has no group's name is taken for a category.
+_SURPRISE = 7  # About one chance in a thousand, as a logarithm.
 _NEITHER = "if the rows are independent, say group = false"
 
 
@@ -20,10 +27,23 @@ def find_groups(
     if layout.group is False:
         return None
     ids = join_ids(pieces)
-    sources = dict(_by_column(pieces, classes, layout))
+    by_name: dict[str, Copies] = {}
+    for i, piece in enumerate(pieces):
+        for column in piece.groups:
+            name = "" if layout.group else names.key(column.name)
+            by_name.setdefault(name, [[] for _ in pieces])[i].append(column)
+    if layout.group and not all(by_name.get("", [[]])):
+        raise BenchError(
+            f"the card's group, {layout.group!r}, is no file or column of every part; correct it"
+        )
+    named = [columns for columns in by_name.values() if _is_named(_first(columns), layout)]
+    sources = _by_column(pieces, named, classes, layout)
     sources["IDs that repeat"] = None if ids is None else grouping(ids.tolist())
     sources["identical rows"] = identical_rows([view.values for view in views])
     groups = joined(*sources.values())
+    for columns in by_name.values():
+        if columns not in named:
+            _check_no_group(_first(columns), _grouping(pieces, columns, False, layout), groups, classes)
     if groups is not None:
         causes = " and ".join(cause for cause, found in sources.items() if found is not None)
         told = account.reading if layout.group else account.notes
@@ -31,22 +51,47 @@ def find_groups(
     return groups
 
 
-def _by_column(pieces: list[Samples], classes: np.ndarray, layout: Layout) -> dict[str, np.ndarray | None]:
-    """The grouping by the column that a card names, or by the only one that could be meant."""
-    by_name: dict[str, list[list[Column]]] = {}  # Each piece's columns of that name, one for each file.
-    for i, piece in enumerate(pieces):
-        for role, column in piece.columns.items():
-            is_id = layout.id is not False and names.is_shared_id(column.name)
-            if role.startswith("group") and (layout.group or names.is_group(column.name) or is_id):
-                name = "" if layout.group else names.key(column.name)
-                by_name.setdefault(name, [[] for _ in pieces])[i].append(column)
-    if layout.group and not all(by_name.get("", [[]])):
+def _first(columns: Copies) -> Column:
+    return next(column for own in columns for column in own)
+
+
+def _is_named(column: Column, layout: Layout) -> bool:
+    is_id = layout.id is not False and names.is_shared_id(column.name)
+    return bool(layout.group) or names.is_group(column.name) or is_id
+
+
+def _check_no_group(
+    column: Column, own: np.ndarray | None, groups: np.ndarray | None, classes: np.ndarray
+) -> None:
+    """Whatever its name, a column is like a patient's if it has many values, and each has just one class.
+
+    `own` is its grouping, and `groups` the dataset's.
+    """
+    if own is None or re.search("label|class|type|categor|species", column.name.lower()):
+        return
+    if str(column.values[0]).isdecimal() and (np.diff(own) == 1).mean() > 0.8:
+        return  # An index that was started again.
+    count = own.max() + 1
+    if count < max(MANY_GROUPS, 3 * (classes.max() + 1)) or len(set(zip(own, classes, strict=True))) > count:
+        return
+    both = joined(own, groups)
+    assert both is not None
+    merged = (len(classes) - 1 if groups is None else groups.max()) - both.max()
+    if merged * -np.log(np.bincount(classes).max() / len(classes)) > _SURPRISE:
         raise BenchError(
-            f"the card's group, {layout.group!r}, is no file or column of every part; correct it"
+            f"{column.place} has {count} values that each belong to one class, as patients do. If rows that "
+            f'share one must stay on one side of a split, say in a card: group = "{column.name}"; '
+            f"if not, say ignore = {names.quoted([column.name])}"
         )
+
+
+def _by_column(
+    pieces: list[Samples], named: list[Copies], classes: np.ndarray, layout: Layout
+) -> dict[str, np.ndarray | None]:
+    """The grouping by the column that a card names, or by the only one that could be meant."""
     found: dict[Column, np.ndarray] = {}
-    for columns in by_name.values():
-        first = next(column for own in columns for column in own)
+    for columns in named:
+        first = _first(columns)
         is_named = bool(layout.group) or names.is_group(first.name)
         groups = _grouping(pieces, columns, is_named, layout)
         # An ID of the whole study, or of the class, says nothing more about the rows.
@@ -63,9 +108,7 @@ def _by_column(pieces: list[Samples], classes: np.ndarray, layout: Layout) -> di
     return {chosen.place: groups}
 
 
-def _grouping(
-    pieces: list[Samples], columns: list[list[Column]], is_named: bool, layout: Layout
-) -> np.ndarray | None:
+def _grouping(pieces: list[Samples], columns: Copies, is_named: bool, layout: Layout) -> np.ndarray | None:
     texts = [
         _agreed(own, is_named and layout.id is not False) if own else np.full(len(piece.rows), "", object)
         for piece, own in zip(pieces, columns, strict=True)

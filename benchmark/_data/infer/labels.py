@@ -146,10 +146,9 @@ def check_numbering(parts: list[Column], classes: tuple[str, ...]) -> None:
                 f"{min(found)}; number them alike, or if they are right, say in a card: "
                 f"keep_labels = {quoted(classes)}"
             )
-    marks = [name for name in classes if re.fullmatch(r"-(1|9+)|unlabell?ed", name.lower())]
+    marks = [name for name in classes if re.fullmatch(r"-(1|100|9+)|unlabell?ed", name.lower())]
     others = [name for name in classes if name not in marks]
-    is_counted = marks == ["-1"] and "0" in others
-    if len(marks) == 1 and len(others) > 1 and not is_counted and not any(n.startswith("-") for n in others):
+    if len(marks) == 1 and len(others) > 1 and not any(n.startswith("-") for n in others):
         raise BenchError(
             f"{parts[0].place}: the label {marks[0]} often marks unlabelled rows; to leave them out, say in "
             f"a card: keep_labels = {quoted(others)}. If it is a class, list it there too"

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmark._data import names
 from benchmark._data.draft import Account, Block
-from benchmark._data.infer.align import feature_names
+from benchmark._data.infer.features import feature_names
 from benchmark._data.layout import Layout
 from benchmark._errors import BenchError
 

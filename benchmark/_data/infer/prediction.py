@@ -8,8 +8,10 @@ from benchmark._data import names
 from benchmark._data.dataset import DataOptions, Dataset, Unlabelled
 from benchmark._data.draft import Account, Axis, Block, Part
 from benchmark._data.infer import align
+from benchmark._data.infer.features import chosen_features, column_order, feature_names
+from benchmark._data.infer.joining import join_ids, join_views, report_gaps
 from benchmark._data.infer.orient import orient
-from benchmark._data.infer.samples import Samples, gather, join_ids, join_views, named_rows, report_gaps
+from benchmark._data.infer.samples import Samples, gather, named_rows
 from benchmark._data.layout import Expected, Layout, ViewSpec
 from benchmark._data.limits import Budget
 from benchmark._errors import BenchError
@@ -54,9 +56,7 @@ def _samples(
         found = dict(enumerate(_cut(views[0], expected, account)))
     else:
         found = _oriented(_by_model_view(views, expected, account), expected, layout, account)
-    views = [
-        _model_columns(align.chosen_features(view, layout), i, expected, account) for i, view in found.items()
-    ]
+    views = [_model_columns(chosen_features(view, layout), i, expected, account) for i, view in found.items()]
     missing = [name for i, name in enumerate(expected.names) if i not in found]
     if missing and (not options.impute or options.drop_incomplete):
         option = "--impute without --drop-incomplete" if options.drop_incomplete else "--impute"
@@ -71,9 +71,7 @@ def _samples(
     layout = replace(layout, views=tuple(ViewSpec(view.name) for view in views))  # None of these is a mask.
     if not (masks := [*part.masks, *masks]):
         layout = replace(layout, present=None, absent=None)
-    piece = gather(
-        views[0].place, samples, Part(views=views, masks=masks), {}, layout, options, account, budget
-    )
+    piece = gather(views[0].place, samples, Part(views=views, masks=masks), layout, options, account, budget)
     held = dict(zip(found, piece.views, strict=True))
     for i, (name, dim) in enumerate(zip(expected.names, expected.dims, strict=True)):
         if i not in held:
@@ -165,9 +163,9 @@ def _cut(whole: Block, expected: Expected, account: Account) -> list[Block]:
 
 
 def _model_columns(view: Block, i: int, expected: Expected, account: Account) -> Block:
-    name, wanted, held = expected.names[i], expected.features[i], align.feature_names(view)
+    name, wanted, held = expected.names[i], expected.features[i], feature_names(view)
     if wanted and held:
-        order = align.column_order(held, wanted, view.place, f"the model's view {name}")
+        order = column_order(held, wanted, view.place, f"the model's view {name}")
         if extra := sorted(set(range(len(held))) - set(order)):
             account.notes.append(
                 f"left out, as the model has no such column: {names.listing(held[j] for j in extra)}"

@@ -50,7 +50,8 @@ def row_lists(stored: Iterable[str]) -> dict[str, str]:
     families: dict[str, dict[str, str]] = {}
     for name in stored:
         base, part = names.split_part(name.rsplit(".", 1)[-1])
-        if part and re.fullmatch(r"idxs?|ix|inds?|index|indexes|indices|rows?|mask", names.key(base)):
+        base = base or names.split_part(name)[0]  # A struct's `split.train`.
+        if part and names.is_row_list(base):
             families.setdefault(names.key(base), {})[part] = name
     found = next((family for family in families.values() if set(family) != {"validation"}), {})
     listed = {name for family in families.values() for name in family.values()}
@@ -60,21 +61,23 @@ def row_lists(stored: Iterable[str]) -> dict[str, str]:
 
 def holds_parts(values: list[str]) -> bool:
     """Whether most are words like `train` and `test`, which make a split under any heading."""
+    if {names.part_hinted(value) for value in set(values)} == {"fitted", "scored"}:
+        return True
     parts = [names.part_named(value) for value in values]
     return "train" in parts and len(set(parts)) > 1 and parts.count(None) < len(parts) / 2
 
 
-def one_of(columns: list[Column], layout: Layout, account: Account) -> Column | None:
-    """The split, from all the columns that look like one. Flags such as `is_test` make one together."""
+def one_of(columns: list[Column], layout: Layout, account: Account) -> list[Column]:
+    """One split or none, from the columns that look like one. Flags such as `is_test` make one together."""
     flags = {part: column for column in columns if (part := names.flagged_part(column.name))}
     if len(flags) == len(columns) > 1:
-        return from_row_lists(flags, columns[0].rows, layout, account)
+        return [from_row_lists(flags, columns[0].rows, layout, account)]
     if any(not np.array_equal(as_text(c.values), as_text(columns[0].values)) for c in columns[1:]):
         raise BenchError(
             f"{names.listing(column.place for column in columns)} could each be the split; "
             f'choose in a card: split = "{columns[0].name}"'
         )
-    return columns[0] if columns else None
+    return columns[:1]
 
 
 def from_row_lists(lists: dict[str, Column], rows: Axis, layout: Layout, account: Account) -> Column:
@@ -122,12 +125,13 @@ def sides_of(column: Column, layout: Layout) -> np.ndarray:
     text = as_text(column.values)
     folded = {value: names.fold(value) for value in sorted(set(text))}
     parts = {value: names.part_named(value) for value in folded}
-    flag = re.search("test|train", column.name.lower())
+    # A bare `test` may be a feature, unless a card says otherwise.
+    flag = names.flagged_part(column.name) or (layout.split and names.split_part(column.name)[1])
     if layout.test_values:
         parts = {value: part if part == "validation" else "train" for value, part in parts.items()}
     elif flag and set(folded.values()) <= {"0", "1", "true", "false"}:
-        is_test = {value: (folded[value] in ("1", "true")) == (flag[0] == "test") for value in folded}
-        parts = {value: "test" if is_test[value] else "train" for value in folded}
+        other = "test" if flag == "train" else "train"
+        parts = {value: flag if folded[value] in ("1", "true") else other for value in folded}
     for part, listed in (("validation", layout.validation_values), ("test", layout.test_values)):
         wanted = {names.fold(spelling(value)) for value in listed}
         if absent := wanted - set(folded.values()):

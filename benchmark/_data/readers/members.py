@@ -28,6 +28,7 @@ from benchmark._errors import BenchError
 
 # Of two files with one name, the earlier kind is read.
 _KINDS = (TEXT[:4] + NUMPY, TEXT[4:], WORKBOOKS, PARQUET, (MUDATA,))
+_MAY_LIST_ROWS = ("", ".json", ".yaml", ".yml", ".pkl", ".pickle", ".pt", ".mat", ".h5", ".lst", ".list")
 _KIND_NAMES = "CSV, TSV, XLSX, Parquet, NPY or MuData"
 
 
@@ -118,14 +119,22 @@ def files_of(folder: Path, layout: Layout, account: Account) -> dict[str, Member
     carded = [view.source for view in layout.views] + [layout.labels, layout.group, layout.split]
     listed += [folder / name for name in carded if name and (folder / name).is_file()]
     files: dict[str, Member] = {}
-    unread = []
+    unread = [
+        path
+        for path in sorted(folder.iterdir())
+        if is_folder(path)
+        and path not in inner
+        and names.suggests_split(path.name)
+        and not layout.ignores(path.name)
+    ]
     for path in sorted(set(listed), key=lambda path: (names.natural(stem_of(path)), _kind(path), str(path))):
         parent = f"{path.parent.name}/" if path.parent != folder else ""
         name = parent + stem_of(path).strip()
-        if path.name.startswith((".", "~$")) or any(
-            map(layout.ignores, (name, names.split_part(name)[0], path.name))
-        ):
+        spellings = (name, names.split_part(name)[0], path.name)
+        if path.name.startswith((".", "~$")) or any(map(layout.ignores, spellings)):
             continue
+        if path.parent in inner:
+            name = f"{names.part_named(path.parent.name)}/{stem_of(path).strip()}"
         twin = next(
             (file.path for known, file in files.items() if names.fold(known) == names.fold(name)), None
         )
@@ -144,6 +153,11 @@ def files_of(folder: Path, layout: Layout, account: Account) -> dict[str, Member
         whole = names.listing(path.name for path in unread if suffix_of(path) in SUFFIXES)
         hint = f"to use one of {whole}, give its own path" if whole else "put one per view in it"
         raise BenchError(f"the folder has no {_KIND_NAMES} files; {hint}")
+    account.unread_splits += [
+        path.name
+        for path in unread
+        if suffix_of(path) in _MAY_LIST_ROWS and names.suggests_split(stem_of(path))
+    ]
     if unread:
         shown = names.listing(path.name for path in unread)
         account.notes.append(f"not read, being a second copy or no {_KIND_NAMES} file: {shown}")

@@ -1,4 +1,4 @@
-"""The variables of an array file: their kinds, and views and labels made from them."""
+"""The variables of an array file: their kinds, and views made from them."""
 
 import math
 from dataclasses import dataclass, replace
@@ -92,44 +92,16 @@ def check_triplets(variables: list[Variable], samples: int) -> None:
         )
 
 
-def try_labels(variable: Variable) -> Column | BenchError:
-    try:
-        return labels_in(variable)
-    except BenchError as error:
-        return error
-
-
-def labels_in(variable: Variable) -> Column:
-    columns = [array_labels(member.place, member.value) for member in variable.members]
-    if not columns:
-        raise BenchError(f"{variable.place} is empty; save the labels in it")
-    for other in columns[1:]:
-        if not labels.same_classes(columns[0].values, other.values):
-            raise BenchError(
-                f"{columns[0].place} and {other.place} hold different labels, so the views' rows may not "
-                f'correspond; if they do, choose in a card: labels = "{variable.name}{{1}}"'
-            )
-    return columns[0]
-
-
-def array_labels(place: str, value: Any) -> Column:
-    if isinstance(value, Unreadable):
-        raise BenchError(f"{place} {value.reason}")
-    if isinstance(value, CellArray) or value.dtype.kind == "c":
-        raise BenchError(f"{place} does not hold one label per sample; save the labels as a vector")
-    if not isinstance(value, np.ndarray):
-        if math.prod(value.shape) > 50_000_000:
-            raise BenchError(f"{place} is too large to be labels; save them as a vector")
-        value = value.toarray()
-    return labels.label_column(place, value)
-
-
 def is_numeric(value: Any) -> bool:
     return hasattr(value, "dtype") and value.dtype.kind in "biufc"
 
 
 def is_vector(value: Any) -> bool:
     return isinstance(value, np.ndarray) and labels.is_vector(value)
+
+
+def is_text(value: Any) -> bool:
+    return is_vector(value) and value.dtype.kind == "U"
 
 
 def is_matrix(value: Any) -> bool:
@@ -150,3 +122,9 @@ def holds_matrices(value: Any) -> bool:
     if isinstance(value, CellArray):
         return any(is_numeric(item) and math.prod(item.shape) > 1 for item in value.items)
     return is_matrix(value)
+
+
+def is_flag(variable: Variable) -> bool:
+    """True for `mask2` and `has_audio`, and not for `train_mask`."""
+    rest = names.without_mask_word(variable.short)
+    return rest not in ("", names.key(variable.short)) and not names.part_named(rest)

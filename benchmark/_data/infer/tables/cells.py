@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmark._data.draft import Axis, Block
-from benchmark._data.infer.header import counting_runs, find_header, is_counting
+from benchmark._data.infer.tables.header import counting_runs, find_header, is_counting
 from benchmark._data.layout import TextFormat
 from benchmark._data.readers.numbers import guess_decimal, is_number
 from benchmark._data.readers.tabular import RawTable, Record

@@ -5,7 +5,7 @@ from dataclasses import replace
 from benchmark._data import names
 from benchmark._data.draft import Account, Block, Part
 from benchmark._data.infer.align import counts_rows
-from benchmark._data.infer.folders import parts_from_members
+from benchmark._data.infer.tables.folders import parts_from_members
 from benchmark._data.layout import Expected, Layout
 from benchmark._data.limits import Budget
 from benchmark._data.readers import MUDATA

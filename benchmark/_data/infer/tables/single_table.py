@@ -7,8 +7,12 @@ from functools import partial
 
 from benchmark._data import names
 from benchmark._data.draft import Account, Block, Column, Part
-from benchmark._data.infer import align
-from benchmark._data.infer.columns import Sheet, flipped, upright
+from benchmark._data.infer import stored_split
+from benchmark._data.infer.features import column_order, feature_names, pick_columns
+from benchmark._data.infer.tables import roles
+from benchmark._data.infer.tables.ids import take_ids
+from benchmark._data.infer.tables.sheet import Sheet
+from benchmark._data.infer.tables.turning import flipped, upright
 from benchmark._data.layout import Expected, Layout
 from benchmark._errors import BenchError
 
@@ -21,36 +25,15 @@ def part_from_table(table: Block, layout: Layout, account: Account, expected: Ex
     if isinstance(layout.id, str) and not expected:
         sheet.require("id", layout.id)
     listed = _listed_views(sheet, expected)
-    features = {j for columns in listed.values() for j in columns if _is_listed_by_name(sheet, j, expected)}
-    sheet.take_ids(features=features)
-    part = Part()
-    label_name = layout.label_column or layout.labels
+    sheet.keep([name for view in layout.views for name in view.columns])
+    take_ids(sheet)
     if expected:
-        for name in (label_name, layout.group):
-            if (j := sheet.named(name)) is not None and not (
-                table.columns.names is not None and sheet.is_feature(j)
-            ):
-                sheet.pop(j)
-        sheet.take_groups(by_number=False, features=features)
-        sheet.pop_splits()
-        wanted = {j for columns in listed.values() for j in columns}
-        unwanted = set(sheet.find(names.is_label)) - wanted
-        sheet.rest = [j for j in sheet.rest if j not in unwanted]
-    else:
-        part.labels = sheet.take_labels(label_name)
-        if part.labels is None:
-            raise BenchError(
-                f"{table.place} has no column called label ({sheet.contents()}); rename the column, "
-                'or name it in a card: labels = "..."'
-            )
-        if layout.group:
-            sheet.require("group", layout.group)
-        part.split = sheet.take(sheet.require("split", layout.split)) if layout.split else sheet.take_split()
-        part.groups = sheet.take_groups(features=features)
+        _drop_roles(sheet, {j for columns in listed.values() for j in columns})
+    part = Part() if expected else _take_roles(sheet)
     rest = set(sheet.rest)
     views = {name: [j for j in columns if j in rest] for name, columns in listed.items()}
     if not views:
-        views = _views_by_prefix(sheet, part.labels) if align.feature_names(table) else {"view1": sheet.rest}
+        views = _views_by_prefix(sheet, part.labels) if feature_names(table) else {"view1": sheet.rest}
     part.views = [sheet.block(name, columns) for name, columns in views.items()]
     used = {j for columns in views.values() for j in columns}
     spare: dict[str, list[int]] = {}
@@ -64,9 +47,29 @@ def part_from_table(table: Block, layout: Layout, account: Account, expected: Ex
     return part
 
 
-def _is_listed_by_name(sheet: Sheet, j: int, expected: Expected | None) -> bool:
-    listed = [name for view in sheet.layout.views for name in view.columns]
-    return bool(sheet.headings) and (sheet.headings[j] in listed or bool(expected and not sheet.layout.views))
+def _take_roles(sheet: Sheet) -> Part:
+    layout = sheet.layout
+    part = Part(labels=roles.take_labels(sheet, layout.label_column or layout.labels))
+    if part.labels is None:
+        raise roles.no_labels(sheet, "labels")
+    if layout.group:
+        sheet.require("group", layout.group)
+    splits = [sheet.pop(sheet.require("split", layout.split))] if layout.split else roles.take_splits(sheet)
+    part.splits = stored_split.one_of(splits, layout, sheet.account)
+    part.groups = roles.take_groups(sheet) + roles.unnamed_groups(sheet)
+    return part
+
+
+def _drop_roles(sheet: Sheet, wanted: set[int]) -> None:
+    """New samples need no labels, groups or split."""
+    layout = sheet.layout
+    for name in (layout.label_column or layout.labels, layout.group):
+        if (j := sheet.named(name)) is not None and not (sheet.headings and sheet.is_feature(j)):
+            sheet.pop(j)
+    roles.take_groups(sheet, by_number=False)
+    roles.take_splits(sheet)
+    unwanted = set(sheet.find(names.is_label)) - wanted
+    sheet.rest = [j for j in sheet.rest if j not in unwanted]
 
 
 def _listed_views(sheet: Sheet, expected: Expected | None) -> dict[str, list[int]]:
@@ -74,7 +77,7 @@ def _listed_views(sheet: Sheet, expected: Expected | None) -> dict[str, list[int
     table, views = sheet.table, {}
     for view in sheet.layout.views:
         views[view.name] = (
-            align.pick_columns(table.columns, view.columns, table.place)
+            pick_columns(table.columns, view.columns, table.place)
             if view.columns
             else sheet.find(partial(_has_prefix, view.source or view.name))
         )
@@ -96,7 +99,7 @@ def _listed_views(sheet: Sheet, expected: Expected | None) -> dict[str, list[int
     for name, features in zip(expected.names, expected.features, strict=True):
         if not any(names.key(feature) in held for feature in features or ()):
             continue  # The whole view is missing, which is told later.
-        order = align.column_order(
+        order = column_order(
             [sheet.headings[j] for j in named], features or (), table.place, f"the model's view {name}"
         )
         views[name] = [named[i] for i in order]

@@ -5,14 +5,14 @@ from pathlib import Path
 from benchmark._data import names
 from benchmark._data.draft import Part
 from benchmark._data.infer import labels
-from benchmark._data.infer.columns import Sheet
+from benchmark._data.infer.tables.sheet import Sheet
 from benchmark._data.readers.numbers import is_word
 from benchmark._errors import BenchError
 
 
 def where_labels_may_be(part: Part, tables: list[Sheet]) -> str:
     narrow = min(part.views, key=lambda view: len(view.columns))
-    columns = [name for sheet in tables for name in sheet.could_be_labels()]
+    columns = [name for sheet in tables for name in _could_be_labels(sheet)]
     if not len(narrow.columns) or (len(narrow.columns) == 1 and len(columns) == len(set(columns))):
         return f'if they are in {narrow.place}, say in a card: labels = "{narrow.place}"'
     for name in (*dict.fromkeys(columns), "-1", "1") if columns or tables[1:] else ():
@@ -43,3 +43,14 @@ def check_none_lists_features(tables: list[Sheet], part: Part) -> None:
                     f"{sheet.table.place} lists the features of {view.table.place}, not samples; "
                     f"say in a card: ignore = {names.quoted([Path(sheet.table.place).name])}"
                 )
+
+
+def _could_be_labels(sheet: Sheet) -> list[str]:
+    """The names of columns that could hold classes, and of rows that hold only words."""
+    found = [sheet.headings[j] for j in sheet.remarks + sheet.find(bool) if sheet.repeats(j)]
+    top = zip(
+        [] if sheet.rows.names is None else sheet.rows.names.tolist(),
+        sheet.table.values[:, 1:4],
+        strict=False,
+    )
+    return [name for name, cells in top if len(cells) > 2 and all(map(is_word, cells.tolist()))] or found

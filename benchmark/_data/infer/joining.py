@@ -1,0 +1,90 @@
+"""Joining the parts of a stored split, and telling of the gaps that are left."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from benchmark._data import names
+from benchmark._data.draft import Account, Block
+from benchmark._data.infer import align
+from benchmark._data.infer.features import column_order, feature_names
+from benchmark._data.infer.samples import Samples
+from benchmark._errors import BenchError
+
+
+def join_views(pieces: Sequence[Samples], account: Account) -> list[Block]:
+    """Each view's parts one under another, with views and columns matched by name."""
+    first = pieces[0]
+    joined = []
+    for piece in pieces[1:]:
+        if sorted(names.key(v.name) for v in piece.views) != sorted(names.key(v.name) for v in first.views):
+            one, other = (names.listing(view.place for view in side.views) for side in (first, piece))
+            raise BenchError(
+                f"the parts of the split have different views, [{one}] and [{other}]; give each view both"
+            )
+    for view in first.views:
+        others = [next(v for v in p.views if names.key(v.name) == names.key(view.name)) for p in pieces[1:]]
+        arrays = [view.values, *(_like(view, other) for other in others)]
+        place = " + ".join(block.place for block in (view, *others))
+        joined.append(
+            replace(
+                view, place=place, values=np.ascontiguousarray(np.vstack(arrays) if others else view.values)
+            )
+        )
+        account.reading.append(f"view {view.name}: {place}, samples in {view.samples_in}")
+    return joined
+
+
+def _like(view: Block, other: Block) -> np.ndarray:
+    if len(other.columns) != len(view.columns):
+        raise BenchError(
+            f"{other.place} has {len(other.columns)} features but {view.place} has {len(view.columns)}; "
+            "give both parts the same ones"
+        )
+    wanted, held = feature_names(view), feature_names(other)
+    return (
+        other.values[:, column_order(held, wanted, other.place, view.place)]
+        if wanted and held
+        else other.values
+    )
+
+
+def join_ids(pieces: Sequence[Samples]) -> np.ndarray | None:
+    lists = [piece.rows.names for piece in pieces if piece.rows.names is not None]
+    if len(lists) < len(pieces):
+        return None
+    ids = np.array([name for part in lists for name in part.tolist()], dtype=str)
+    are_counters = all(piece.rows.automatic or align.counts_rows(piece.rows) for piece in pieces)
+    return None if are_counters and len(np.unique(ids)) < len(ids) else ids  # Each part numbers its own rows.
+
+
+def without_empty_features(view: Block, account: Account) -> Block:
+    """Nothing can be imputed in a feature that no sample has, as when the few that had it were dropped."""
+    if not np.isnan(view.values[0]).any() or not (empty := np.isnan(view.values).all(0)).any():
+        return view
+    if empty.all():
+        raise BenchError(
+            f"the view {view.name} ({view.place}) is empty for every sample that is used; "
+            "leave it out with views = [...] in a card"
+        )
+    shown = names.listing(view.columns.at(j) for j in np.flatnonzero(empty).tolist())
+    account.notes.append(f"{view.place}: left out {shown}: no sample that is used has a value there")
+    view = view.take_columns(~empty)
+    return replace(view, values=np.ascontiguousarray(view.values))
+
+
+def report_gaps(joined: Sequence[Block], account: Account) -> None:
+    gaps = {view.name: int(np.isnan(view.values).sum()) for view in joined}
+    if total := sum(gaps.values()):
+        where = ", ".join(f"{count} in view {name}" for name, count in gaps.items() if count)
+        account.notes.append(
+            f"imputing {total} empty cell{'s' if total > 1 else ''} from the training rows ({where})"
+        )
+        absent = np.column_stack([np.isnan(view.values).all(1) for view in joined])
+        if absent.any():
+            counts = [f"{n} of {view.name}" for view, n in zip(joined, absent.sum(0), strict=True) if n]
+            bare = f"; {absent.all(1).sum()} samples have no view at all" if absent.all(1).any() else ""
+            account.notes.append(
+                f"among them are whole rows, which count as absent views: {', '.join(counts)}{bare}"
+            )
