@@ -3,8 +3,8 @@
     sources      a name or a path -> a Dataset; `files` chooses the reader
     cards        the TOML cards; `builtin` and `download` find a card's file
     readers/     bytes -> named arrays and rows of cells, with no idea of what they mean
-    infer/       which of those are views, labels, IDs, masks and splits: a `draft`, which
-                 `infer.assemble` makes a Dataset, and `infer.prediction` the views that a model expects
+    infer/       `arrays/` and `tables/` say which of those are views, labels, IDs, masks and splits. That is
+                 a `draft`, which `assemble` makes a Dataset, and `prediction` the views that a model expects
     groups       rows that belong together; `infer.grouping` finds them in a user's files
     pitfalls     what in a Dataset would mislead a benchmark
 

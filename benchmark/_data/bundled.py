@@ -36,8 +36,7 @@ def load_bundled(card: Card) -> Dataset:
 def _from_file(bundle: Bundle) -> tuple[np.ndarray, np.ndarray, Sequence[str], Sequence[str]]:
     """The loader's own file. Importing scikit-learn takes longer than a short training."""
     package = importlib.util.find_spec("sklearn")
-    if package is None or package.origin is None:
-        raise BenchError("this dataset comes with scikit-learn, which is not installed; install it")
+    assert package and package.origin
     path = Path(package.origin).parent / "datasets" / "data" / bundle.file
     table = np.loadtxt(path, delimiter=",", skiprows=bundle.skip_lines)
     return table[:, :-1], table[:, -1], bundle.features, bundle.classes

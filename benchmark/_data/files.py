@@ -36,9 +36,8 @@ def read_dataset(path: Path, layout: Layout, options: DataOptions) -> Dataset:
 def read_unlabelled(path: Path, layout: Layout, options: DataOptions, expected: Expected) -> Unlabelled:
     def read(path: Path, layout: Layout) -> Unlabelled:
         account = Account()
-        return assemble_unlabelled(
-            _parts(path, layout, account, expected), expected, layout, options, account
-        )
+        parts = _parts(path, layout, account, expected)
+        return assemble_unlabelled(parts, expected, layout, options, account)
 
     return unzipping(path, lambda inner: _read(inner, layout, read))
 
@@ -155,8 +154,5 @@ def _tables(
         return parts_from_members(members, layout, account, expected, budget)
     (only,) = members.values()
     form = layout.text_format(only.place)
-    return [
-        part_from_table(
-            table_from(only.grid(form, budget, account), only.place, form), layout, account, expected
-        )
-    ]
+    table = table_from(only.grid(form, budget, account), only.place, form)
+    return [part_from_table(table, layout, account, expected)]

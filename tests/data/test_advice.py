@@ -1,7 +1,12 @@
 """Each piece of advice in a refusal, a note or a warning, followed."""
 
+import gzip
+import io
+import os
 import re
+import zipfile
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -56,6 +61,27 @@ def npz(**variables):
 
 def joined(*pieces):
     return pd.concat(map(pd.DataFrame, pieces), axis=1)
+
+
+def zipped(*members, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", method) as archive:
+        for name, content in members:
+            archive.writestr(name, content)
+    return {"d.zip": buffer.getvalue()}
+
+
+def hdf5(change=lambda file: None):
+    with h5py.File(buffer := io.BytesIO(), "w") as file:
+        file.update(x1=AUDIO, y=Y)
+        change(file)
+        if "x2" not in file:
+            file["x2"] = IMAGE
+    return {"d.h5": buffer.getvalue()}
+
+
+def linked_many_times(file):
+    group = file.create_group("a")
+    file.update({f"a{i}": group for i in range(1002)})
 
 
 def changed(row, column, value):
@@ -358,6 +384,7 @@ def test_a_card_as_advised(tmp_path, case):
 
 GOOD, GOOD_MAT = one(table()), mat(X=VIEWS)
 CSV = table().to_csv(index=False)
+ZIP = zipped(("d.csv", CSV))
 HALVES = {"train.csv": table()[:8], "test.csv": table()[8:]}
 FLIPPED = B[::-1]
 # The advice -> the files that draw it, and those that are changed in following it.
@@ -437,6 +464,41 @@ EDITS = {
         | {"audio_train.csv": A[:8].rename(columns={"audio_2": "audio_1"})},
         {"audio_train.csv": A[:8]},
     ),
+    "if it describes the samples, call it metadata": (
+        STUDY | {"samples.csv": KEY[["id"]].assign(patient=ROWS // 2, age=50)},
+        {"samples.csv": None, "metadata.csv": KEY[["id"]].assign(patient=ROWS // 2, age=50)},
+    ),
+    "replace them with a column called split": (
+        STUDY | {"train.txt": "\n".join(IDS[:8]), "test.txt": "\n".join(IDS[8:])},
+        {"train.txt": None, "test.txt": None, "labels.csv": KEY.assign(split=PARTS)},
+    ),
+    "an archive within an archive": (zipped(("inner.zip", ZIP["d.zip"])), ZIP),
+    "unpack it yourself": (zipped(("d.csv", CSV), method=zipfile.ZIP_BZIP2), {"d.zip": None} | GOOD),
+    "points outside the archive; pack": (zipped(("../d.csv", CSV)), ZIP),
+    "twice; pack the data again": (zipped(("d.csv", CSV), ("D.csv", CSV)), ZIP),
+    "limit of 16; pack only the data": (zipped(("a/" * 16 + "d.csv", CSV)), ZIP),
+    "unpack the archive yourself": (zipped(("d.toml", 'path = "../d.csv"')), {"d.zip": None} | GOOD),
+    "save its data uncompressed": (
+        {"d.csv.gz": gzip.compress(CSV.encode()) + gzip.compress(b" " * 10**6) * 21},
+        {"d.csv.gz": None} | GOOD,
+    ),
+    "save it flatter": (hdf5(lambda file: file.create_group("a/" * 17)), hdf5()),
+    "save each array once": (hdf5(linked_many_times), hdf5()),
+    "save it with to_csv": (
+        hdf5(lambda file: file.create_group("df").attrs.create("pandas_type", "frame")),
+        {"d.h5": None} | GOOD,
+    ),
+    "x2 is a link, or refers to another file": (
+        hdf5(lambda file: file.update(x2=h5py.SoftLink("/x1"))),
+        hdf5(),
+    ),
+    "another file; save the values themselves": (
+        hdf5(lambda file: file.create_dataset("x2", (N, 5), "f8", external=[("x2.bin", 0, N * 40)])),
+        hdf5(),
+    ),
+    "and text with .astype(str)": (npz(y=WORDS.astype(object)), npz(y=WORDS)),
+    "audio.npy: damaged": ({"audio.npy": b"x", "image.npy": IMAGE, "y.npy": Y}, {"audio.npy": AUDIO}),
+    "download the raw file": ({"d.mat": b"<html>"}, GOOD_MAT),
     "save the data as CSV": ({"d.feather": "x"}, {"d.feather": None} | GOOD),
     "unpack it first": ({"d.tar": "x"}, {"d.tar": None} | GOOD),
     "correct its suffix, or save it as CSV": (one(b"PK\x03\x04"), GOOD),
@@ -464,6 +526,7 @@ def test_files_changed_as_advised(tmp_path, advice):
 
 
 TWO = 'views = [{name = "a", columns = "audio_*"}, {name = "b", columns = "image_*"}]'
+DOWNLOAD = '[[downloads]]\nurls = "u"\nsha256 = "0"'
 # The advice -> the files, the card that draws it, and the corrected card.
 CORRECTIONS = {
     "matches no variable": (GOOD, 'ignore = ["age"]', ""),
@@ -492,6 +555,9 @@ CORRECTIONS = {
         'encoding = "utf-8"',
         'encoding = "cp1252"',
     ),
+    "must hold a table of key = value": (GOOD, "files = 1", "files = {}"),
+    "not valid TOML": (GOOD, "labels = label", 'labels = "label"'),
+    "has no load_iri; correct the card": (GOOD, 'scikit_learn = "iri"', ""),
     "the card's labels": (GOOD, 'labels = "kind"', 'labels = "label"'),
     "the card's view": (STUDY, 'views = ["audio", "img"]', 'views = ["audio", "image"]'),
     "the card's views names": (GOOD_MAT, 'views = ["Z"]', 'views = ["X"]'),
@@ -587,8 +653,33 @@ def test_a_raised_limit_as_advised(tmp_path, monkeypatch):
     monkeypatch.setenv("BENCH_MAX_VALUES", "100")
     path = write(tmp_path / "study", GOOD)
     assert "raise BENCH_MAX_VALUES" in told(path)
+    monkeypatch.setenv("BENCH_MAX_VALUES", "many")
+    assert "must be a number" in told(path)
     monkeypatch.setenv("BENCH_MAX_VALUES", "1e4")
     assert_is_sample(read(path))
+
+
+@pytest.mark.parametrize(
+    ("advice", "before", "after"),
+    [
+        ("path is relative to the card", 'path = "d.csv"', 'path = "study/d.csv"'),
+        ("add path = ", DOWNLOAD, f'path = "study/d.csv"\n{DOWNLOAD}'),
+    ],
+)
+def test_a_cards_path_as_advised(tmp_path, advice, before, after):
+    write(tmp_path / "study", GOOD)
+    assert advice in told(write_card(tmp_path, before))
+    assert_is_sample(read(write_card(tmp_path, after)))
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="it needs named pipes")
+def test_what_is_no_regular_file_is_to_be_replaced(tmp_path):
+    path = write(tmp_path / "study", {"audio.csv": A, "labels.csv": KEY})
+    os.mkfifo(path / "image.csv")
+    assert "replace or remove it" in told(path)
+    assert "save the data to a file first" in told(path / "image.csv")
+    (path / "image.csv").unlink()
+    assert_is_sample(read(write(path, STUDY)))
 
 
 def test_a_view_that_no_sample_has_is_to_be_left_out(tmp_path):

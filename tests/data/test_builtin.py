@@ -133,6 +133,7 @@ def test_another_dataset_under_a_known_name_is_refused_with_both_shapes(tmp_path
     both += r"but WebKB has 203 samples, 4 classes and views \[1703, 230, 230\]"
     with pytest.raises(BenchError, match=both):
         select(["webkb"], replace(OFFLINE, data_dir=tmp_path))
+    assert_is_sample(read(tmp_path / "webkb.mat"))
 
 
 def test_import_checks_copies_and_never_overwrites(tmp_path, bench, monkeypatch):
@@ -145,6 +146,9 @@ def test_import_checks_copies_and_never_overwrites(tmp_path, bench, monkeypatch)
     dataset = load("webkb", OFFLINE)
     assert dataset.views[0].max() == 1 and "not the pinned checksum" in dataset.notes[0]
     assert "present, other checksum" in bench("datasets", "list").out
+    builtin.cached_path(cards()["webkb"]).unlink()
+    assert bench("datasets", "import", "webkb", tmp_path / "second.mat").code == 0
+    assert "needs no import" in bench("datasets", "import", "digits", wrong).err
 
 
 @pytest.mark.parametrize("name", UNSEEN)
@@ -183,6 +187,10 @@ def test_two_files_may_not_share_a_name(tmp_path):
         table().to_csv(tmp_path / f"d.{suffix}")
     with pytest.raises(BenchError, match="both be called 'd'"):
         select([str(tmp_path / "d.csv"), str(tmp_path / "d.tsv")], OFFLINE)
+    assert (
+        len(select([str(tmp_path / "d.csv"), str((tmp_path / "d.tsv").rename(tmp_path / "e.tsv"))], OFFLINE))
+        == 2
+    )
 
 
 def test_a_folder_with_a_built_ins_name_is_pointed_out(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """Workbooks, gzipped tables, ZIP archives and plain HDF5."""
 
+import re
 import shutil
 import stat
 import subprocess
@@ -80,6 +81,12 @@ def test_a_hidden_sheet_is_left_out_with_a_note(tmp_path):
 def test_a_formula_without_a_result_is_not_an_empty_cell(tmp_path):
     path = edited(workbook(tmp_path / "d.xlsx", SHEETS), lambda book: book["image"].cell(3, 2, "=1+1"))
     assert_refused(path, "sheet image, cell B3 is a formula", impute=True)
+    with zipfile.ZipFile(path) as file:
+        members = {name: file.read(name) for name in file.namelist()}
+    with zipfile.ZipFile(path, "w") as file:  # A spreadsheet program stores the result in saving.
+        for name, content in members.items():
+            file.writestr(name, re.sub(rb"</f><v ?(/>|></v>)", b"</f><v>2</v>", content))
+    assert read(path).views[1][1, 0] == 2
 
 
 def test_codes_are_as_the_sheet_shows_them(tmp_path):

@@ -116,6 +116,17 @@ def test_new_samples_are_matched_to_the_model_by_name(tmp_path):
     np.testing.assert_array_equal(np.hstack(new.views), np.hstack([IMAGE, AUDIO])[rows])
 
 
+def test_advice_is_followed(tmp_path):
+    twice = modality(AUDIO, "gene")
+    twice.obs_names = [IDS[0], *IDS[:-1]]
+    assert_refused(save(tmp_path / "a.h5mu", twice), "give each sample its own name")
+    for name in ("a", "b"):
+        save(tmp_path / f"{name}.h5mu", label=WORDS)
+    assert_refused(tmp_path, "give the path of one", 'ignore = ["b.h5mu"]')
+    assert_is_sample(read(tmp_path / "a.h5mu"))
+    assert_is_sample(read(write_card(tmp_path, 'ignore = ["b.h5mu"]')))
+
+
 def test_faults_are_named(tmp_path, monkeypatch):
     path = save(tmp_path / "d.h5mu", label=WORDS)
     with h5py.File(path, "a") as file:

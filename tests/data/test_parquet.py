@@ -89,7 +89,9 @@ def test_new_samples_are_matched_to_the_model_by_name(tmp_path):
 def test_faults_are_named(tmp_path, monkeypatch):
     path = tmp_path / "d.parquet"
     table().assign(tokens=[[1] * i for i in range(N)]).to_parquet(path)
-    assert_refused(path, "column tokens holds lists of different lengths")
+    assert_refused(path, "column tokens holds lists of different lengths; pad them")
+    table().assign(tokens=[[1] * i + [0] * (N - i) for i in range(N)]).to_parquet(path)
+    assert read(path).view_dims == (3, 5, N)
     path.write_bytes(path.read_bytes()[:-20])
     assert_refused(path, "damaged, or not a Parquet table")
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)

@@ -83,10 +83,14 @@ def all_ids(samples: Axis, others: Sequence[Axis]) -> Axis:
     return samples
 
 
+def is_counting(cells: Sequence[str], *bases: int) -> bool:
+    """Whether the cells count up from one of the `bases`."""
+    return len(cells) > 0 and any(all(cell == str(i) for i, cell in enumerate(cells, b)) for b in bases)
+
+
 def counts_rows(axis: Axis) -> bool:
-    """Whether the names are just 0, 1, 2, ... or 1, 2, 3, ..."""
-    found = [] if axis.names is None else axis.names.tolist()
-    return any(found == [str(i + base) for i in range(len(found))] for base in (0, 1))
+    """Whether it has no names but 0, 1, 2, ... or 1, 2, 3, ..."""
+    return axis.names is None or is_counting(axis.names.tolist(), 0, 1)
 
 
 def _without_index(place: str, axis: Axis, ids_place: str, ids: Axis) -> Axis:

@@ -8,6 +8,7 @@ from benchmark._data import names
 from benchmark._data.draft import Account, Block, Column
 from benchmark._data.groups import grouping, identical_rows, joined
 from benchmark._data.infer import labels
+from benchmark._data.infer.align import is_counting
 from benchmark._data.infer.joining import join_ids
 from benchmark._data.infer.samples import Samples
 from benchmark._data.layout import Layout
@@ -113,7 +114,7 @@ def _grouping(pieces: list[Samples], columns: Copies, is_named: bool, layout: La
         _agreed(own, is_named and layout.id is not False) if own else np.full(len(piece.rows), "", object)
         for piece, own in zip(pieces, columns, strict=True)
     ]
-    if not is_named and all(_counts_rows(text) for text in texts):
+    if not is_named and all(is_counting(text.tolist(), 0, 1) for text in texts):
         return None
     values = np.concatenate(texts).tolist()
     groups = grouping(value or row for row, value in enumerate(values))  # A blank is like no other.
@@ -147,10 +148,6 @@ def _text(column: Column, loosely: bool) -> np.ndarray:
     if loosely:
         found = [names.fold(labels.spelling(value)) for value in found]
     return np.array(["" if labels.is_missing(value) else value for value in found], dtype=object)[inverse]
-
-
-def _counts_rows(text: np.ndarray) -> bool:
-    return any(text.tolist() == [str(row + base) for row in range(len(text))] for base in (0, 1))
 
 
 def _check_unambiguous(chosen: Column, found: dict[Column, np.ndarray], classes: np.ndarray) -> None:

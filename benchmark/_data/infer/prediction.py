@@ -34,11 +34,8 @@ def from_dataset(dataset: Dataset, expected: Expected, options: DataOptions) -> 
     features = dataset.feature_names or [None] * len(dataset.views)
     for name, values, held in zip(dataset.view_names, dataset.views, features, strict=True):
         columns = replace(Axis.plain("column", values.shape[1]), names=np.array(held) if held else None)
-        views.append(
-            Block(
-                name, f"{dataset.name}, view {name}", values, Axis.plain("row", len(values)), columns, "rows"
-            )
-        )
+        rows = Axis.plain("row", len(values))
+        views.append(Block(name, f"{dataset.name}, view {name}", values, rows, columns, "rows"))
     return assemble_unlabelled([Part(views=views)], expected, Layout(), options, Account(list(dataset.notes)))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Set
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 import pandas as pd
 
@@ -22,25 +23,35 @@ _NO_MATRIX = Unreadable("has no X; put its features there, or leave it out with 
 def read_h5mu(path: Path, budget: Budget, carded: Set[str]) -> tuple[dict[str, NamedMatrix], RawTable]:
     """The modalities by name, and `obs`. `carded` holds the keys of the columns that a card names."""
     mudata = optional_library("mudata", "mudata", path.name)
-    # It warns of repeated names, which are refused below, and of changes to its own interface.
+    # It warns of repeated names of features, and of changes to its own interface.
     with reading("a MuData file", path.name), warnings.catch_warnings(action="ignore"):
         measure_hdf5(path, budget)
+        _check_names(path)
         stored = mudata.read_h5mu(path)
-        matrices = {name: _matrix(name, modality) for name, modality in stored.mod.items()}
+        matrices = {name: _matrix(modality) for name, modality in stored.mod.items()}
         if not matrices:
             raise BenchError("it has no modality; save it with one for each view")
         return matrices, raw_table(_obs(stored, carded), "obs", budget)
 
 
-def _matrix(name: str, modality: Any) -> NamedMatrix:
-    samples = modality.obs_names
-    if samples.has_duplicates:
-        raise BenchError(
-            f"{name} has the sample {samples[samples.duplicated()][0]!r} twice in obs_names; "
-            "give each sample its own name, the same in every modality"
-        )
+def _check_names(path: Path) -> None:
+    """Before mudata reads the file, as it may fail on a name that repeats and not say why."""
+    with h5py.File(path, "r", locking=False) as file:
+        for name, modality in file["mod"].items():
+            index = modality["obs"][modality["obs"].attrs["_index"]]
+            samples = pd.Index((index["values"] if isinstance(index, h5py.Group) else index).asstr()[()])
+            if samples.has_duplicates:
+                raise BenchError(
+                    f"{name} has the sample {samples[samples.duplicated()][0]!r} twice in obs_names; "
+                    "give each sample its own name, the same in every modality"
+                )
+
+
+def _matrix(modality: Any) -> NamedMatrix:
     values = _NO_MATRIX if modality.X is None else checked_sparse(modality.X)
-    return NamedMatrix(values, np.array(samples, dtype=str), np.array(modality.var_names, dtype=str))
+    return NamedMatrix(
+        values, np.array(modality.obs_names, dtype=str), np.array(modality.var_names, dtype=str)
+    )
 
 
 def _obs(stored: Any, carded: Set[str]) -> pd.DataFrame:

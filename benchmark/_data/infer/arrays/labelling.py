@@ -10,14 +10,11 @@ from benchmark._data import names
 from benchmark._data.draft import Column
 from benchmark._data.infer import labels
 from benchmark._data.infer.arrays.pool import Pool
-from benchmark._data.infer.arrays.variable import (
-    Variable,
-    is_flag,
-    is_matrix,
-    is_vector,
-)
+from benchmark._data.infer.arrays.variable import Variable, is_flag, is_matrix, is_vector
 from benchmark._data.readers.values import CellArray, Unreadable
 from benchmark._errors import BenchError
+
+_MAX_ONE_HOT = 50_000_000  # Cells of a sparse matrix, which is made dense.
 
 
 def could_be_labels(pool: Pool, variable: Variable) -> bool:
@@ -114,10 +111,8 @@ def _labels_in(variable: Variable) -> Column:
 def array_labels(place: str, value: Any) -> Column:
     if isinstance(value, Unreadable):
         raise BenchError(f"{place} {value.reason}")
-    if isinstance(value, CellArray) or value.dtype.kind == "c":
+    is_sparse = not isinstance(value, np.ndarray | CellArray)
+    is_huge = is_sparse and math.prod(value.shape) > _MAX_ONE_HOT
+    if isinstance(value, CellArray) or value.dtype.kind == "c" or is_huge:
         raise BenchError(f"{place} does not hold one label per sample; save the labels as a vector")
-    if not isinstance(value, np.ndarray):
-        if math.prod(value.shape) > 50_000_000:
-            raise BenchError(f"{place} is too large to be labels; save them as a vector")
-        value = value.toarray()
-    return labels.label_column(place, value)
+    return labels.label_column(place, value.toarray() if is_sparse else value)

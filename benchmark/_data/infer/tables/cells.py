@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from benchmark._data.draft import Axis, Block
-from benchmark._data.infer.tables.header import counting_runs, find_header, is_counting
+from benchmark._data.infer.align import is_counting
+from benchmark._data.infer.tables.header import are_row_names, counting_runs, find_header
 from benchmark._data.layout import TextFormat
-from benchmark._data.readers.numbers import guess_decimal, is_number
+from benchmark._data.readers.numbers import guess_decimal
 from benchmark._data.readers.tabular import RawTable, Record
 from benchmark._errors import BenchError
 
@@ -23,7 +24,8 @@ def table_from(
     """
     records, gaps = grid.records, grid.gaps
     words = ("line", "column")
-    if holds_labels and 0 < len(records) <= 3 < len(records[0].cells) and _same_length(records):
+    widths = {len(record.cells) for record in records}
+    if holds_labels and len(widths) == 1 and len(records) <= 3 < min(widths):  # They run along the lines.
         turned = np.stack([record.cells for record in records], axis=1).tolist()
         records = [Record.of(i, cells) for i, cells in enumerate(turned, 1) if any(cells)]
         words, gaps = ("column", "row"), []
@@ -42,15 +44,11 @@ def table_from(
     return replace(table, decimal=form.decimal or guess_decimal(table.values, grid.delimiter, table.at))
 
 
-def _same_length(records: list[Record]) -> bool:
-    return len({len(record.cells) for record in records}) == 1
-
-
 def _rectangle(place: str, header: Record | None, body: list[Record], words: tuple[str, str]) -> Block:
     usual = Counter(len(record.cells) for record in body).most_common(1)[0][0]
     used = min(usual, max(record.end for record in body))
     headings = [" ".join(cell.split()) for cell in header.cells.tolist()] if header else []
-    if header and len(headings) == usual - 1 and header.end == used - 1 and _are_row_names(body):
+    if header and len(headings) == usual - 1 and header.end == used - 1 and are_row_names(body):
         headings.insert(0, "")  # R gives row names no heading.
     elif header:
         del headings[max(header.end, min(used, len(headings))) :]
@@ -80,8 +78,3 @@ def _rectangle(place: str, header: Record | None, body: list[Record], words: tup
     if not header:  # Then only a margin is sure to be no feature.
         spacers = np.logical_and.accumulate(spacers)
     return table.take_columns(~spacers) if spacers.any() else table
-
-
-def _are_row_names(body: list[Record]) -> bool:
-    first = [record.cells[0] for record in body]
-    return len(set(first)) == len(first) and all(cell.isdecimal() or not is_number(cell) for cell in first)

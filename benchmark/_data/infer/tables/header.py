@@ -6,6 +6,7 @@ from itertools import pairwise
 from statistics import median_high
 
 from benchmark._data import names
+from benchmark._data.infer.align import is_counting
 from benchmark._data.layout import TextFormat
 from benchmark._data.readers.numbers import is_number
 from benchmark._data.readers.tabular import Record
@@ -39,8 +40,10 @@ def find_header(
     return (first, rest) if has_header else (None, [first, *rest])
 
 
-def is_counting(cells: Sequence[str], base: int) -> bool:
-    return bool(cells) and all(cell == str(i) for i, cell in enumerate(cells, base))
+def are_row_names(records: list[Record]) -> bool:
+    """Whether the first cells are all different, and are words or whole numbers."""
+    first = [record.cell(0) for record in records]
+    return len(set(first)) == len(first) and all(cell.isdecimal() or not is_number(cell) for cell in first)
 
 
 def counting_runs(cells: Sequence[str]) -> list[int]:
@@ -124,9 +127,7 @@ def _is_header(first: Record, rest: list[Record], numeric: list[int], ids: Set[s
         return _is_joined_numbering(first, rest, place)
     if len(ids & set(cells)) > max(len(cells) / 2, 2) and len(cells) > len(ids) / 2:
         return True
-    left = [record.cell(0) for record in rest]
-    has_index = len(set(left)) == len(left) and all(cell.isdecimal() or not is_number(cell) for cell in left)
-    if has_index and (
+    if are_row_names(rest) and (
         not cells[0] or names.is_feature_heading(cells[0]) or (len(cells) > 4 and is_counting(cells[1:], 0))
     ):
         return True
