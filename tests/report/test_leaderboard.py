@@ -52,7 +52,7 @@ def folder(tmp_path_factory):
     for dataset in ("pie", "uci", "cub"):
         source.add("rival", dataset, drawn())
     for dataset in ("pie", AWKWARD):
-        source.add("tmur-plus", dataset, [30] * 3)
+        source.add("tmur-plus", dataset, [30] * (3 if dataset == "pie" else 2))
     with pytest.MonkeyPatch.context() as patch:
         ship(source, root / "reports", patch)
         assert main(["report", "accuracy", "--reference", "--results", str(runs.root)]) == 0
@@ -258,6 +258,12 @@ def test_a_users_row_tells_its_citation_caveat_and_settings(page):
     assert "lr 0.001" in text
     assert "lr 0.001 on pie; 0.5 on uci" in details(page, "pdf")
     assert "Idea" not in details(page, "pdf")
+
+
+def test_the_caption_gives_each_datasets_own_seeds(page):
+    assert "From 3 seeds (3407, 7, 601)." in page.inner_text("#board-caption")
+    page.get_by_label(AWKWARD).check()
+    assert f"601) on pie, uci; 2 seeds (3407, 7) on {AWKWARD}." in page.inner_text("#board-caption")
 
 
 def test_a_note_on_development_data_holds_only_on_that_data(page):

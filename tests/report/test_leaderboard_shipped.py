@@ -1,6 +1,7 @@
 """The page of the shipped results, in a real browser."""
 
 import csv
+import re
 import tomllib
 
 import pytest
@@ -74,6 +75,14 @@ def test_the_winner_carries_what_favours_it(page):
     for words in ("tmur-bench's own", "developed on the samples", "trains on damage"):
         assert words in page.inner_text("#board-verdict")
     assert "developed on these samples" in table(page)["tmur-plus"][0]
+
+
+def test_a_wide_table_becomes_floats_that_have_every_value_once(page):
+    page.get_by_role("button", name="LaTeX").click()
+    text = page.input_value("#board-dialog textarea")
+    parts = [line.split(" & ")[5:] for line in text.splitlines() if " & BML" in line]
+    assert [len(part) for part in parts] == [5, 5]
+    assert [re.search(r"[\d.]+", cell)[0] for part in parts for cell in part] == table(page)["bml"][4:]
 
 
 def test_every_metric_leads_to_values_and_back(page):

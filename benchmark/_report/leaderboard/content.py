@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 
 from benchmark._analysis import marks, tuned_rows
 from benchmark._analysis.catalog import CLEAN, Metric
-from benchmark._analysis.cells import Cell, in_protocol_order
+from benchmark._analysis.cells import Cell
 from benchmark._analysis.naming import dataset_label
 from benchmark._analysis.numbers import printed
 from benchmark._analysis.results import Results
@@ -177,8 +177,8 @@ class _Entries:
         gap = score.gap if score.mean is None else None
         own = [gap] if gap else score.value_marks()
         numbers = (*common, *(self.marks[mark] for mark in own if mark.sentence))
-        seeds, is_current = in_protocol_order(score.values), score.cell.is_current(score.condition)
-        return self.states[gap.word if gap else "", seeds, is_current, score.competes, numbers]
+        is_current = score.cell.is_current(score.condition)
+        return self.states[gap.word if gap else "", score.seeds, is_current, score.competes, numbers]
 
 
 def _summary(score: Score, metric: Metric) -> list[float]:

@@ -67,11 +67,9 @@ function pointText({ row, mean, seconds }) {
 function identifyPoints(picture, points) {
   const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
   for (const point of points) {
-    point.dot.onfocus = () => {
-      const close = points.filter((other) => other !== point && distance(other, point) < FINGER);
-      const others = close.length ? `. Close by: ${close.map(({ line }) => pointText(line)).join("; ")}` : "";
-      part("point").replaceChildren(element("b", {}, pointText(point.line)), others);
-    };
+    const close = points.filter((other) => other !== point && distance(other, point) < FINGER);
+    const others = close.length ? `. Close by: ${close.map(({ line }) => pointText(line)).join("; ")}` : "";
+    point.dot.onfocus = () => part("point").replaceChildren(element("b", {}, pointText(point.line)), others);
   }
   picture.onclick = ({ clientX, clientY }) => {
     const at = new DOMPoint(clientX, clientY).matrixTransform(picture.getScreenCTM().inverse());

@@ -14,6 +14,8 @@ function circumstances(choice) {
   return `in the scenario ${scenario}${condition === "clean" ? "" : `, tested under ${condition}`}`;
 }
 
+const FIRST_DATASET = 4; // The position of its column.
+
 // `key` orders the lines, and `first` is the direction of a first click: 1 is ascending.
 function columnsOf(choice) {
   const metric = data.metrics[choice.metric];
@@ -42,13 +44,16 @@ function sorted(lines, key, direction) {
   });
 }
 
-// The seeds that most cells have, among those with the most seeds.
-function usualSeeds(lines) {
-  const sets = lines.flatMap((line) => line.entries.map((entry) => entry.seeds));
-  const most = Math.max(0, ...sets.map((seeds) => seeds.length));
-  const full = sets.filter((seeds) => seeds.length === most);
-  const count = (seeds) => full.filter((other) => `${other}` === `${seeds}`).length;
-  return full.reduce((best, seeds) => (count(seeds) > count(best) ? seeds : best), full[0] ?? []);
+// The seeds of the entries that compete, in words. Datasets are named if they differ in these.
+function seedsOf(lines, choice) {
+  const groups = new Map();
+  choice.datasets.forEach((dataset, i) => {
+    const seeds = lines.map((line) => line.entries[i]).find((entry) => entry.competes)?.seeds;
+    if (!seeds) return;
+    const words = `${seeds.length} ${seeds.length > 1 ? "seeds" : "seed"} (${seeds.join(", ")})`;
+    groups.set(words, [...(groups.get(words) ?? []), data.datasets[dataset].title]);
+  });
+  return [...groups].map(([words, titles]) => (groups.size > 1 ? `${words} on ${titles.join(", ")}` : words)).join("; ");
 }
 
 // The best value of each dataset, as printed.
@@ -89,12 +94,13 @@ function cellsOf(line, { choice, counted, bests, allShipped, someTuned }) {
   ];
 }
 
-function captionOf({ counted, seeds, choice, allShipped }) {
+function captionOf(lines, { counted, seeds, choice, allShipped }) {
+  const hasSpread = lines.some((line) => line.entries.some((entry) => typeof entry.spread === "number"));
   const unused = choice.datasets.filter((d) => !counted.includes(d)).map((d) => data.datasets[d].title);
   return sentences(
     allShipped && "All are tmur-bench's shipped results.",
-    seeds.length > 1 && `Mean ± standard deviation over ${seeds.length} seeds (${seeds.join(", ")}).`,
-    seeds.length === 1 && `From 1 seed (${seeds}).`,
+    seeds && `From ${seeds}.`,
+    hasSpread && "± is the standard deviation over seeds.",
     `Selection rule: ${data.rules[choice.rule].about}.`,
     counted.length && unused.length && `No row has a value on ${unused.join(", ")}, which the means leave out.`,
     "Time is the mean training time of one seed. The best is in bold.",
@@ -109,7 +115,7 @@ function sheetOf(choice) {
   const order = choice.reversed && active.id === choice.sort ? -active.first : active.first;
   const allShipped = lines.every((line) => line.entries.every((e) => e === NOT_RUN || e.marks.some(isShipped)));
   const someTuned = lines.some((line) => line.row.tuned);
-  const context = { choice, counted, seeds: usualSeeds(lines), bests: bestsOf(lines, choice), allShipped, someTuned };
+  const context = { choice, counted, seeds: seedsOf(lines, choice), bests: bestsOf(lines, choice), allShipped, someTuned };
   return {
     ...context,
     columns,
@@ -118,7 +124,7 @@ function sheetOf(choice) {
     lines: sorted(lines, active.key, order).map((line) => ({ ...line, cells: cellsOf(line, context) })),
     title: `${metric.title} ${circumstances(choice)}${metric.better ? `; ${direction(metric)}` : ""}.`,
     damage: sentences(data.scenarios[choice.scenario].about, data.conditions[choice.condition].about),
-    caption: captionOf(context),
+    caption: captionOf(lines, context),
   };
 }
 
