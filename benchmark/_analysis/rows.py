@@ -55,6 +55,7 @@ def protocol_tags(protocol: Protocol) -> list[str]:
         "tuned": protocol.trials,
         f"trials={protocol.trials}": protocol.trials,
         f"holdout={protocol.tuning_fraction}": protocol.tuning_fraction not in (0, HELD_OUT_FRACTION),
+        "inherited": protocol.inherited,
         "calibrated": protocol.calibrated,
         f"split={protocol.split}": protocol.split != STANDARD.split,
         f"folds={protocol.folds}": protocol.folds != STANDARD.folds,

@@ -104,6 +104,7 @@ _execution_options = combine(
 @click.option(
     "--sweep", multiple=True, metavar="METHOD.KEY=A,B", help="Try each value. Repeatable, as a grid."
 )
+@click.option("--tuned", is_flag=True, help="Start from the settings that bench tune chose for each seed.")
 @_protocol_options
 @_execution_options
 def run(**options: Any) -> int:
@@ -167,6 +168,8 @@ def _carry_out(options: dict[str, Any], items: Sequence[str] = ()) -> int:
     with ExitStack() as stack:
         workers = stack.enter_context(Workers(execution.threads))
         if execution.debug:
+            if options.get("tuned"):
+                raise BenchError("--debug reads no stored run, so it does not go with --tuned: give --set")
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             execution = dataclasses.replace(execution, results=scratch, engine="eager")
         if execution.executor == "local" and not (execution.dry_run or execution.debug) and _spare_core():
@@ -222,6 +225,7 @@ def _grid(options: dict[str, Any]) -> "Grid":
         protocol,
         names(options.get("conditions")),
         names(options.get("scenarios")),
+        options.get("tuned", False),
     )
 
 

@@ -33,6 +33,7 @@ class Protocol:
     tuning_fraction: float = 0.0  # ...on this share of its training rows.
     precision: str = "float32"  # float32, float64 or bfloat16 (matrix products only)
     stored_validation: str = ""  # A digest of the rows, where a stored split says which to hold out.
+    inherited: bool = False  # The tuning was of the plain method, and this run's settings came on top of it.
 
     def for_trials(self) -> "Protocol":
         """That of its tuning trials, which neither validate nor calibrate."""

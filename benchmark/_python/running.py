@@ -26,6 +26,7 @@ def run(
     validation: float | None = None,
     calibrate: bool = False,
     trials: int = 0,
+    tuned: bool = False,
     split: str = SPLITS[0],
     folds: int | None = None,
     precision: str = "float32",
@@ -72,6 +73,7 @@ def run(
         protocol,
         _listed(conditions),
         _listed(scenarios),
+        tuned,
     )
     with Workers(execution.threads) as workers:
         run_grid(grid, execution, workers)

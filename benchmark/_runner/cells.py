@@ -70,6 +70,11 @@ class Cell:
     def config(self, settings: Mapping[str, Any]) -> Any:
         return self.entry.config(self.source.info.name, settings, self._family)
 
+    def asked(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """`settings`, less those that change nothing. Even a default changes what tuning chose."""
+        chosen = next(iter(self.replicates.values()))
+        return without_defaults(self.entry, settings) | {k: v for k, v in settings.items() if k in chosen}
+
     def requests(self) -> list[Request]:
         """Each under the key of a first run. One that replaces another needs a key of its own."""
         entry, source, scenario = self.entry, self.source, self.scenario
@@ -84,7 +89,7 @@ class Cell:
             "numerics": NUMERICS,
             "calibration": CALIBRATION if protocol.calibrated else 0,
             "defaults": defaults,
-            "settings": without_defaults(entry, self.settings),
+            "settings": self.asked(self.settings),
             "trial": self.trial,
             "scenario_defaults": entry.scenario_defaults(self._family),
         }
@@ -93,7 +98,7 @@ class Cell:
             shared |= {"scenario": scenario.name, "scenario_code": code, "scenario_rows": scenario.rows}
         found = []
         for (seed, fold), chosen in self.replicates.items():
-            config = self.config({**self.settings, **chosen})
+            config = self.config({**chosen, **self.settings})
             added = added_defaults(type(config))
             values = {
                 name: value

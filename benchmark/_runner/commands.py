@@ -18,6 +18,8 @@ def run_grid(grid: Grid, execution: Execution, workers: Workers) -> Summary:
     """Run, or under a tuning protocol tune and run, whatever the results folder lacks."""
     if not grid.methods or not grid.datasets:
         raise BenchError("name at least one method and one dataset, as in --methods tmur,tmc --datasets wdbc")
+    if grid.tuned and grid.protocol.trials:
+        raise BenchError("`tuned` uses an earlier tuning, so it does not go with `trials`")
     seeds = checked_seeds(grid.seeds)
     conditions = damage.select("condition", grid.conditions, execution.plugins)
     clean = not grid.scenarios or damage.CLEAN in (name.strip().lower() for name in grid.scenarios)
@@ -31,8 +33,9 @@ def run_grid(grid: Grid, execution: Execution, workers: Workers) -> Summary:
     sources = _data.select(grid.datasets, execution.data, fetch=not execution.dry_run)
     if not sources and not execution.dry_run:
         raise BenchError("none of the datasets can be had: see the notices above")
-    cells = session.cells([(variant, sources) for variant in wanted], scenarios, conditions, optional)
-    session.announce(wanted, scenarios)
+    cells = session.cells(
+        [(variant, sources) for variant in wanted], scenarios, conditions, optional, grid.tuned
+    )
     summary = tune(session, cells) if grid.protocol.trials else session.run(cells)
     return dataclasses.replace(summary, lost=lost)
 
@@ -58,5 +61,4 @@ def run_needs(
         (variant,) = variants([loading.select_one(need.method)], need.settings, need.sweep, grid.epochs)
         wanted.append((variant, [source for source in need.datasets if source in available]))
     cells = session.cells(wanted)
-    session.announce([variant for variant, sources in wanted if sources])
     return dataclasses.replace(session.run(cells), lost=lost)

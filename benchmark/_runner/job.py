@@ -151,7 +151,7 @@ def successor(run: Request) -> Request:
 
 
 def run_label(run: Request) -> str:
-    settings = ", ".join(f"{key}={value}" for key, value in (run.differing | run.chosen).items())
+    settings = ", ".join(f"{key}={value}" for key, value in (run.differing | run.tuned).items())
     label = f"{run.method.name}[{settings}]" if settings else run.method.name
     return f"{'trial of ' if run.trial else ''}{label} on {run.dataset_label}"
 

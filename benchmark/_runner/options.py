@@ -20,6 +20,7 @@ class Grid:
     protocol: Protocol = field(default_factory=Protocol)
     conditions: Sequence[str] = ()  # Besides the standard ones.
     scenarios: Sequence[str] = ()  # None means the clean one.
+    tuned: bool = False  # Start from the settings that tuning chose.
 
 
 @dataclass(frozen=True)

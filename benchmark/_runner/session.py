@@ -1,10 +1,9 @@
 """One command's work: check the grid, then run what the results folder lacks."""
 
-import itertools
 import logging
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from benchmark._engine import devices
@@ -17,7 +16,8 @@ from benchmark._runner.job import Job
 from benchmark._runner.options import Execution
 from benchmark._runner.progress import ProgressDisplay
 from benchmark._runner.rehearsal import rehearse
-from benchmark._runner.settings import Variant, without_defaults
+from benchmark._runner.settings import Variant
+from benchmark._runner.tuned import at_tuned_settings
 from benchmark._runner.work import execute
 from benchmark._runner.workers import local
 from benchmark._runner.workers.pool import Workers
@@ -58,6 +58,7 @@ class Session:
         scenarios: Sequence[Damage | None] = (None,),
         conditions: Sequence[Damage] = (),
         optional: Collection[str] = (),
+        tuned: bool = False,
     ) -> list[Cell]:
         """Each variant on its datasets, under each scenario. Whatever is wrong with them is raised here.
 
@@ -83,35 +84,20 @@ class Session:
             for source in dict.fromkeys(source for _, source in pairs)
         }
         replicates: dict = {(seed, fold): {} for seed in self._seeds for fold in range(self.protocol.folds)}
-        cells = [
-            Cell(variant.entry, source, point, replicates, *damage)
-            for variant, source in pairs
-            for damage in filter(None, rehearsed[source])
-            for point in variant.points()
-        ]
+        cells, announcements = {}, []
+        for variant, source in pairs:
+            for damage in filter(None, rehearsed[source]):
+                own, base = variant, Cell(variant.entry, source, next(variant.points()), replicates, *damage)
+                if tuned:
+                    own, base = at_tuned_settings(variant, base, self.folder)
+                for cell in (replace(base, settings=point) for point in own.points()):
+                    cells[cell.requests()[0].key] = cell  # This also checks its config.
+                announcements.append(self._announcement(own, base))
         if pairs and not cells:
             raise BenchError("no dataset can meet these scenarios: see the notices above")
-        distinct = {cell.requests()[0].key: cell for cell in cells}  # This also checks each config.
-        self._say_what_trains_plainly(cells)
-        return list(distinct.values())
-
-    def announce(self, variants: Sequence[Variant], scenarios: Sequence[Damage | None] = ()) -> None:
-        """Leave word of sweeps and seeds, and of the versions of code and data, for the reports."""
-        protocols = dict.fromkeys(source.protocol for source in self._sources.values())
-        for each, protocol in itertools.product(() if self.execution.dry_run else variants, protocols):
-            entry, infos = each.entry, [s.info for s in self._sources.values() if s.protocol == protocol]
-            announcement = Announcement(
-                entry.name,
-                entry.identity.code,
-                protocol,
-                without_defaults(entry, each.settings),
-                each.sweep,
-                datasets={info.name: info.content_hash for info in infos},
-                scenarios={one.name: one.entry.identity.code for one in scenarios if one},
-                seeds=list(self._seeds),
-                plugins=[str(file.resolve()) for file in self.execution.plugins],
-            )
-            self.folder.announce(announcement)
+        self._say_what_trains_plainly(list(cells.values()))
+        self._announce(announcements)
+        return list(cells.values())
 
     def run(self, cells: Sequence[Cell], sharded: bool = True) -> Summary:
         execution = self.execution
@@ -188,6 +174,28 @@ class Session:
         if location not in self._sources:
             self._sources[location] = Source.read(location, self.execution.data, self.protocol)
         return self._sources[location]
+
+    def _announcement(self, variant: Variant, cell: Cell) -> Announcement:
+        entry, info, scenario = cell.entry, cell.source.info, cell.scenario
+        return Announcement(
+            entry.name,
+            entry.identity.code,
+            cell.source.protocol,
+            cell.asked(variant.settings),
+            variant.sweep,
+            datasets={info.name: info.content_hash},
+            scenarios={scenario.name: scenario.entry.identity.code} if scenario else {},
+            seeds=list(self._seeds),
+            plugins=[str(file.resolve()) for file in self.execution.plugins],
+        )
+
+    def _announce(self, announcements: Sequence[Announcement]) -> None:
+        """Leave word of sweeps and seeds, and of the versions of code and data, for the reports."""
+        merged: dict[str, Announcement] = {}
+        for each in announcements:
+            merged.setdefault(repr(replace(each, datasets={})), each).datasets.update(each.datasets)
+        for each in () if self.execution.dry_run else merged.values():
+            self.folder.announce(each)
 
     def _say_what_trains_plainly(self, cells: Sequence[Cell]) -> None:
         execution, entries = self.execution, (cell.entry for cell in cells)

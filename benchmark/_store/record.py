@@ -72,7 +72,7 @@ class Request:
     @property
     def cell(self) -> str:
         """A hash that the runs of one cell share: they differ only in seed, fold and what tuning chose."""
-        config = {name: x for name, x in self.config.items() if self.trial or name not in self.chosen}
+        config = {name: x for name, x in self.config.items() if self.trial or name not in self.tuned}
         method, data = (self.method.name, self.method.code), (self.dataset.name, self.dataset.content_hash)
         protocol = dataclasses.asdict(self.protocol), self.numerics, self.calibration, self.trial
         return digest([method, config, data, protocol, self.scenario, self.scenario_code])
@@ -91,8 +91,14 @@ class Request:
 
     @property
     def differing(self) -> dict[str, Any]:
-        """The settings that the user changed from this dataset's defaults."""
-        return {k: v for k, v in self.config.items() if k not in self.chosen and v != self.defaults.get(k)}
+        """The settings that the user changed from this dataset's defaults, or from what tuning chose."""
+        own = {k: v for k, v in self.config.items() if k not in self.tuned}
+        return {k: v for k, v in own.items() if k in self.chosen or v != self.defaults.get(k)}
+
+    @property
+    def tuned(self) -> dict[str, Any]:
+        """What tuning chose, less what the user has set on top of that."""
+        return {name: value for name, value in self.chosen.items() if name not in self.settings}
 
     @property
     def shortened(self) -> bool:

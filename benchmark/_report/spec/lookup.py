@@ -6,6 +6,7 @@ A name that could have been run is a gap, and only one that could not is a mista
 import json
 import re
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from benchmark._analysis.catalog import CLEAN
@@ -18,7 +19,7 @@ from benchmark._plugins import built_in, damage, registry
 from benchmark._protocol.protocol import HELD_OUT_FRACTION, Protocol
 
 _TAGGED = re.compile(r"([^\[\]]+?)\s*(?:\[(.*)\])?", re.DOTALL)
-_PROTOCOL_FLAGS = ("tuned", "calibrated", "shipped")
+_PROTOCOL_FLAGS = ("tuned", "inherited", "calibrated", "shipped")
 _PROTOCOL_VALUES = ("trials", "holdout", "split", "folds", "validation", "precision")
 
 
@@ -77,7 +78,7 @@ def _protocol(tags: dict[str, Any], method: str, results: Results) -> Protocol:
                 f"say how {method} was tuned, as in {method}[tuned,trials={min(tried, default=8)}]"
             )
         (trials,) = tried
-    return Protocol.of(
+    protocol = Protocol.of(
         split=tags.get("split", STANDARD.split),
         folds=tags.get("folds"),
         validation=tags.get("validation"),
@@ -86,6 +87,7 @@ def _protocol(tags: dict[str, Any], method: str, results: Results) -> Protocol:
         trials=trials,
         holdout=tags.get("holdout", HELD_OUT_FRACTION),
     )
+    return replace(protocol, inherited="inherited" in tags)
 
 
 def dataset_named(text: str, results: Results) -> tuple[str, str | None]:
