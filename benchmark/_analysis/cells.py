@@ -102,11 +102,13 @@ class Cell:
         return dict(self.measured(rule, metric).values.get(condition, {}))
 
     def measured(self, rule: str, metric: str) -> Measured:
-        if (rule, metric, len(self.finished)) not in self._measured:
+        key = rule, metric, len(self.finished)
+        if key not in self._measured:
             for run in self.finished:  # This may find a run damaged.
                 run.scores(rule, metric)
-            self._measured[rule, metric, len(self.finished)] = self._measure(rule, metric)
-        return self._measured[rule, metric, len(self.finished)]
+            key = rule, metric, len(self.finished)
+            self._measured[key] = self._measure(rule, metric)
+        return self._measured[key]
 
     def at_chance(self, rule: str) -> list[int]:
         """The seeds that did no better than guessing, in any fold."""

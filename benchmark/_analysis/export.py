@@ -64,7 +64,7 @@ def metric_lines(
     known = loaded.results.metrics
     names = [name for name in known if name != "seconds"] if metrics is None else metrics
     own = [name for name in names if name in known and not known[name].builtin]
-    if own and any(run.shipped for run in loaded.results.runs):
+    if own and loaded.results.shipped_methods:
         log.warning("warning: shipped runs lack %s: they keep no predictions to compute from", ", ".join(own))
     for label, row, dataset, cell in labelled_cells(loaded):
         had = [rule for rule in rules if any(rule in run.rules for run in cell.runs)]

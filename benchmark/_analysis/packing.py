@@ -33,7 +33,7 @@ def update(folder: Path, results: Results) -> list[Path]:
     for run in (run for run in [*old_runs, *new_runs] if _path(folder, run) in touched):
         record = run.record
         cell = cells[Row.of(record.method.name, record.differing, record.protocol), _path(folder, run)]
-        if any(_version(other) != _version(run) for other in cell.values()):
+        if any((other.version, _bins(other)) != (run.version, _bins(run)) for other in cell.values()):
             cell.clear()
         if not (run.failed and (record.seed, record.fold) in cell):
             cell[record.seed, record.fold] = run
@@ -59,11 +59,6 @@ def _is_whole(run: Run) -> bool:
 
 def _bins(run: Run) -> int:
     return run.kept.bins if isinstance(run, ShippedRun) else run.measurer.bins
-
-
-def _version(run: Run) -> tuple[Any, ...]:
-    record = run.record
-    return record.method.code, record.numerics, record.dataset.content_hash, record.scenario_code, _bins(run)
 
 
 def _lines(runs: Sequence[Run], built_in: Sequence[Metric]) -> Iterator[str]:

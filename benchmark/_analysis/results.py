@@ -93,6 +93,10 @@ class Results:
         return {row.name: row for row in (*self.rows, *(row for row, _, _ in self.distinct_cells))}
 
     @cached_property
+    def shipped_methods(self) -> set[str]:
+        return {run.record.method.name for run in self.runs if run.shipped}
+
+    @cached_property
     def sweeps(self) -> list[Sweep]:
         return sweeps_of((self._announced(each), each) for each in self.announcements)
 

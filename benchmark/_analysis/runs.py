@@ -1,7 +1,7 @@
 """One run as the reports see it: its record, and its metrics on demand."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -57,6 +57,13 @@ class Run(ABC):
     @property
     def splitting(self) -> tuple[str, int]:
         return self.record.protocol.split, self.record.protocol.folds
+
+    @property
+    def version(self) -> Hashable:
+        """Runs of one row and dataset may be averaged only if they agree in this."""
+        record = self.record
+        data = record.dataset.content_hash, record.dataset.grouped, record.protocol.stored_validation
+        return record.method.code, record.numerics, record.calibration, data, record.scenario_code
 
     @property
     def hardware(self) -> str:

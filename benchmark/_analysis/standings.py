@@ -7,7 +7,7 @@ are tied. Bold marks, ranks, tests and the leaderboard all take this from here.
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas
@@ -28,8 +28,7 @@ _OTHER_SPLIT = Mark("other split", "Tested on other rows than the rest, and not 
 _MORE_SEEDS = Mark("more seeds", "Its further seeds are left out, as other rows lack them.")
 
 
-@dataclass(frozen=True, slots=True)
-class Score:
+class Score(NamedTuple):
     """One row's result in one column."""
 
     row: Row
@@ -98,9 +97,9 @@ class Standings:
         key = self._numbers[row], label, metric, condition
         cell, same_split = self._cells[key[:2]]
         place = row, cell, self._rule, metric, condition, self._results.samples_of(label), same_split
-        if key not in self._entries:
-            return Score(*place)
-        return Score(*place, *self._entries[key], *self._averages[key])
+        if judged := self._entries.get(key):
+            return Score(*place, *judged, *self._averages[key])
+        return Score(*place)
 
     def _lines(
         self, label: str, metrics: Sequence[str], conditions: Sequence[str]
@@ -140,7 +139,7 @@ def _usual_seeds(asked: Iterable[frozenset[int]]) -> frozenset[int]:
     """Those that most rows were asked for. Quick trials, however many, do not shorten the longer runs."""
     rows = Counter(asked)
     full = [seeds for seeds in rows if seeds >= _PROTOCOL_SEEDS]
-    full = full or [seeds for seeds in rows if 2 * len(seeds) >= max(map(len, rows))]
+    full = full or [seeds for seeds in rows if 2 * len(seeds) > max(map(len, rows))]
     return max(
         full,
         key=lambda seeds: (rows[seeds], seeds == _PROTOCOL_SEEDS, len(seeds), sorted(seeds)),

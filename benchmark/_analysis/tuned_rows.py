@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from benchmark._analysis.cells import Cell
 from benchmark._analysis.results import Results
 from benchmark._analysis.rows import Row
 
@@ -24,15 +25,15 @@ def pairs(results: Results, rows: Sequence[Row], labels: Sequence[str]) -> Itera
             continue
         has_plain = {label: cell for label in labels if (cell := results.cell(plain, label)).runs}
         has_tuned = {label: cell for label in labels if (cell := results.cell(tuned, label)).runs}
-        lacking = {
-            label
-            for label in has_plain
-            if not (label in has_tuned and has_tuned[label].seeds and has_tuned[label].is_current())
-        }
+        lacking = {label for label, cell in has_plain.items() if not _replaces(has_tuned.get(label), cell)}
         own = {label for label, cell in has_plain.items() if not cell.shipped}
         shipped = {label for label, cell in has_tuned.items() if cell.shipped}
         barred = lacking - own if shipped == has_tuned.keys() else set()
         yield Pair(plain, tuned, frozenset(lacking | (own & shipped)), frozenset(barred))
+
+
+def _replaces(tuned: Cell | None, plain: Cell) -> bool:
+    return bool(tuned and tuned.is_current() and tuned.seeds and tuned.seeds.keys() >= plain.seeds.keys())
 
 
 def hidden(results: Results, rows: Sequence[Row], labels: Sequence[str], settings: str) -> set[Row]:

@@ -37,7 +37,6 @@ class Versions:
         self.oldest_first = sorted(runs, key=_date)
         self._code, self._data, self._scenarios, self._spoilt = _History(), _History(), _History(), _History()
         self._revised: dict[tuple[str, str], str] = defaultdict(str)  # By method and code.
-        self._asked: dict[tuple[str, str, str], str] = defaultdict(str)  # By those and the data's hash.
         self._tested = _History()
         self._commands: dict[tuple[str, str], list[Announcement]] = defaultdict(list)  # The newest first.
         renamed = {}
@@ -58,8 +57,6 @@ class Versions:
                 self._commands[asked.method, asked.code].append(asked)
                 self._code.note(asked.method, asked.code, (True, asked.created))
                 for data in renamed.keys() & asked.datasets.items():
-                    place = asked.method, asked.code, data[1]
-                    self._asked[place] = max(self._asked[place], asked.created)
                     self._data.note(renamed[data], data[1], (True, asked.created))
                 for scenario, code in asked.scenarios.items():
                     self._scenarios.note(_family(scenario), code, (True, asked.created))
@@ -77,11 +74,12 @@ class Versions:
         best = max(reversed(runs), key=self._merit)
         members: dict[tuple[int, int], Run] = {}
         for run in reversed(runs):
-            if _version(run) == _version(best):
+            if (run.shipped, run.version) == (best.shipped, best.version):
                 members.setdefault((run.record.seed, run.record.fold), run)
         record = best.record
         method = record.method.name, record.method.code
-        confirmed = max(record.created, self._asked[*method, record.dataset.content_hash])
+        last = next((each for each in self._commands[method] if _asks_for(each, record)), None)
+        confirmed = max(record.created, last.created if last else "")
         spoilt_otherwise = {
             name
             for run in members.values()
@@ -100,10 +98,9 @@ class Versions:
                 run.split_hash and not self._tested.is_current(*_split(run)) for run in members.values()
             ),
         }
-        last_asked = next((each.seeds for each in self._commands[method] if _asks_for(each, record)), [])
         return Cell(
             [members[key] for key in sorted(members)],
-            asked=frozenset([*last_asked, *(seed for seed, _ in members)]),
+            asked=frozenset([*(last.seeds if last else ()), *(seed for seed, _ in members)]),
             outdated=[reason for reason, applies in outdated.items() if applies],
             spoilt_otherwise=spoilt_otherwise - {CLEAN},
             versions=self._conditions,
@@ -174,9 +171,3 @@ def _condition_versions(runs: Sequence[Run]) -> dict[str, list[str]]:
                 families.note(_family(name), version.code, (not run.shipped, version.created))
                 names.add(name)
     return {name: families.oldest_first(_family(name)) for name in names}
-
-
-def _version(run: Run) -> tuple[Any, ...]:
-    record = run.record
-    data = record.dataset.content_hash, record.dataset.grouped, record.protocol.stored_validation
-    return run.shipped, record.method.code, record.numerics, record.calibration, data, record.scenario_code

@@ -1,6 +1,5 @@
 """`bench report` and `bench spec`."""
 
-import gc
 import os
 import re
 from pathlib import Path
@@ -94,8 +93,6 @@ def report(
         data=DataOptions(data_dir, offline, impute, drop_incomplete),
         **options,
     )
-    gc.disable()  # A report keeps nearly all that it makes, so collecting only takes time.
-    click.get_current_context().call_on_close(gc.enable)
     if spec:
         from benchmark._report.spec.making import write_spec
 

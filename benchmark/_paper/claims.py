@@ -54,9 +54,7 @@ class _Witness:
     def standings(
         self, rows: Sequence[Row], datasets: Sequence[str], metric: str, conditions: Iterable[str]
     ) -> Standings:
-        return Standings(
-            self.scope.results, rows, datasets, self.rule, [metric], [*conditions], self.ledger.seeds
-        )
+        return Ledger(self.scope, self.rule).standings(rows, datasets, [metric], [*conditions])
 
     def difference(self, contrasts: Iterable[Contrast]) -> Difference | None:
         usable = [contrast for contrast in contrasts if all(score.competes for _, score in contrast)]

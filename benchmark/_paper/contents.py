@@ -73,18 +73,13 @@ def sections(scope: Scope, of_paper: PaperScope) -> list[Section]:
     makers = dict(default.SECTIONS)
     if scope.metric in (None, "accuracy") and {"figure4", "figure5"} <= {*of_paper.items}:
         makers["sweeps"] = "Sweeps", partial(every_sweep, shown=sensitivity.sensitivity_sweep(of_paper))
-    return [
-        *(
-            Section(item, title, make(scope))
-            for item, (title, make) in makers.items()
-            if item in of_paper.items
-        ),
-        *(
-            Section(item, title, make(of_paper))
-            for item, (title, make) in _SECTIONS.items()
-            if item in of_paper.items
-        ),
+    found = [
+        Section(item, title, make(scope)) for item, (title, make) in makers.items() if item in of_paper.items
     ]
+    for item, (title, make_of_paper) in _SECTIONS.items():
+        if item in of_paper.items:
+            found.append(Section(item, title, make_of_paper(of_paper)))
+    return found
 
 
 def _spelt_out(loaded: Loaded, items: Sequence[str]) -> list[str]:

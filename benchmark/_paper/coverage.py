@@ -62,7 +62,7 @@ class PaperScope(Scope):
     def ablation_rows(self) -> list[Row]:
         """A row for each variant of Table 4, or none."""
         settings = [variant.settings for variant in paper.ITEMS["table4"].variants]
-        wanted = planning.datasets_of("table4", self.loaded.filters.datasets, self.items)
+        wanted = self.wanted("table4")
         return self.family(paper.METHOD, settings, wanted) or self.family(paper.METHOD, settings)
 
     def omissions(self, item: str, rows: Sequence[Row], datasets: Sequence[str]) -> list[str]:
@@ -72,17 +72,19 @@ class PaperScope(Scope):
         absent += [self.dataset_title(name) for name in paper.ITEMS[item].datasets if name not in present]
         return [f"The paper's table also has {listed(absent)}."] if absent else []
 
+    def wanted(self, item: str) -> list[str]:
+        """The datasets that `bench reproduce` would run for the item, under this report's filter."""
+        return planning.datasets_of(item, self.loaded.filters.datasets, self.items)
+
     def item_datasets(self, item: str, rows: Iterable[Row]) -> list[str]:
         """The item's datasets. If `rows` have none of them, those that they do have stand in."""
-        rows, named = list(rows), self.loaded.filters.datasets
-        wanted = planning.datasets_of(item, named, self.items)
+        rows, wanted = list(rows), self.wanted(item)
         is_half = paper.ITEMS[item].continues or paper.ITEMS[item].continued_in
         return wanted if is_half or self.present(rows, wanted) else self.present(rows, self.datasets)
 
     def candidates(self, item: str) -> list[str]:
         """The datasets with runs, the item's own first."""
-        wanted = planning.datasets_of(item, self.loaded.filters.datasets, self.items)
-        return [name for name in dict.fromkeys([*wanted, *self.datasets]) if name in self.datasets]
+        return [name for name in dict.fromkeys([*self.wanted(item), *self.datasets]) if name in self.datasets]
 
     def examples(self, item: str, rows: Iterable[Row]) -> list[str]:
         """The datasets of a figure: the named ones, or as many as it has in the paper."""
@@ -102,10 +104,9 @@ class PaperScope(Scope):
                 for m, info in self.results.methods.items()
                 if m not in paper.METHODS and info.group != "reference"
             ]
-        datasets = planning.datasets_of(item, self.loaded.filters.datasets, self.items)
         rows = []
         for method in planning.methods_of(item, [*named, *extra]):
-            row = self.plain(method, datasets) or self.plain(method)
+            row = self.plain(method, self.wanted(item)) or self.plain(method)
             if row is None and (method not in paper.METHODS or method in named):
                 row = self.row_for(method)
             rows += [row] if row else []

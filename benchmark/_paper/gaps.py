@@ -47,7 +47,7 @@ def _reproduce(scope: PaperScope, items: Sequence[str]) -> str:
 
 
 def _needs(scope: PaperScope, item: str) -> list[planning.Need]:
-    datasets = planning.datasets_of(item, scope.loaded.filters.datasets, scope.items)
+    datasets = scope.wanted(item)
     return planning.needs([item], scope.named_methods, datasets) if datasets else []
 
 

@@ -75,6 +75,7 @@ ABLATIONS = (
     UNIFORM,
     _ablation(_COLLABORATIVE, "The collaborative expert"),
 )
+ABLATION_BREAKS = (ABLATIONS.index(UNIFORM), len(ABLATIONS))  # Where Table 4's groups start.
 DEPTHS = (
     Ablation("1 layer"),
     Ablation("2 layers", {"hidden": 256}),

@@ -51,12 +51,8 @@ def ablations(scope: PaperScope) -> list[Output]:
     if not (rows := scope.ablation_rows):
         return []
     datasets = scope.item_datasets("table4", rows[:-1])
-    cast = Cast(
-        rows,
-        datasets,
-        stand_in=lambda row: rows[-1].with_settings(dict(row.settings)),
-        stub={"Variant": [variant.title for variant in paper.ITEMS["table4"].variants]},
-    )
+    stub = {"Variant": [variant.title for variant in paper.ITEMS["table4"].variants]}
+    cast = Cast(rows, datasets, stub=stub, breaks=paper.ABLATION_BREAKS)
     about = f"Accuracy (%) of {scope.title(rows[-1])}."
     return from_spec(scope, "table4", cast, scope.omissions("table4", rows, datasets), about=about, titles={})
 

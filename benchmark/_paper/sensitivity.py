@@ -3,7 +3,7 @@
 from benchmark._analysis.numbers import listed
 from benchmark._analysis.rows import protocol_tags
 from benchmark._analysis.sweeps import Sweep
-from benchmark._paper import paper, planning
+from benchmark._paper import paper
 from benchmark._paper.coverage import PaperScope
 from benchmark._report.document import Output
 from benchmark._report.tables.swept import sweep_outputs
@@ -40,9 +40,7 @@ def sensitivity(scope: PaperScope, number: int) -> list[Output]:
     if sweep is None:
         return []
     item, swept = f"figure{number}", scope.swept_datasets(sweep)
-    wanted = {
-        name: planning.datasets_of(name, scope.loaded.filters.datasets, scope.items) for name in _FIGURES
-    }
+    wanted = {name: scope.wanted(name) for name in _FIGURES}
     datasets = [dataset for dataset in wanted[item] if dataset in swept]
     if item == _FIGURES[0]:
         datasets += [dataset for dataset in swept if all(dataset not in found for found in wanted.values())]

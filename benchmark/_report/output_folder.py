@@ -47,6 +47,11 @@ class OutputFolder:
         """Those that this author has written here."""
         return [name for name, (by, _) in self._files.items() if self._is_mine(by)]
 
+    @property
+    def spec_items(self) -> set[str]:
+        """The names of those that specs have written here."""
+        return {Path(name).stem for name, (by, _) in self._files.items() if self._is_a_spec(by)}
+
     def write(self, files: Mapping[str, bytes], items: Sequence[str] | None = None) -> None:
         """Write all of `files` or none, and remove whatever else this author had written."""
         if foreign := [name for name, content in files.items() if not self._may_replace(name, content)]:
@@ -84,9 +89,11 @@ class OutputFolder:
 
     def _is_mine(self, author: str) -> bool:
         """A spec also takes over from one that has been renamed or removed."""
-        if author.startswith(SPEC) and self._author.startswith(SPEC):
-            return author == self._author or not (self.path / author.removeprefix(SPEC)).is_file()
-        return author == self._author
+        is_orphan = author.startswith(SPEC) and not self._is_a_spec(author)
+        return author == self._author or (is_orphan and self._author.startswith(SPEC))
+
+    def _is_a_spec(self, author: str) -> bool:
+        return author.startswith(SPEC) and (self.path / author.removeprefix(SPEC)).is_file()
 
     def _hashes_on_disk(self, name: str) -> list[str]:
         return [_hash((self.path / name).read_bytes())] if (self.path / name).is_file() else []

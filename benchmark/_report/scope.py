@@ -179,7 +179,7 @@ class Scope:
     def principal_rows(self) -> list[Row]:
         """One row for each method, and any that the user named."""
         rows = self.rows
-        if self.settings == "all" and any(run.shipped for run in self.results.runs):
+        if self.settings == "all" and self.results.shipped_methods:
             rows = self.rows_under("", "best")
         best = {row.method: row for row in sorted(rows, key=lambda row: self.merit(row, self.datasets))}
         return self.ordered([*best.values(), *(row for row in rows if row.tags and self.is_named(row))])

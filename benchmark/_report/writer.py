@@ -4,7 +4,7 @@ import logging
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -50,7 +50,7 @@ def write_sections(
     items: Sequence[str],
 ) -> None:
     """Write each table and figure, and the documents of them all. LaTeX that is there stays current."""
-    sections = _named_apart(sections)
+    sections = _named_apart(sections, {"report", *folder.spec_items})
     with_latex = scope.options.latex or any(name.endswith(".tex") for name in folder.own_files)
     files = _files(sections, leaderboard(scope), [*scope.loaded.left_out, *remarks], with_latex)
     folder.write(dict(files), items)
@@ -76,9 +76,9 @@ def files_of(output: Output, with_latex: bool) -> dict[str, bytes]:
     return {f"{output.name}.{suffix}": content for suffix, content in contents.items()}
 
 
-def _named_apart(sections: Sequence[Section]) -> list[Section]:
-    """A user's metric or condition may have the name of another table, and must not take its files."""
-    taken = Counter(["report"])
+def _named_apart(sections: Sequence[Section], reserved: Collection[str]) -> list[Section]:
+    """A user's metric or condition may have the name of another table, and so may an item of a spec."""
+    taken = Counter(list(reserved))
 
     def renamed(output: Output) -> Output:
         taken[output.name] += 1

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from benchmark import _data
+from benchmark._analysis.loading import load
 
 
 @pytest.fixture(autouse=True)
@@ -79,6 +80,14 @@ def test_the_same_data_under_two_names_is_one_dataset(runs, run_on, scores, repo
     assert [(name, value) for name, value in runs.table("accuracy")[0].items()][:3] == [
         *(("Method", "TMC"), ("Mine", "65.0"), ("Mine std", "5.0"))
     ]
+
+
+def test_cards_that_name_each_other_in_a_chain_hold_the_same_samples(runs):
+    write("data.csv", 0)
+    Path("card.toml").write_text('path = "data.csv"\nsame_samples_as = "uci"')
+    runs.add(dataset="handwritten"), runs.add(dataset="card", location=str(Path("card.toml").resolve()))
+    results = load(runs.root).results
+    assert results.samples_of("card") == results.samples_of("handwritten")
 
 
 def test_two_datasets_cannot_be_given_one_title(runs, run_on, bench):

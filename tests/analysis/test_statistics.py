@@ -96,6 +96,24 @@ def test_methods_that_always_tie_are_not_told_apart():
     assert statistics.wilcoxon(np.zeros(5)) == 1
 
 
+@pytest.mark.parametrize("folds", [1, 5])
+def test_equal_methods_are_rarely_called_different_over_datasets_two_of_which_share_their_samples(folds):
+    rng, labels, called = np.random.default_rng(0), np.arange(100) % 2, []
+    for _ in range(1000 // folds):
+        estimates = []
+        for _ in range(2):
+            views, differences = rng.normal(0.7 * labels[:, None], size=(2, 100, 3)), []
+            for _ in range(3):
+                order = rng.permutation(100)
+                for fold in range(folds):
+                    test, train = np.split(np.roll(order, 20 * fold), [20])
+                    first, second = (nearest_mean_hits(view, labels, train, test).mean() for view in views)
+                    differences.append(first - second)
+            estimates.append(statistics.on_drawn_splits(np.array(differences), 0.2, 1e-9))
+        called.append(statistics.averaged([[estimates[0]] * 2, [estimates[1]]]).sign() != 0)
+    assert np.mean(called) < 0.06
+
+
 def test_the_table_compares_on_the_datasets_that_all_methods_finished(runs, report):
     scores = {"a": [90, 80, 70, 60, 50, 40], "b": [89, 78, 67, 56, 45, 34], "c": [90, 70, 75, 40, 30, 20]}
     for method, values in scores.items():

@@ -140,6 +140,13 @@ def test_a_shipped_method_appears_once_by_a_tuned_row_that_has_the_datasets(
     assert len({line["method"] for line in export("--reference", "--metric", "accuracy")}) == 4
 
 
+def test_a_tuned_row_that_lacks_a_seed_does_not_take_the_plain_rows_place(shipped_from, runs, report):
+    tuned = Protocol(trials=4, tuning_fraction=0.2)
+    shipped_from(lambda source: (source.add(), source.add(accuracy=[99], protocol=tuned)))
+    report("accuracy", "--reference")
+    assert [line["Method"] for line in runs.table("accuracy")] == ["TMC"]
+
+
 def test_a_users_own_run_never_gives_way_to_a_shipped_tuned_row(shipped_from, runs, report):
     shipped_from(lambda source: source.add(protocol=Protocol(trials=4, tuning_fraction=0.2)))
     runs.add()

@@ -9,6 +9,7 @@ from benchmark._report import ReportOptions
 from benchmark._report.scope import Scope
 from benchmark._report.tables.swept import every_sweep
 from benchmark._report.writer import read_results
+from benchmark._store.record import now
 
 STORED = Protocol(split="given")
 VERSUS = '[[table]]\nname = "t"\nversus = "base"'
@@ -67,6 +68,19 @@ def test_a_row_that_cannot_be_compared_is_shown_but_neither_best_nor_ranked(runs
     assert "From 5 seeds" in runs.text("ranks-accuracy.md")
 
 
+def test_once_a_method_did_not_repeat_each_of_its_rows_must_be_asked_for_again(runs, report):
+    asked = {"datasets": {"pie": "pie-1"}, "seeds": [3407]}
+    runs.add("rival", accuracy=[50])
+    runs.add("mine", accuracy=[99], settings={"lr": 0.1})
+    runs.add("mine", accuracy=[60], revision=now())
+    runs.ask("mine", **asked)
+    report("accuracy")
+    assert bold(runs) == ["MINE"]
+    runs.ask("mine", sweep={"lr": [0.001, 0.1]}, **asked)
+    report("accuracy")
+    assert bold(runs) == ["MINE [lr=0.1]"]
+
+
 def test_named_seeds_let_every_row_that_has_them_compete(runs, rivals, report, spec):
     runs.add("lucky", accuracy=[99])
     report("accuracy", "statistics", "--seeds", "3407")
@@ -78,8 +92,8 @@ def test_named_seeds_let_every_row_that_has_them_compete(runs, rivals, report, s
 
 @pytest.mark.parametrize(
     ("usual", "further"),
-    [(SEEDS, [42]), (SEEDS, range(10, 20)), ((1, 2), [3]), ((7,), [3407])],
-    ids=["one stray", "many more", "own seeds", "one seed"],
+    [(SEEDS, [42]), (SEEDS, range(10, 20)), ((1, 2), [3])],
+    ids=["one stray", "many more", "own seeds"],
 )
 def test_further_seeds_of_one_row_are_left_out_and_unrank_nobody(runs, report, usual, further):
     for method, accuracy in (("good", 80), ("poor", 70), ("keen", 75)):

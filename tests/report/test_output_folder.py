@@ -129,11 +129,12 @@ def test_two_specs_share_a_folder(runs, report, tmp_path):
     assert (runs.root / "report" / "first.tex").exists()
 
 
-def test_a_report_that_takes_a_specs_name_leaves_no_old_format_of_it(runs, report, spec):
-    runs.add("mine")
-    spec(TABLE.format("accuracy"))
+def test_a_report_leaves_a_specs_table_of_the_same_name_alone(runs, report, spec):
+    runs.add("mine"), runs.add("other")
+    report("accuracy", "--latex")
+    spec(TABLE.format("accuracy") + 'rows = "mine"')
     report("accuracy")
-    assert not (runs.root / "report" / "accuracy.tex").exists()
+    assert ("OTHER" in runs.text("accuracy.tex"), "OTHER" in runs.text("accuracy_2.tex")) == (False, True)
 
 
 def test_curves_replace_their_own_figure_and_no_other(runs, bench, written, tmp_path):

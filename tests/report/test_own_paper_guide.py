@@ -19,7 +19,7 @@ def test_the_guide_leads_from_runs_to_a_manuscript(tmp_path, monkeypatch, bench)
         elif language == "python":
             exec(code, names)
         elif language == "sh":
-            quickly = ["--jobs", "1", "--engine", "eager"] * ("bench run" in code)
+            quickly = ["--jobs", "1", "--engine", "eager"] if "bench run" in code else []
             assert bench(*shlex.split(code)[1:], *quickly).code == 0
     exported = benchmark.load_results(metrics=["accuracy"]).query(
         "selection == 'last' and method == 'tmc[epochs=5]'"

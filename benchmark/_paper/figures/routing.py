@@ -14,7 +14,7 @@ from benchmark._paper.coverage import PaperScope
 from benchmark._report.document import Chart
 from benchmark._report.figures import style
 from benchmark._report.figures.heatmap import heatmap
-from benchmark._report.figures.pooling import conditions_of, pooled
+from benchmark._report.figures.pooling import pooled
 from benchmark._report.ledger import Ledger
 
 _ABOUT = (
@@ -33,7 +33,8 @@ def charts(scope: PaperScope) -> list[Chart]:
             wanted = [CLEAN, *(f"noisy-view-{view + 1}" for view in range(views))]
             if arrays := pooled(ledger, row, dataset, {"routing_weights": 1}):
                 means = 100 * arrays["routing_weights"].mean(1, dtype=np.float64)  # [conditions, experts]
-                by_name = dict(zip(conditions_of(ledger, row, dataset), means, strict=True))
+                conditions = scope.cell(row, dataset).finished[0].result.conditions
+                by_name = dict(zip(conditions, means, strict=True))
                 if by_name.keys() >= {*wanted} and means.shape[1] >= views:
                     weights[scope.dataset_title(dataset)] = np.array([by_name[name] for name in wanted])
         if weights:

@@ -9,7 +9,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from benchmark._analysis.numbers import listed
 from benchmark._files import safe_name
-from benchmark._paper import paper, planning
+from benchmark._paper import paper
 from benchmark._paper.coverage import PaperScope
 from benchmark._report.document import Chart
 from benchmark._report.figures import style
@@ -75,8 +75,7 @@ def _draw_depths(uncertainties: Mapping[str, np.ndarray], classes: int) -> Figur
 def view_calibration(scope: PaperScope, item: str) -> list[Chart]:
     """Figure 1c, for one dataset at column width, or Figure 6, with a figure for each dataset."""
     is_small = item == "figure1c"
-    named = scope.loaded.filters.datasets
-    most = 1 if is_small else max(len(paper.ITEMS[item].datasets), len(planning.datasets_of(item, named, ())))
+    most = 1 if is_small else max(len(paper.ITEMS[item].datasets), len(scope.wanted(item)))
     charts: list[Chart] = []
     for dataset in scope.candidates(item):
         ledger = Ledger(scope)

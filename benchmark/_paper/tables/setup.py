@@ -9,7 +9,7 @@ from benchmark._analysis.numbers import listed
 from benchmark._analysis.rows import value_text
 from benchmark._data.builtin import locate
 from benchmark._errors import BenchError
-from benchmark._paper import paper, planning, published
+from benchmark._paper import paper, published
 from benchmark._paper.coverage import PaperScope
 from benchmark._report.document import BLANK, Entry, Table
 from benchmark._report.ledger import Ledger
@@ -18,8 +18,7 @@ log = logging.getLogger("benchmark")
 
 
 def _datasets(scope: PaperScope, item: str) -> list[str]:
-    named = scope.loaded.filters.datasets
-    return list(dict.fromkeys([*planning.datasets_of(item, named, scope.items), *scope.datasets]))
+    return list(dict.fromkeys([*scope.wanted(item), *scope.datasets]))
 
 
 def _caveats(scope: PaperScope) -> list[str]:

@@ -22,10 +22,6 @@ def pooled(ledger: Ledger, row: Row, dataset: str, row_axes: Mapping[str, int]) 
     return {name: np.concatenate([arrays[name] for arrays in found], axis) for name, axis in row_axes.items()}
 
 
-def conditions_of(ledger: Ledger, row: Row, dataset: str) -> list[str]:
-    return ledger.scope.cell(row, dataset).finished[0].result.conditions
-
-
 def density(values: np.ndarray, low: float = 0, high: float = 1) -> tuple[np.ndarray, np.ndarray]:
     """A Gaussian kernel estimate with Silverman's bandwidth, reflected at both ends of the range."""
     counts, edges = np.histogram(np.clip(values, low, high), _GRID, (low, high))

@@ -100,10 +100,10 @@ def _grouped(topic: Topic, spec: TableSpec) -> tuple[list[Row], Sequence[int], d
 
 def _scores(topic: Topic, spec: TableSpec, rows: Sequence[Row]) -> dict[_Point, _Scores]:
     """Those of each column, in the table's order."""
-    standings = topic.standings
     found = {
         _Point(dataset, scenario, condition, metric): {
-            row: [standings.score(row, dataset_label(dataset, scenario), metric, condition)] for row in rows
+            row: [topic.standings.score(row, dataset_label(dataset, scenario), metric, condition)]
+            for row in rows
         }
         for dataset, scenario in topic.places
         for condition in topic.conditions

@@ -42,7 +42,6 @@ class Cast:
 
     rows: Sequence[Row] | None = None
     datasets: Sequence[str] | None = None
-    stand_in: Callable[[Row], Row] | None = None  # The row that is shown for each one that the item names.
     stub: Mapping[str, Sequence[str]] | None = None  # Title of a column of labels -> each row's text.
     breaks: Sequence[int] | None = None  # The rows that start a group.
 
@@ -114,21 +113,15 @@ class Topic:
         is_behind = not cell.is_current(condition) or (
             lacks_seeds and not cell.seeds.keys() >= {*score.asked}
         )
-        if (
-            not cell.seeds
-            or cell.failed_seeds
-            or is_unevaluated
-            or is_behind
-            or faults.keys() & _MENDED_BY_A_RUN
-        ):
+        has_failed = cell.failed_seeds or not cell.seeds
+        if has_failed or is_unevaluated or is_behind or faults.keys() & _MENDED_BY_A_RUN:
             self.gaps.append(filling.Gap(score.row, dataset, scenario, condition))
 
     def hints(self) -> list[str]:
         order = {row: position for position, row in enumerate(self.rows)}
         gaps = sorted(self.gaps, key=lambda gap: order.get(gap.row, len(order)))
         if not self.scope.for_paper:  # Nobody has asked for these cells, but rivals are wanted.
-            shipped = {run.record.method.name for run in self.results.runs if run.shipped}
-            gaps = [gap for gap in gaps if gap.row.method in shipped]
+            gaps = [gap for gap in gaps if gap.row.method in self.results.shipped_methods]
         found = filling.hints(self.scope, gaps, self.ledger.seeds or in_protocol_order(self._asked) or SEEDS)
         if self._finished and (shared := in_protocol_order(set.intersection(*self._finished))):
             found.append(f"To rank the rows on fewer seeds, give --seeds {','.join(map(str, shared))}")
@@ -136,8 +129,6 @@ class Topic:
 
     def _shown_for(self, row: Row) -> Row:
         """With --epochs, a row that names no length has that one."""
-        if self.cast.stand_in:
-            return self.cast.stand_in(row)
         if not self._epochs or "epochs" in dict(row.settings):
             return row
         known = lookup.settings_of(self.results, row.method)
