@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from benchmark import _data
 from benchmark._analysis import own_data
 from benchmark._analysis.catalog import CLEAN
-from benchmark._analysis.naming import family_and_level
+from benchmark._analysis.naming import dataset_and_scenario, family_and_level
 from benchmark._analysis.own_data import DataFile
 from benchmark._analysis.results import Results
 from benchmark._analysis.rows import Row
@@ -28,7 +28,7 @@ class Filters:
 
     def files(self) -> dict[str, DataFile]:
         """Those of the datasets that are paths."""
-        texts = [part for text in self.datasets for part in {text, _without_scenario(text)[0]}]
+        texts = [part for text in self.datasets for part in {text, dataset_and_scenario(text)[0]}]
         return {text: file for text in texts if (file := DataFile.at(text))}
 
     def resolved(self, results: Results, files: Mapping[str, DataFile]) -> "Resolved":
@@ -43,7 +43,9 @@ class Filters:
                 )
         wanted, contents = [], {}
         for text in self.datasets:
-            name, scenario = (text, None) if text in {*files, *results.datasets} else _without_scenario(text)
+            name, scenario = (
+                (text, None) if text in {*files, *results.datasets} else dataset_and_scenario(text)
+            )
             for dataset in _datasets_named(name, results, files.get(name)):
                 wanted += [(dataset, each) for each in _scenarios_named(scenario, results)]
                 if name in files and _is_older_version(files[name], dataset, results):
@@ -131,11 +133,6 @@ def _datasets_named(text: str, results: Results, file: DataFile | None) -> list[
 def _is_older_version(file: DataFile, dataset: str, results: Results) -> bool:
     is_held = own_data.holding(file, results.runs) == dataset
     return is_held and results.datasets[dataset].content_hash not in file.hashes
-
-
-def _without_scenario(text: str) -> tuple[str, str | None]:
-    dataset, bracket, scenario = text.strip().removesuffix("]").rpartition("[")
-    return (dataset.strip(), scenario) if bracket and text.strip().endswith("]") else (text, None)
 
 
 def _scenarios_named(text: str | None, results: Results) -> Sequence[str | None]:

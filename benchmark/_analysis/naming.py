@@ -3,11 +3,18 @@
 import re
 from collections.abc import Iterable
 
+_LABEL = re.compile(r"(.+?)\s*\[([^\[\]]+)\]")
 _LEVELLED = re.compile(r"(.+?)-(-?\d+(?:\.\d+)?(?:e[+-]?\d+)?)")
 
 
 def dataset_label(dataset: str, scenario: str) -> str:
     return f"{dataset}[{scenario}]" if scenario else dataset
+
+
+def dataset_and_scenario(label: str) -> tuple[str, str | None]:
+    """`uci[missing-0.3]` is ("uci", "missing-0.3"), and `uci` is ("uci", None)."""
+    match = _LABEL.fullmatch(label.strip())
+    return (match[1], match[2]) if match else (label, None)
 
 
 def family_and_level(name: str) -> tuple[str, float | None]:

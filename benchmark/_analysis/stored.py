@@ -43,11 +43,9 @@ class StoredRun(Run):
         return bool(self.scores(rule, "accuracy")) and rule in self._guessing
 
     def outcomes(self, rule: str, condition: str) -> list[Outcome]:
-        return (
-            self._outcomes(rule, in_full=True, only=condition).get(condition, [])
-            if rule in self.rules
-            else []
-        )
+        if rule not in self.rules:
+            return []
+        return self._outcomes(rule, in_full=True, only=condition).get(condition, [])
 
     def arrays(
         self, rule: str, names: Collection[str], evaluation: Evaluation | None = None

@@ -13,7 +13,7 @@ from benchmark._analysis.catalog import metric_named
 from benchmark._analysis.cells import Cell
 from benchmark._analysis.filters import resolve_dataset, resolve_row
 from benchmark._analysis.loading import Loaded
-from benchmark._analysis.naming import dataset_label
+from benchmark._analysis.naming import dataset_and_scenario, dataset_label
 from benchmark._analysis.rows import STANDARD, Row, protocol_tags
 from benchmark._analysis.sweeps import Sweep
 from benchmark._data import cards
@@ -69,7 +69,7 @@ class Scope:
         return self.method_title(row.method) + (f" [{', '.join(row.tags)}]" if row.tags else "")
 
     def dataset_title(self, label: str) -> str:
-        dataset, scenario = self.place(label)
+        dataset, scenario = (label, None) if label in self.results.datasets else dataset_and_scenario(label)
         if scenario:
             return self._titles.get(label, f"{self.dataset_title(dataset)} [{scenario}]")
         described = self.results.datasets.get(dataset) or cards().get(dataset)
@@ -81,12 +81,6 @@ class Scope:
         return self._titles.get(setting, self.lineup.symbols.get(setting, setting))
 
     # Datasets
-
-    def place(self, label: str) -> tuple[str, str]:
-        """The dataset and the scenario that a label stands for, whether or not it has runs."""
-        dataset, bracket, scenario = label.rpartition("[")
-        is_plain = label in self.results.datasets or not (bracket and label.endswith("]"))
-        return (label, "") if is_plain else (dataset, scenario[:-1])
 
     @cached_property
     def datasets(self) -> list[str]:

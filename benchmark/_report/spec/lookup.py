@@ -11,7 +11,7 @@ from typing import Any
 
 from benchmark._analysis.catalog import CLEAN
 from benchmark._analysis.filters import resolve_dataset, resolve_row
-from benchmark._analysis.naming import family_and_level
+from benchmark._analysis.naming import dataset_and_scenario, family_and_level
 from benchmark._analysis.results import Results
 from benchmark._analysis.rows import STANDARD, Row
 from benchmark._errors import BenchError, unknown
@@ -92,9 +92,9 @@ def _protocol(tags: dict[str, Any], method: str, results: Results) -> Protocol:
 
 def dataset_named(text: str, results: Results) -> tuple[str, str | None]:
     """The dataset, and its scenario if the text has one in brackets."""
-    parts = re.fullmatch(r"(.+?)\s*\[([^\[\]]+)\]", text.strip())
-    if parts and text not in results.datasets:
-        return resolve_dataset(parts[1], results), scenario_named(parts[2], results)
+    dataset, scenario = dataset_and_scenario(text)
+    if scenario and text not in results.datasets:
+        return resolve_dataset(dataset, results), scenario_named(scenario, results)
     return resolve_dataset(text, results), None
 
 
