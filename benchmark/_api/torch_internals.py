@@ -32,6 +32,11 @@ def storage_id(tensor: Tensor) -> int:
     return tensor.untyped_storage()._cdata
 
 
+def times_written(tensor: Tensor) -> int:
+    """Grows with each change in place, except one made through `.data`."""
+    return tensor._version
+
+
 def has_gradient_hook(tensor: Tensor) -> bool:
     return bool(tensor._backward_hooks or tensor._post_accumulate_grad_hooks)
 

@@ -22,6 +22,7 @@ from benchmark._api.torch_internals import record_graph, storage_id
 from benchmark._engine.batches import Inputs
 from benchmark._engine.failures import Untraceable, first_line, is_fatal
 from benchmark._engine.fast.draws import extract_draws
+from benchmark._engine.fast.low_rank import Bypassed, LowRank
 from benchmark._engine.fast.rewriting import simplify
 from benchmark._engine.step import Step
 from benchmark._engine.tensors import stacked, swapped, tensors_of
@@ -59,7 +60,10 @@ def trace(step: Step, inputs: Inputs, seeds: int, shared: bool) -> Trace:
         return reused
     try:
         with _quietly():
-            result = _trace(step, inputs, seeds)
+            try:
+                result = _trace(step, inputs, seeds, LowRank)
+            except Bypassed:
+                result = _trace(step, inputs, seeds, contextlib.nullcontext)
         if generators != _generators():
             raise Untraceable("a step uses the global random generator of Python or NumPy")
     except Exception as error:
@@ -79,7 +83,7 @@ def _generators() -> tuple[Any, ...]:
     return random.getstate(), np.asarray(words).tobytes(), position
 
 
-def _trace(step: Step, inputs: Inputs, seeds: int) -> Trace:
+def _trace(step: Step, inputs: Inputs, seeds: int, mode: Callable[[], Any]) -> Trace:
     own = tensors_of(step.model)
     buffers = [name for name, tensor in own.items() if not isinstance(tensor, torch.nn.Parameter)]
     trained = [name for name in step.trained if own[name].requires_grad]
@@ -91,7 +95,7 @@ def _trace(step: Step, inputs: Inputs, seeds: int) -> Trace:
             for name, tensor in zip(own, flat, strict=False)
         }
         tensors, storages = dict(given), {name: storage_id(tensor) for name, tensor in given.items()}
-        with swapped(step.model, tensors):
+        with swapped(step.model, tensors), mode():
             batch = Inputs.of([x.clone() for x in flat[len(own) :]])
             result = step(batch, parameters={name: given[name] for name in trained})
         holders = Counter(map(storage_id, tensors.values()))
