@@ -50,7 +50,7 @@ speed: install
 	$(BIN)/python -m speed.table $(SPEED_OPTIONS)
 
 memory: install
-	$(BIN)/python -m speed.memory
+	$(BIN)/python -m speed.table --parts memory
 
 # It installs nothing. It takes the PYTHON that you name, or else the one in VENV, or else python3.
 # Rehearse it without a GPU: make gpu-check DEVICE=cpu
@@ -72,8 +72,8 @@ reference: install
 	$(BIN)/bench reproduce table4 figure1b $(REFERENCE)
 	$(BIN)/bench reproduce figure4 --datasets webkb,pie,landuse $(REFERENCE)
 	$(BIN)/bench run --methods tmur --set tmur.routing=uniform --datasets all $(REFERENCE)
-	$(BIN)/bench run --methods tmur-plus --set version=1 --datasets all $(REFERENCE)
 	$(BIN)/bench tune --methods tmur,mlp,tmc,etmc,rcml,tmcek --datasets all --trials 4 $(REFERENCE)
+	$(BIN)/bench tune --methods qmf,tmdlo,saeml,rtmc,augmented-mlp,fuml,uimc,etf,rcmcl,tmnr,tuned --datasets all --trials 4 $(REFERENCE)
 	$(BIN)/bench run --methods tmur,tmur-plus,tmc,etmc,rcml,mlp,qmf --scenarios $(SCENARIOS) $(SPOILT)
 	$(BIN)/bench run --methods tmnr,nlc --scenarios $(LABEL_NOISE) $(SPOILT)
 	$(BIN)/bench run --methods uimc --scenarios missing-0.3 $(SPOILT)

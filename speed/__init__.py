@@ -1,1 +1,1 @@
-"""Measurements of time and memory, for `make speed`, `make memory` and `make gpu-check`. Not installed."""
+"""Measurements of time and memory, for `make speed` and `make gpu-check`. Not installed."""

@@ -6,10 +6,8 @@ It prints a line of JSON for each method, and stops early if an error has spoilt
 """
 
 import dataclasses
-import functools
 import json
 import sys
-from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
@@ -26,8 +24,8 @@ from benchmark._engine.tensors import tensors_of
 from benchmark._pipeline.planning import plan_for
 from benchmark._plugins.loading import select_one
 
-# In float64. A graph holds its learning rate in float32, which leaves 1e-7. A wrong step leaves far more.
-TOLERANCE = 1e-5
+# A graph holds its learning rate in float32, which leaves 1e-7 in float64. A wrong step leaves far more.
+TOLERANCES = {"float32": 1e-3, "float64": 1e-5}
 
 _SHAPE = bench.DataShape((5, 3, 4), classes=3, rows=37)
 _SETTINGS = {"epochs": 4, "batch_size": 16}  # Each graph is replayed, and each epoch ends in a short batch.
@@ -62,17 +60,17 @@ def _to(value: Any, place: Any) -> Any:
     return value.to(place) if torch.is_tensor(value) else value
 
 
-def rows_for(seed: int, device: str) -> bench.TrainingRows:
+def rows_for(seed: int, device: str, dtype: str) -> bench.TrainingRows:
     rng = np.random.default_rng(seed)
     labels = rng.permutation(_SHAPE.rows) % _SHAPE.classes
     views = tuple(rng.random((_SHAPE.rows, d)) + rng.random((_SHAPE.classes, d))[labels] for d in _SHAPE.dims)
-    return bench.TrainingRows(tuple(view / 2 for view in views), labels, seed, device)
+    return bench.TrainingRows(tuple((view / 2).astype(dtype) for view in views), labels, seed, device)
 
 
-def train(entry: Any, device: str, engine: str, draws_on_cpu: bool = False) -> Trained:
+def train(entry: Any, device: str, engine: str, dtype: str, draws_on_cpu: bool = False) -> Trained:
     known = {field.name for field in dataclasses.fields(entry.cls.Config)}
     config = entry.config(None, {name: value for name, value in _SETTINGS.items() if name in known})
-    tasks = [Task(rows_for(seed, device)) for seed in (_SEEDS if entry.neural else _SEEDS[:1])]
+    tasks = [Task(rows_for(seed, device, dtype)) for seed in (_SEEDS if entry.neural else _SEEDS[:1])]
     plan = plan_for(entry, config, _SHAPE, len(tasks), device, engine).plan
     arrays: dict[str, np.ndarray] = {}
     with DrawsOnCpu() if draws_on_cpu else nullcontext():
@@ -80,8 +78,9 @@ def train(entry: Any, device: str, engine: str, draws_on_cpu: bool = False) -> T
             if isinstance(fitted, BaseException):
                 raise fitted
             plan, seed = fitted.plan, task.rows.seed
-            outputs = arrays_of(predict(fitted.model, rows_for(0, device).views, seed, device))
-            if isinstance(fitted.model, bench.NeuralMethod):
+            outputs = arrays_of(predict(fitted.model, rows_for(0, device, dtype).views, seed, device))
+            # In float32, Adam makes whole steps of the rounding in a gradient that should be 0.
+            if isinstance(fitted.model, bench.NeuralMethod) and dtype == "float64":
                 outputs |= {name: x.detach().cpu().numpy() for name, x in tensors_of(fitted.model).items()}
             arrays |= {f"{seed}/{name}": array for name, array in outputs.items() if name not in _DECISIONS}
     return Trained(arrays, plan.path, plan.notice)
@@ -99,35 +98,36 @@ def difference(these: dict[str, np.ndarray], those: dict[str, np.ndarray]) -> fl
     return float(np.nan_to_num(np.max(gaps), nan=np.inf, posinf=np.inf))
 
 
-def verdict(trained: Trained, reference: Trained, path: str) -> tuple[bool, str]:
+def verdict(trained: Trained, reference: Trained, path: str, dtype: str) -> tuple[bool, str]:
     gap = difference(trained.arrays, reference.arrays)
-    if gap > TOLERANCE:
-        return False, f"differs by {gap:.0e}"
+    if gap > TOLERANCES[dtype]:
+        return False, f"differs by {gap:.0e} in {dtype}"
     if trained.path != path:  # Agreement then says nothing of the path that was asked for.
         return False, f"fell back to {trained.path}: {trained.notice}"
     return True, f"{gap:.0e}" if gap else "0"
 
 
-def comparisons(entry: Any, device: str) -> Iterator[tuple[str, Callable[[], tuple[bool, str]]]]:
-    def across_devices() -> tuple[bool, str]:
-        on_cpu = train(entry, "cpu", "eager")
-        return verdict(train(entry, device, "eager", draws_on_cpu=True), on_cpu, on_cpu.path)
-
-    yield "device", across_devices
-    plain = functools.cache(lambda: train(entry, device, "eager"))
-    for path in ("traced", "graph") if entry.neural else ():
-        yield path, functools.partial(lambda path: verdict(train(entry, device, path), plain(), path), path)
+def compare(entry: Any, device: str, column: str, dtype: str) -> tuple[bool, str]:
+    """`column` is a path, to compare with plain steps on the device, or "device", to compare with the CPU."""
+    try:
+        if column != "device":
+            return verdict(
+                train(entry, device, column, dtype), train(entry, device, "eager", dtype), column, dtype
+            )
+        on_cpu = train(entry, "cpu", "eager", dtype)
+        return verdict(train(entry, device, "eager", dtype, draws_on_cpu=True), on_cpu, on_cpu.path, dtype)
+    except Exception as error:
+        return False, cause_of(error)
 
 
 def main(device: str, *methods: str) -> None:
     devices.occupy(device)
+    dtypes = ["float32"] if device == "mps" else list(TOLERANCES)
     for name in methods:
-        found = {}
-        for column, compare in comparisons(select_one(name), device):
-            try:
-                found[column] = compare()
-            except Exception as error:
-                found[column] = False, cause_of(error)
+        entry, found = select_one(name), {}
+        for column in ("device", "traced", "graph") if entry.neural else ("device",):
+            agreed, texts = zip(*(compare(entry, device, column, dtype) for dtype in dtypes), strict=True)
+            found[column] = all(agreed), ", ".join(texts)
         print(json.dumps({"method": name, "found": found}), flush=True)
         if not devices.release(device):
             return

@@ -1,74 +1,58 @@
-"""Runs Python commands on a chosen copy of the project, and times their whole process."""
+"""Runs Python on a chosen copy of the project, and measures the whole process."""
 
 import os
-import shlex
-import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmark._data import Card
 
 ROOT = Path(__file__).resolve().parent.parent
 BENCH_RUN = ("-m", "benchmark", "run")
-TEN_DATASETS = ("handwritten", "scene", "landuse", "pie", "webkb", "uci", "cub", "msrcv1", "bbc", "leaves")
-MAIN_METHODS = ("tmur", "tmc")
-
-_PATH_VARIABLES = ("BENCH_DATA_DIR", "BENCH_CACHE_DIR")
+MAIN_METHODS = "tmur,tmc"
 
 
-@dataclass(frozen=True)
-class Timing:
-    command: str
+class Timing(NamedTuple):
     seconds: float
+    peak: float  # GB, of its largest process.
     code: int | None  # None if it was stopped.
     out: str
     err: str
 
-    def checked(self) -> "Timing":
-        if self.code:
-            sys.exit(f"{self.command} failed:\n{self.err}")
-        return self
+
+def python(
+    arguments: Sequence[object], folder: Path = ROOT, limit: float = 1e6, **variables: object
+) -> Timing:
+    """`folder` supplies the package `benchmark`. The process is stopped after `limit` seconds."""
+    path = os.pathsep.join(filter(None, [str(folder), os.getenv("PYTHONPATH")]))
+    environment = {**os.environ, "PYTHONPATH": path, **{name: str(x) for name, x in variables.items()}}
+    command = [sys.executable, "-P", *map(str, arguments)]
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        began = time.perf_counter()
+        with subprocess.Popen(command, env=environment, stdout=out, stderr=err) as process:
+            alarm = threading.Timer(limit, process.terminate)
+            alarm.daemon = True
+            alarm.start()
+            _, status, usage = os.wait4(process.pid, 0)
+            alarm.cancel()
+        seconds, code = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
+        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+        out.seek(0)
+        err.seek(0)
+        texts = (file.read().decode(errors="replace") for file in (out, err))
+        return Timing(seconds, peak, None if code and seconds >= limit else code, *texts)
 
 
-@dataclass(frozen=True)
-class Checkout:
-    folder: Path = ROOT
-    variables: Mapping[str, str] = field(default_factory=dict)
-
-    def python(
-        self, arguments: Sequence[object], stop: Callable[[], bool] | None = None, **variables: str
-    ) -> Timing:
-        """Run Python in the folder, which thus supplies `benchmark`. Interrupt it once `stop()` is true."""
-        command = [sys.executable, *map(str, arguments)]
-        paths = {name: str(Path(os.environ[name]).resolve()) for name in _PATH_VARIABLES if os.getenv(name)}
-        paths["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self.folder), os.getenv("PYTHONPATH")]))
-        environment = {**os.environ, **paths, **self.variables, **variables}
-        with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-            began = time.perf_counter()
-            with subprocess.Popen(
-                command, cwd=self.folder, env=environment, stdout=out, stderr=err
-            ) as process:
-                code = _wait(process, stop) if stop else process.wait()
-            seconds = time.perf_counter() - began
-            out.seek(0)
-            err.seek(0)
-            texts = (file.read().decode(errors="replace") for file in (out, err))
-            return Timing(shlex.join(command), seconds, code, *texts)
-
-
-def after(seconds: float) -> Callable[[], bool]:
-    """A `stop` for a time limit that starts now."""
-    deadline = time.monotonic() + seconds
-    return lambda: time.monotonic() > deadline
-
-
-def _wait(process: subprocess.Popen[bytes], stop: Callable[[], bool]) -> int | None:
-    while process.poll() is None:
-        if stop():
-            process.send_signal(signal.SIGTERM)
-            return None
-        time.sleep(0.02)
-    return process.returncode
+def write_noise(card: Card, file: Path, multiple: int = 1) -> Path:
+    """Noise in a dataset's shape, with `multiple` times its rows. It measures cost, and gives no result."""
+    rng, rows = np.random.default_rng(0), multiple * card.n_samples
+    arrays = {f"x{v + 1}": rng.random((rows, dim), np.float32) for v, dim in enumerate(card.view_dims)}
+    np.savez(file, labels=np.arange(rows) % card.n_classes, **arrays)  # type: ignore[arg-type]
+    return file

@@ -7,14 +7,13 @@ import argparse
 import json
 import logging
 import os
-import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -27,22 +26,20 @@ from benchmark._protocol.protocol import SEEDS
 from benchmark._runner.provenance import versions
 from benchmark._store.folder import ResultsFolder
 from benchmark._store.record import Failure, Result
-from speed.agreement import TOLERANCE
-from speed.commands import BENCH_RUN, MAIN_METHODS, ROOT, TEN_DATASETS, Checkout, Timing, after
-from speed.shapes import write_noise
+from speed.agreement import TOLERANCES
+from speed.commands import BENCH_RUN, MAIN_METHODS, ROOT, Timing, python, write_noise
 
+_DATASETS = "handwritten,scene,landuse,pie,webkb,uci,cub,msrcv1,bbc,leaves"
 _COLUMNS = {"device": "Device and CPU", "traced": "Traced and plain", "graph": "Graph and plain"}
 _MOST_PROCESSES = 8
 _REHEARSAL_EPOCHS = 2
-# The most that each part may take of the time that is left when it starts.
-_AGREEMENT_SHARE, _PLAIN_SHARE, _GRAPH_SHARE = 0.45, 0.25, 0.7
+_AGREEMENT_SHARE, _GRAPH_SHARE = 0.55, 0.7  # The most of the time that is left when each starts.
 
 
 class Check:
     def __init__(self, options: argparse.Namespace, device: str, scratch: Path) -> None:
         self._options, self._device, self._scratch = options, device, scratch
         self._end = time.monotonic() + options.seconds
-        self._python = Checkout().python
         self.passed = True
 
     def lines(self) -> Iterator[str]:
@@ -55,32 +52,38 @@ class Check:
         yield from self._main_job()
         yield f"\n**{'Every check passed' if self.passed else 'Not every check passed'}.**"
 
-    def _share(self, fraction: float) -> Callable[[], bool]:
-        return after(fraction * (self._end - time.monotonic()))
+    def _share(self, fraction: float) -> float:
+        return fraction * (self._end - time.monotonic())
 
     def _agreement(self) -> Iterator[str]:
-        yield "Each figure is the largest difference in predictions and weights after a short training"
-        yield f"in float64, on generated rows. Up to {TOLERANCE:g} counts as agreement.\n"
+        limits = " and ".join(f"{limit:g} in {name}" for name, limit in TOLERANCES.items())
+        yield "Each figure is the largest gap after a short training on generated rows: of predictions,"
+        yield f"and in float64 also of weights. Up to {limits} counts as agreement.\n"
         yield f"| Method | {' | '.join(_COLUMNS.values())} |\n|---|---|---|---|"
         entries = [entry for entry in select(self._options.methods.split(","))[0] if entry.cls.uses_gpu]
         # Those that train themselves take longest, so they start first.
         names = [entry.name for entry in sorted(entries, key=lambda entry: entry.neural)]
         count = min(self._options.jobs or psutil.cpu_count(logical=False) or 1, _MOST_PROCESSES)
-        stop = self._share(_AGREEMENT_SHARE)
+        end = time.monotonic() + self._share(_AGREEMENT_SHARE)
         found: dict[str, dict] = {}
         with ThreadPoolExecutor(count) as pool:
-            for part in pool.map(lambda start: self._compare(names[start::count], stop), range(count)):
+            for part in pool.map(lambda start: self._compare(names[start::count], end), range(count)):
                 found |= part
         for name in sorted(names):
             cells = [found[name].get(column, (True, "")) for column in _COLUMNS]
             self.passed &= all(agrees for agrees, _ in cells)
             yield _row(name, *(text if agrees else f"**FAILED:** {text}" for agrees, text in cells))
 
-    def _compare(self, names: Sequence[str], stop: Callable[[], bool]) -> dict[str, dict]:
+    def _compare(self, names: Sequence[str], end: float) -> dict[str, dict]:
         """A process that a method has spoilt or crashed is replaced for the rest."""
         found: dict[str, dict] = {}
         while left := [name for name in names if name not in found]:
-            timing = self._python(["-m", "speed.agreement", self._device, *left], stop, OMP_NUM_THREADS="1")
+            timing = python(
+                ["-m", "speed.agreement", self._device, *left],
+                ROOT,
+                end - time.monotonic(),
+                OMP_NUM_THREADS="1",
+            )
             lines = (json.loads(line) for line in timing.out.splitlines() if line.startswith('{"method"'))
             found |= {line["method"]: line["found"] for line in lines}
             if timing.code != 0:
@@ -94,34 +97,32 @@ class Check:
         real = _data.select(names, _data.DataOptions(), skip_missing=True)
         made = [name for name in names if name not in real]
         noise = [write_noise(_data.cards()[name], self._scratch / f"like-{name}.npz") for name in made]
-        methods, datasets = ",".join(MAIN_METHODS), ",".join(map(str, [*real, *noise]))
+        datasets = ",".join(map(str, [*real, *noise]))
         epochs = self._options.epochs or (_REHEARSAL_EPOCHS if self._device == "cpu" else 0)
         flags = ["--device", self._device, *(("--epochs", epochs) if epochs else ())]
-        cells = len(MAIN_METHODS) * len(names)
+        runs = len(MAIN_METHODS.split(",")) * len(names) * len(SEEDS)
         length = f"{epochs} epochs" if epochs else "at full length"
-        yield f"\nThe main job: `{methods}`, five seeds, {length}."
+        yield f"\nThe main job: `{MAIN_METHODS}`, five seeds, {length}."
         if real:
             yield f"Real datasets: {', '.join(real)}."
         if made:
             yield f"Noise in the shape of a dataset, with the methods' general settings: {', '.join(made)}."
         yield "\n| How | Wall time (s) | What ran |\n|---|---:|---|"
-        yield self._plain_loop(["-m", "speed.plain", methods, datasets, *flags, "--estimate"], cells)
         flags += ["--jobs", self._options.jobs] if self._options.jobs else []
         for engine, share in (("graph", _GRAPH_SHARE), ("auto", 1)):
             results = self._scratch / engine
-            grid = ["--methods", methods, "--datasets", datasets, "--engine", engine, "--results", results]
-            timing = self._python([*BENCH_RUN, *grid, *flags], self._share(share))
-            yield self._job_row(engine, timing, results, cells * len(SEEDS))
-
-    def _plain_loop(self, command: Sequence[object], cells: int) -> str:
-        timing = self._python(command, self._share(_PLAIN_SHARE))
-        each = [float(value) for value in re.findall(r"estimate (\S+)", timing.out)]
-        self.passed &= not timing.code
-        note = f"Estimated from the first epochs of one seed in {len(each)} of {cells} cells"
-        note += f": {_ending(timing)}" * (timing.code != 0)
-        return _row(
-            "Plain loop, seed by seed", f"{'about' if timing.code == 0 else 'over'} {sum(each):.0f}", note
-        )
+            grid = [
+                "--methods",
+                MAIN_METHODS,
+                "--datasets",
+                datasets,
+                "--engine",
+                engine,
+                "--results",
+                results,
+            ]
+            timing = python([*BENCH_RUN, *grid, *flags], ROOT, self._share(share))
+            yield self._job_row(engine, timing, results, runs)
 
     def _job_row(self, engine: str, timing: Timing, results: Path, wanted: int) -> str:
         """A job that runs out of time is slow, which the row says. It fails if no run has finished."""
@@ -131,10 +132,12 @@ class Check:
         notes = [f"{len(finished)} of {wanted} runs", *(f"{count} {path}" for path, count in paths.items())]
         notes += sorted({record.plan["notice"] for record in finished} - {""})
         errors = sorted({record.error for record in records if isinstance(record, Failure)})
-        notes += [f"**FAILED:** {error}" for error in errors] + [_ending(timing)] * (timing.code != 0)
+        notes += [f"**FAILED:** {error}" for error in errors]
+        if timing.code != 0:
+            notes.append(_ending(timing))
         on_its_path = set(paths) == {engine} or (engine == "auto" and bool(paths))
         self.passed &= on_its_path and not (timing.code or errors)
-        seconds = f"{'over ' * (timing.code is None)}{timing.seconds:.0f}"
+        seconds = f"{'over ' if timing.code is None else ''}{timing.seconds:.0f}"
         return _row(f"`bench run --engine {engine}`", seconds, "; ".join(notes))
 
 
@@ -164,7 +167,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     add("--out", type=Path, default=Path("gpu-check.md"), help="the file to write")
     add("--seconds", type=int, default=440, help="the time for everything, after start-up")
     add("--methods", default="all", help="those to compare, with commas between")
-    add("--datasets", default=",".join(TEN_DATASETS), help="those of the main job")
+    add("--datasets", default=_DATASETS, help="those of the main job")
     add("--epochs", type=int, help=f"of the main job, if not its full length ({_REHEARSAL_EPOCHS} on a CPU)")
     add("--jobs", type=int, help="the most processes at once")
     options = parser.parse_args(arguments)

@@ -20,10 +20,12 @@ class _Course:
     done: float = 0.0
 
     def pace(self) -> float | None:
-        """Seconds for a unit of cost. Counting from its first report leaves out tracing and compiling."""
+        """Seconds for a unit of cost. Until it ends, they leave out its start, when it may have compiled."""
+        if self.done == 1 and self.started is not None:
+            return (self.time - self.started) / self.cost
         if self.first and self.done - self.first[1] >= _TELLING_SHARE:
             return (self.time - self.first[0]) / (self.cost * (self.done - self.first[1]))
-        return (self.time - self.started) / self.cost if self.done == 1 and self.started is not None else None
+        return None
 
 
 @dataclass
