@@ -115,6 +115,13 @@ def fit(cls, config, plan, seeds=(1, 2, 3), scored=False, **rows):
     return results
 
 
+def fit_one(fitter, task, plan):
+    ((_, result),) = fitter.fit([task], plan)
+    if isinstance(result, BaseException):
+        raise result
+    return result
+
+
 def assert_same_models(these, those, tolerance=1e-9):
     for this, that in zip(these, those, strict=True):
         ours, theirs = ({k: v.cpu() for k, v in tensors_of(each.model).items()} for each in (this, that))

@@ -21,6 +21,7 @@ from benchmark._api.neural import NeuralMethod
 from benchmark._api.prediction import Prediction
 from benchmark._engine import apart, streams
 from benchmark._engine.checkpoint import Checkpoint
+from benchmark._engine.copies import Copied
 from benchmark._engine.failures import Diverged, Untraceable, is_device_error, is_fatal
 from benchmark._engine.fast.scoring import stack_scorer
 from benchmark._engine.kernels import prediction_kernels
@@ -54,7 +55,7 @@ class Fitted:
     def call(self, rule: str, function: Callable[..., Any], *arguments: Any) -> Any:
         """`function(model, *arguments)`, for the model as it was at the epoch that `rule` picks."""
         state = self.history.states.get(rule)
-        if isinstance(state, apart.Forked | apart.Copied):
+        if isinstance(state, apart.Forked | Copied):
             return state.call(function, *arguments)
         if self.plan.apart:
             return apart.call(function, self.model, *arguments)
@@ -74,9 +75,7 @@ class Fitter:
     bfloat16: bool = False
     checkpoints: Path | None = None
     on_epoch: Callable[[Sequence[Task], int, int], None] | None = None
-    steps_aside: bool = (
-        True  # If False, a method that cannot be traced ends in `Untraceable`, and is not retried.
-    )
+    steps_aside: bool = True  # If False, a method that cannot be traced ends in `Untraceable`.
 
     def fit(self, tasks: Sequence[Task], plan: Plan) -> Iterator[tuple[Task, Fitted | BaseException]]:
         """Each task with its model, or with the reason that it has none."""
@@ -87,12 +86,6 @@ class Fitter:
             if isinstance(result, BaseException) and is_device_error(result):
                 yield from ((other, result) for other in pending)
                 return
-
-    def fit_one(self, task: Task, plan: Plan) -> Fitted:
-        ((_, result),) = self.fit([task], plan)
-        if isinstance(result, BaseException):
-            raise result
-        return result
 
     def _fit_stacks(self, tasks: Sequence[Task], plan: Plan) -> Iterator[tuple[Task, Fitted | BaseException]]:
         neural = issubclass(self.cls, NeuralMethod)
@@ -138,9 +131,10 @@ class Fitter:
         model = self._build(rows)
         epochs = model.fit(rows)
         for done, _ in enumerate(epochs if isinstance(epochs, Iterator) else (), 1):
-            observer.observe(model, {})
+            total = max(done, getattr(self.config, "epochs", 0))
+            observer.observe(model, {}, total - done)
             if self.on_epoch:
-                self.on_epoch([task], done, max(done, getattr(self.config, "epochs", 0)))
+                self.on_epoch([task], done, total)
         return Fitted(model, observer.finish(), Plan("own", apart=plan.apart), clock() - began)
 
     def _train(self, tasks: Sequence[Task], plan: Plan) -> list[Fitted | BaseException]:
@@ -221,7 +215,7 @@ def _observe(
         if history.fault:
             continue
         if totals is None:
-            observer.observe(model, losses)
+            observer.observe(model, losses, training.total - training.finished)
         else:
             pairs = zip(observer.judges.items(), own[len(epoch.names) :].reshape(-1, 2).tolist(), strict=True)
             scores = {rule: judge.score(*pair) for (rule, judge), pair in pairs}

@@ -65,9 +65,8 @@ class Training:
         self.models: list[NeuralMethod] = []
         self.stages: list[list[Stage]] = []  # [seed][stage]
         dtype = getattr(torch, rows[0].views[0].dtype.name)
-        for (
-            model
-        ) in models:  # They may be built one by one, so that `stages` draws from its own seed's stream.
+        # They may be built one by one, so that `stages` draws from its own seed's stream.
+        for model in models:
             check_registered(model)
             move(model, torch.device(rows[0].device), dtype)
             self.models.append(model)
@@ -155,9 +154,8 @@ class Training:
         results = []
         for (rows, step), seeds in zip(itertools.product(batches, steps), draw_seeds, strict=True):
             if self.fast:
-                if (
-                    seeds is draw_seeds[-1]
-                ):  # A caller of `Trainer` finds the generators as after an eager step.
+                # A caller of `Trainer` finds the generators as after an eager step.
+                if seeds is draw_seeds[-1]:
                     streams.seed_everything(seeds[0], self.batches.device)
                 result = self.fast.step(step, rows, seeds)
             else:

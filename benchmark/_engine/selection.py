@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from benchmark._api.outputs import checked
 from benchmark._api.prediction import Prediction, joined
 from benchmark._engine import apart, streams
 from benchmark._engine.batches import Inputs
+from benchmark._engine.copies import Copied, Spool
 from benchmark._engine.kernels import prediction_kernels
 from benchmark._engine.tensors import snapshot
 
@@ -119,10 +120,10 @@ class Observer:
     def __init__(self, judges: Mapping[str, Judge], seed: int, device: str, is_apart: bool) -> None:
         self.history, self.judges = History(), judges
         self._seed, self._device, self._apart = seed, torch.device(device), is_apart and bool(judges)
-        self._waiting: list[tuple[apart.Copied, Mapping[str, float]]] = []
-        self._spool: IO[bytes] | None = None
+        self._waiting: list[tuple[Copied, Mapping[str, float]]] = []
+        self._spool: Spool | None = None
 
-    def observe(self, model: Model, losses: Mapping[str, float]) -> None:
+    def observe(self, model: Model, losses: Mapping[str, float], epochs_left: int = 0) -> None:
         if not self._apart:
             scores = {rule: self._score(model, rule) for rule in self.judges}
             self.history.note(scores, losses, partial(state_of, model))
@@ -130,8 +131,8 @@ class Observer:
             scores = {rule: apart.call(self._score, model, rule) for rule in self.judges}
             self.history.note(scores, losses, partial(apart.Forked, model))
         else:
-            self._spool = self._spool or apart.spool()
-            self._waiting.append((apart.Copied(model, self._spool), losses))
+            self._spool = self._spool or Spool()
+            self._waiting.append((self._spool.add(model, epochs_left), losses))
 
     def finish(self) -> History:
         """Call once training has ended."""

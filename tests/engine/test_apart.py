@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import benchmark as bench
 from benchmark._engine import apart
+from benchmark._engine.copies import Spool
 from benchmark._engine.fitting import predict
 from benchmark._engine.plan import Plan
 from benchmark._plugins.loading import select
@@ -207,8 +208,7 @@ def test_the_best_epoch_predicts_with_the_python_state_that_it_had(way):
 
         def stages(self):
             def factor(epoch):
-                holder = Turns if way == "forks" else self
-                holder.answer = 1 if epoch == 2 else 2  # The judges hold fewest rows of class 2.
+                Turns.answer = 1 if epoch == 2 else 2  # The judges hold fewest rows of class 2.
                 return 1.0
 
             return [bench.Stage(4, bench.SGD(0.1), lr_factor=factor)]
@@ -216,6 +216,39 @@ def test_the_best_epoch_predicts_with_the_python_state_that_it_had(way):
     (fitted,) = fit(Turns, BRIEF, APART, [1], scored=True)
     assert fitted.epoch("oracle") == 2
     assert [chances(fitted, rule).argmax(1).tolist() for rule in ("oracle", "last")] == [[1] * 5, [2] * 5]
+
+
+@pytest.mark.parametrize("home", ["class", "other class", "global", "helper module"])
+@pytest.mark.parametrize("holder", ["list", "tensor", "frame"])
+def test_a_copy_is_scored_with_the_outside_state_of_its_own_epoch(holder, home):
+    cls = generated(holder, home, "loss")
+    model = cls(bench.DataShape((5, 3, 4), CLASSES, 37), BRIEF)
+    spool, copies, expected = Spool(), [], []
+
+    def logits(model):
+        return model.logits([torch.ones(1, 5)]).tolist()
+
+    for _ in range(3):
+        model.reach("loss")
+        copies.append(spool.add(model, 0))
+        expected.append(logits(model))
+    assert [each.call(logits) for each in copies] == expected
+    assert logits(model) == expected[-1] != expected[0]
+
+
+def test_a_global_network_is_copied_and_large_data_is_not():
+    cls = generated("list", "global", "never")
+    module = sys.modules[cls.__module__]
+    module.NETS, module.DATA = [torch.nn.Linear(600, 600)], [np.zeros(10**6), torch.zeros(10**6)]
+    copied = Spool().add(cls(bench.DataShape((5,), CLASSES, 37), BRIEF), 0)
+    torch.nn.init.zeros_(module.NETS[0].weight)
+    assert (copied.call(lambda _: bool(module.NETS[0].weight.any())), copied.size < 2e6) == (True, True)
+
+
+def test_copies_that_would_fill_the_disk_are_refused_after_the_first_epoch(monkeypatch):
+    monkeypatch.setattr(apart, "can_fork", lambda: False)
+    with pytest.raises(bench.BenchError, match=r"TMPDIR.*traceable = True"):
+        fit(Plain, bench.TrainConfig(epochs=10**13), APART, [1], scored=True)
 
 
 def test_a_process_with_a_thread_of_the_methods_own_does_not_fork(monkeypatch):

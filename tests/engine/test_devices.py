@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from engine_support import BRIEF, CLASSES, STACKED, Plain, assert_same_models, fit, make_rows
+from engine_support import BRIEF, CLASSES, STACKED, Plain, assert_same_models, fit, fit_one, make_rows
 from support import require
 from torch._subclasses.fake_tensor import FakeTensorMode
 
@@ -145,5 +145,5 @@ def test_gpu_serves_methods_that_train_themselves(entry):
     config = entry.config()
     config = dataclasses.replace(config, epochs=2) if hasattr(config, "epochs") else config
     rows = make_rows(0, 60, dtype=np.float32, device="cuda:0")
-    model = Fitter(entry.cls, config, CLASSES).fit_one(Task(rows), Plan("eager")).model
+    model = fit_one(Fitter(entry.cls, config, CLASSES), Task(rows), Plan("eager")).model
     np.testing.assert_allclose(model.predict(rows.views).probabilities.sum(1), 1, atol=1e-4)

@@ -1,4 +1,4 @@
-"""The example of docs/engine.md."""
+"""The example of docs/speed.md."""
 
 from support import follow
 
@@ -10,8 +10,9 @@ def test_the_mistake_is_slower_and_says_so_but_gives_the_same_accuracy(tmp_path,
 
     outcomes = []
     monkeypatch.chdir(tmp_path)
-    _, table = follow("engine.md", noted)
+    _, table = follow("speed.md", noted)
     fast, slow = (line.split()[-1] for line in table.splitlines() if line.startswith("warm"))
     assert fast == slow
-    (notice,) = (line for line in outcomes[0].err.splitlines() if "one seed at a time" in line)
-    assert notice.startswith("warm-slow") and notice.endswith("depends on a tensor's value")
+    notices = [line for line in outcomes[0].err.splitlines() if "cannot be traced" in line]
+    assert notices
+    assert all("warm-slow" in line and "depends on a tensor's value" in line for line in notices)

@@ -10,7 +10,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from engine_support import BRIEF, CLASSES, EAGER, STACKED, Busy, Plain, assert_same_models, fit, make_rows
+from engine_support import (
+    BRIEF,
+    CLASSES,
+    EAGER,
+    STACKED,
+    Busy,
+    Plain,
+    assert_same_models,
+    fit,
+    fit_one,
+    make_rows,
+)
 from support import require
 from torch import nn
 
@@ -115,7 +126,7 @@ def test_a_trace_serves_later_seeds_but_never_other_settings(monkeypatch):
 def test_bfloat16_changes_the_rounding_and_no_more():
     def weights(plan, bfloat16):
         fitter = Fitter(Plain, BRIEF, CLASSES, bfloat16)
-        return fitter.fit_one(Task(make_rows(1, dtype=np.float32)), plan).model.net.weight.detach()
+        return fit_one(fitter, Task(make_rows(1, dtype=np.float32)), plan).model.net.weight.detach()
 
     full, reduced = weights(EAGER, False), weights(EAGER, True)
     assert 1e-6 < (full - reduced).abs().max() < 2e-2

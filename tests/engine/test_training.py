@@ -3,7 +3,18 @@ import dataclasses
 import numpy as np
 import pytest
 import torch
-from engine_support import BRIEF, CLASSES, EAGER, STACKED, Plain, assert_same_models, fit, judged, make_rows
+from engine_support import (
+    BRIEF,
+    CLASSES,
+    EAGER,
+    STACKED,
+    Plain,
+    assert_same_models,
+    fit,
+    fit_one,
+    judged,
+    make_rows,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -90,7 +101,7 @@ def test_one_diverging_seed_is_named_and_leaves_its_stack_alone():
     first, second, third = (result for _, result in fitter.fit(tasks, Plan("traced", 3)))
     assert str(second) == "loss term 'brittle' is not finite in epoch 3"
     assert first.plan.stack == 3
-    assert_same_models([first, third], [fitter.fit_one(tasks[i], Plan("eager")) for i in (0, 2)])
+    assert_same_models([first, third], [fit_one(fitter, tasks[i], Plan("eager")) for i in (0, 2)])
 
 
 def test_scoring_leaves_no_trace_of_the_test_rows_in_a_careless_model():
@@ -103,7 +114,7 @@ def test_scoring_leaves_no_trace_of_the_test_rows_in_a_careless_model():
             return super().evidence([x - self.centre for x in views])
 
     fitter = Fitter(Careless, TMC.Config(epochs=3), CLASSES)
-    scored, unscored = (fitter.fit_one(task, Plan("eager")) for task in (judged(1), Task(make_rows(1))))
+    scored, unscored = (fit_one(fitter, task, Plan("eager")) for task in (judged(1), Task(make_rows(1))))
     assert_same_models([scored], [unscored], tolerance=0)
 
 

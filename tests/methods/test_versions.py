@@ -30,7 +30,7 @@ def golden_training(kit, name, settings):
     train, test = kit.blobs(45, (4, 3, 2), noise=1), kit.blobs(6, (4, 3, 2), noise=1, seed=1)
     if model.uses_mask:
         train, test = kit.with_gaps(train), kit.with_gaps(test)
-    fitted = Fitter(type(model), model.config, 3).fit_one(Task(train), Plan("eager"))
+    ((_, fitted),) = Fitter(type(model), model.config, 3).fit([Task(train)], Plan("eager"))
     probabilities = predict(fitted.model, test.views, 0, "cpu", test.present).probabilities
     return {
         "defaults": dataclasses.asdict(model.Config()),
