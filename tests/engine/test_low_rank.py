@@ -1,13 +1,18 @@
 """The cheaper order of products gives what the method's code gives, whatever is done between two layers."""
 
+import contextlib
+
 import pytest
 import torch
-from engine_support import EAGER, Plain, assert_same_models, fit
+from engine_support import CLASSES, EAGER, Plain, assert_same_models, fit, make_rows
 from torch import nn
 
 import benchmark as bench
 from benchmark._engine.fast import low_rank
+from benchmark._engine.loop import Training
 from benchmark._engine.plan import Plan
+from benchmark._engine.tensors import restore, snapshot
+from benchmark._plugins.loading import select
 
 WIDTH = 24
 
@@ -60,3 +65,21 @@ def test_a_trace_trains_as_the_code_does(monkeypatch, between, reordered):
     (traced,) = fit(Net, config, Plan("traced"), [1])
     assert (traced.plan.path, reordered in (None, bool(calls))) == ("traced", True)
     assert_same_models([traced], fit(Net, config, EAGER, [1]))
+
+
+@pytest.mark.parametrize("entry", [each for each in select(["all"])[0] if each.neural], ids=lambda x: x.name)
+def test_a_built_in_methods_terms_and_gradients_are_unchanged(entry):
+    rows = make_rows(0)
+    model = entry.cls(bench.DataShape((5, 3, 4), CLASSES, 37), entry.config()).double()
+    with torch.no_grad():
+        model.prepare(rows)
+    training = Training([model], [rows], EAGER)
+    inputs = training.batches.everything(0)._replace(epoch=training.batches.scalar(1))
+    for (step,) in training.steps[-1]:
+        results, state = [], snapshot(model)
+        for mode in (contextlib.nullcontext(), low_rank.LowRank()):
+            restore(model, state)
+            torch.manual_seed(0)
+            with mode:
+                results.append(step(inputs)[1:])
+        torch.testing.assert_close(*results, rtol=1e-9, atol=1e-9)
