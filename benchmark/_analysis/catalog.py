@@ -61,6 +61,9 @@ _COSTS = (
         "A seed's share of its stack's training time, which depends on the machine and its load.",
     ),
     Metric("parameters", "Parameter count", 0, 0),
+    Metric(
+        "flops", "FLOPs", 0, 0, "FLOPs are those of the matrix products and convolutions for one test row."
+    ),
 )
 
 

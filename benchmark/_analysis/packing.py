@@ -18,7 +18,7 @@ from benchmark._files import atomic, safe_name
 from benchmark._store.record import Announcement, Result
 
 # What a line means by leaving out a field that no line before it had. Some would hold a machine's paths.
-_ABSENT: dict[str, Any] = {"error": None, "faults": {}, "at_chance": []}
+_ABSENT: dict[str, Any] = {"error": None, "flops": None, "faults": {}, "at_chance": []}
 _PRIVATE = ("traceback", "factors", "arrays_bytes", "revision", "stem")
 
 

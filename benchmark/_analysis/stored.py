@@ -2,19 +2,21 @@
 
 import logging
 from collections.abc import Collection, Mapping
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from benchmark._analysis.catalog import CLEAN, Metric
 from benchmark._analysis.chance import is_at_chance
+from benchmark._analysis.further import FurtherOutputs
 from benchmark._analysis.measuring import Measurer, Scores
 from benchmark._analysis.outcomes import OF_THE_DRAWS, OF_THE_ROWS, Draws, linked, read_outcomes
 from benchmark._analysis.runs import ConditionVersion, Fault, Run
 from benchmark._api.outcome import Outcome
 from benchmark._files import digest
 from benchmark._store.folder import DamagedRecord, ResultsFolder
-from benchmark._store.record import Evaluation, Failure, Record
+from benchmark._store.record import Evaluation, Failure, Record, Result
 
 log = logging.getLogger("benchmark")
 
@@ -125,9 +127,13 @@ class StoredRun(Run):
         if self.damaged:
             return {}
         known = ~rows["unknown"] if "unknown" in rows else None
-        return linked(
-            {name: found[name] for name in found if not (name in apart and apart[name].error)}, known
-        )
+        usable = [name for name in found if not (name in apart and apart[name].error)]
+        return linked({name: self._fetching(found[name], rule, name) for name in usable}, known)
+
+    def _fetching(self, draws: Draws, rule: str, condition: str) -> Draws:
+        assert isinstance(self.stored, Result)
+        further = FurtherOutputs(self.folder, self.stored, rule, condition, self._evaluations.get(condition))
+        return [replace(outcome, _fetch=partial(further.output, i)) for i, outcome in enumerate(draws)]
 
     @cached_property
     def _evaluations(self) -> dict[str, Evaluation]:

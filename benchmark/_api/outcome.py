@@ -1,8 +1,8 @@
 """What a metric is computed from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,13 +12,29 @@ _PER_ROW = (
     *("true_probability", "brier", "corrupted", "present", "rows", "ids"),
 )
 
+Fetch = Callable[[str], Any]  # The name of a field of `Prediction` -> its value, or None.
+
+
+def _nothing(name: str) -> None:
+    return None
+
+
+def _of_rows(fetch: Fetch, indices: np.ndarray, rows: int, name: str) -> Any:
+    found = fetch(name)
+    if found is None:
+        return None
+    if name == "diagnostics":
+        return {key: x[indices] if x.shape[:1] == (rows,) else x for key, x in found.items()}
+    return found[:, indices] if name.startswith("view_") else found[indices]
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
     """One run's predictions for its test rows, under one selection rule and one draw of one condition.
 
     Whatever the run lacks is None. Under an open-set scenario the arrays hold the rows of the classes that
-    the method was trained on, and `unknown` holds the others.
+    the method was trained on, and `unknown` holds the others. The features, and under a condition the views'
+    opinions and the diagnostics, come from the run's kept model when they are first read.
 
     >>> outcome = Outcome(np.array([0, 1, 1]), np.array([0, 1, 0]), np.array([0.9, 0.8, 0.6]))
     >>> outcome.take(~outcome.correct).confidence
@@ -44,6 +60,32 @@ class Outcome:
     bins: int = 15  # For calibration errors, as --bins asks.
     clean: "Outcome | None" = None  # The same rows without the condition. None if this is that outcome.
     unknown: "Outcome | None" = None
+    _fetch: Fetch = field(default=_nothing, repr=False)
+
+    @cached_property
+    def view_probabilities(self) -> np.ndarray | None:
+        """[views, rows, classes]"""
+        return self._fetch("view_probabilities")
+
+    @cached_property
+    def view_uncertainty(self) -> np.ndarray | None:
+        """[views, rows]"""
+        return self._fetch("view_uncertainty")
+
+    @cached_property
+    def routing_weights(self) -> np.ndarray | None:
+        """[rows, experts], to about three digits. The views' experts come first."""
+        return self._fetch("routing_weights")
+
+    @cached_property
+    def features(self) -> np.ndarray | None:
+        """[rows, width]"""
+        return self._fetch("features")
+
+    @cached_property
+    def diagnostics(self) -> Mapping[str, np.ndarray]:
+        """The method's own further outputs by name, each [rows, ...]."""
+        return self._fetch("diagnostics") or {}
 
     @cached_property
     def correct(self) -> np.ndarray:
@@ -61,4 +103,5 @@ class Outcome:
         """The outcome of some of the rows, chosen by position or by a boolean mask."""
         arrays: dict[str, Any] = {name: getattr(self, name) for name in _PER_ROW}
         chosen: dict[str, Any] = {name: array[indices] for name, array in arrays.items() if array is not None}
-        return replace(self, **chosen, clean=self.clean and self.clean.take(indices))
+        fetch = partial(_of_rows, self._fetch, np.arange(len(self.labels))[indices], len(self.labels))
+        return replace(self, **chosen, _fetch=fetch, clean=self.clean and self.clean.take(indices))

@@ -13,12 +13,15 @@ _ROUNDING = 1e-3
 
 def check_shapes(prediction: Prediction, shape: DataShape, rows: int) -> None:
     views, classes = len(shape.dims), shape.classes
-    experts = np.shape(prediction.routing_weights)[-1:] if prediction.routing_weights is not None else ()
+    experts, width = (
+        () if x is None else np.shape(x)[-1:] for x in (prediction.routing_weights, prediction.features)
+    )
     wanted = {
         "probabilities": ((rows, classes), "rows, classes"),
         "view_probabilities": ((views, rows, classes), "views, rows, classes"),
         "view_uncertainty": ((views, rows), "views, rows"),
         "routing_weights": ((rows, *experts), "rows, experts"),
+        "features": ((rows, *width), "rows, width"),
     }
     for name, array in arrays_of(prediction).items():
         expected, axes = wanted.get(name, ((rows,), "rows"))

@@ -34,6 +34,7 @@ class Prediction:
     decision: Array | None = None  # [rows]: the class, where rounding or clamping can tie the probabilities
     uncertainty_score: Array | None = None  # [rows]: ranks the rows, where the uncertainty rounds to 0 or 1
     diagnostics: Mapping[str, Array] = field(default_factory=dict)  # Each [rows, ...]; stored as they are
+    features: Array | None = None  # [rows, width]: the fused representation, for an embedding. Not stored.
 
     @classmethod
     def from_evidence(cls, evidence: Tensor, per_view: Tensor | None = None, **rest: Any) -> "Prediction":

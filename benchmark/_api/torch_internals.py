@@ -4,6 +4,7 @@ A new release of PyTorch can break this module, and no other. The slow imports w
 """
 
 import functools
+import inspect
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -83,6 +84,23 @@ def fused_sgd(
         values, gradients, velocities, lr=lr, momentum=momentum, weight_decay=weight_decay,
         dampening=0.0, nesterov=False, maximize=False, is_first_step=False,
     )  # fmt: skip
+
+
+def counted_flops(action: Callable[[], object]) -> int:
+    """What `FlopCounterMode` counts. Entering that itself would import Dynamo, which takes over a second."""
+    from torch.utils.flop_counter import FlopCounterMode, _FlopCounterMode
+
+    class Counting(_FlopCounterMode):
+        __torch_dispatch__ = inspect.unwrap(_FlopCounterMode.__torch_dispatch__)
+
+        @classmethod
+        def _should_skip_dynamo(cls) -> bool:
+            return False
+
+    counter = FlopCounterMode(display=False)
+    with Counting(counter):
+        action()
+    return int(counter.get_total_flops())
 
 
 def onednn_linear() -> Any:

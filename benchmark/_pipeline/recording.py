@@ -72,7 +72,7 @@ class Scorer:
             try:
                 drawn = [
                     (_arrays(rows, predictions, labels, size <= _MOST_PROBABILITIES), rows.factors)
-                    for rows, predictions in self._draws(condition)
+                    for rows, predictions in self.draws(condition)
                 ]
             except (Exception, SystemExit) as error:
                 if condition is None or len(conditions) == 1:
@@ -94,9 +94,7 @@ class Scorer:
             scores.arrays["unknown"] = ~np.isin(labels, self.parts.known)
         return scores
 
-    def _draws(
-        self, condition: Damage[ConditionEntry] | None
-    ) -> Iterable[tuple[Rows, dict[str, Prediction]]]:
+    def draws(self, condition: Damage[ConditionEntry] | None) -> Iterable[tuple[Rows, dict[str, Prediction]]]:
         if condition is None:
             yield replace(self._test, corrupted=np.zeros(len(self._test.labels), bool)), self.clean
             return

@@ -15,6 +15,7 @@ from benchmark._analysis.runs import Fault
 from benchmark._analysis.stored import StoredRun
 from benchmark._api.outcome import Outcome
 from benchmark._errors import BenchError, unknown
+from benchmark._plugins.loading import select_one
 
 if TYPE_CHECKING:
     import pandas
@@ -43,8 +44,15 @@ class FinishedRun:
     def conditions(self) -> list[str]:
         return list(self._run.conditions)
 
-    def outcome(self, condition: str = CLEAN, selection: str = "last", draw: int = 0) -> Outcome:
-        """Its predictions for each test row, as a metric is given them."""
+    def outcome(
+        self, condition: str = CLEAN, selection: str = "last", draw: int = 0, *, plugins: Names = ()
+    ) -> Outcome:
+        """Its predictions for each test row, as a metric is given them.
+
+        For what comes from the kept model, `plugins` are the files of your own method and conditions.
+        """
+        if plugins:
+            select_one(self._run.stored.method.name, _listed(plugins))
         if selection not in self._run.rules:
             raise BenchError(
                 f"this run has no selection rule {selection!r}: it has {', '.join(self._run.rules)}"

@@ -56,7 +56,7 @@ class Ledger:
             return Entry(gap.word).marked(*filter(None, [gap.sentence]))
         entry = Entry(
             value=score.mean,
-            spread=None if score.metric == "parameters" else score.spread,
+            spread=None if score.metric in ("parameters", "flops") else score.spread,
             digits=metric_named(score.metric).digits,
             marks=tuple(self.marks(score)),
             is_measured=True,

@@ -20,6 +20,7 @@ from benchmark._engine.plan import Plan
 from benchmark._errors import BenchError
 from benchmark._files import digest
 from benchmark._pipeline import saving, spoiling
+from benchmark._pipeline.flops import flops_of
 from benchmark._pipeline.model import TrainedModel
 from benchmark._pipeline.parts import split
 from benchmark._pipeline.recording import Scorer
@@ -152,6 +153,7 @@ class _Work:
             unknown_classes=np.setdiff1d(range(len(run.dataset.class_names)), parts.known).tolist(),
             seconds=round(fitted.seconds, 3),
             parameters=None if parameters is None else int(parameters),
+            flops=None if run.trial else flops_of(model, parts.rows.take(parts.test[:1]).views),
             plan={
                 "path": fitted.plan.path,
                 "stack": fitted.plan.stack,

@@ -129,6 +129,7 @@ class Result(Request):
     unknown_classes: list[int] = field(default_factory=list)  # In an open set, those never trained on.
     seconds: float = 0.0  # Training and per-epoch scoring: this seed's share of its stack's time.
     parameters: int | None = None
+    flops: int | None = None  # Of predicting one row. None where they were not counted.
     plan: dict[str, Any] = field(default_factory=dict)
     device: str = ""
     versions: dict[str, str] = field(default_factory=dict)

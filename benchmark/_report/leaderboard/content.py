@@ -185,7 +185,7 @@ def _summary(score: Score, metric: Metric) -> list[float]:
     """The mean keeps every bit, since the page averages it further. The spread is only printed."""
     if score.mean is None:
         return []
-    if score.spread is None or metric.name == "parameters":
+    if score.spread is None or metric.name in ("parameters", "flops"):
         return [score.mean]
     return [score.mean, float(printed(score.spread, metric.digits))]
 
