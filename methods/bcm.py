@@ -85,7 +85,7 @@ class BCM(NeuralMethod):
         binary, soft = self.scores(2 * (fused >= 0).to(fused.dtype) - 1), self.scores(fused)
         nearest = binary == binary.amax(-1, keepdim=True)
         decision = soft.masked_fill(~nearest, -math.inf).argmax(-1)  # The soft scores break ties.
-        return Prediction((binary + 1e-3 * soft).softmax(-1), decision=decision)
+        return Prediction((binary + 1e-3 * soft).softmax(-1), decision=decision, features=fused)
 
     def loss(self, batch: Batch, progress: Progress) -> dict[str, Tensor]:
         soft_bits, confidence_logits = self.hash(batch.views)

@@ -94,7 +94,8 @@ class MAMC(NeuralMethod):
         self.classifier = nn.Linear(config.code_width * len(shape.dims), shape.classes)
 
     def forward(self, views: Views) -> Prediction:
-        return Prediction(self.classifier(joined(self.encoders(views))).softmax(-1))
+        codes = joined(self.encoders(views))
+        return Prediction(self.classifier(codes).softmax(-1), features=codes)
 
     def loss(self, batch: Batch, progress: Progress) -> dict[str, Tensor]:
         config = self.config

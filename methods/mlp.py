@@ -19,6 +19,7 @@ from benchmark import (
     setting,
 )
 from benchmark.layers import mlp
+from benchmark.methods._features import features_entering
 
 
 @register(
@@ -55,7 +56,10 @@ class MLP(NeuralMethod):
         return self.network(torch.cat(list(views), -1))
 
     def forward(self, views: Views) -> Prediction:
-        return Prediction(self.logits(views).softmax(-1))
+        *_, last = self.network.modules()
+        with features_entering(last) as features:
+            logits = self.logits(views)
+        return Prediction(logits.softmax(-1), **features)
 
     def loss(self, batch: Batch, progress: Progress) -> dict[str, Tensor]:
         return {"cross_entropy": cross_entropy(self.logits(batch.views), batch.one_hot)}

@@ -20,6 +20,7 @@ from benchmark import (
     setting,
 )
 from benchmark.layers import PerView
+from benchmark.methods._features import features_entering
 
 
 @register(
@@ -72,11 +73,13 @@ class MMDynamics(NeuralMethod):
         return fused, self.heads(codes), confidence.squeeze(-1), torch.stack([g.mean(-1) for g in gates])
 
     def forward(self, views: Views) -> Prediction:
-        fused, logits, confidence, mean_gate = self.consult(views)
+        with features_entering(self.classifier) as features:
+            fused, logits, confidence, mean_gate = self.consult(views)
         return Prediction(
             fused.softmax(-1),
             view_probabilities=logits.softmax(-1),
             diagnostics={"view_weights": confidence.T, "mean_gate": mean_gate.T},
+            **features,
         )
 
     def loss(self, batch: Batch, progress: Progress) -> dict[str, Tensor]:

@@ -25,6 +25,7 @@ from benchmark import (
 )
 from benchmark.evidential import view_pairs
 from benchmark.layers import PerView, mlp
+from benchmark.methods._features import features_entering
 
 CALIBRATION_ROWS = 1024  # Rows encoded, or searched for neighbours, at once.
 
@@ -162,7 +163,9 @@ class NLC(NeuralMethod):
         return self.classifier(codes.mean(0).relu())
 
     def forward(self, views: Views) -> Prediction:
-        return Prediction(self.classify(self.encode(views)).softmax(-1))
+        with features_entering(self.classifier) as features:
+            logits = self.classify(self.encode(views))
+        return Prediction(logits.softmax(-1), **features)
 
     def loss(self, batch: Batch, progress: Progress) -> dict[str, Tensor]:
         targets = batch.one_hot

@@ -34,6 +34,7 @@ from benchmark import (
 )
 from benchmark.evidential import dirichlet_loss
 from benchmark.layers import PerView
+from benchmark.methods._features import features_entering
 from benchmark.methods._weights import load_weights, weights_of
 
 SUM, PRODUCT, CONCATENATION, MAXIMUM, MEAN = OPERATORS = range(5)
@@ -207,8 +208,9 @@ class Fusion(NeuralMethod):
         return classes * (product - excess).clamp(min=0).expm1()
 
     def forward(self, views: Views) -> Prediction:
-        evidence = self.evidence(views)
-        return Prediction.from_evidence(self.fuse(evidence), per_view=evidence[:-1])
+        with features_entering(self.pseudo_head) as features:
+            evidence = self.evidence(views)
+        return Prediction.from_evidence(self.fuse(evidence), per_view=evidence[:-1], **features)
 
     def loss(self, batch: Batch, progress: Progress) -> dict[str, Tensor]:
         """The mean loss of the batch's chunks. Each has its own BatchNorm statistics, so needs two rows."""

@@ -162,10 +162,13 @@ class TMUR(NeuralMethod):
         return (logits / self.config.tau).softmax(-1)  # (13)
 
     def forward(self, views: Views) -> Prediction:
-        evidence, logits, _ = self.consult(views)
+        evidence, logits, hidden = self.consult(views)
         weights = self.routing_weights(logits)
         return Prediction.from_evidence(
-            fuse(evidence, weights), per_view=evidence[: len(views)], routing_weights=weights
+            fuse(evidence, weights),
+            per_view=evidence[: len(views)],
+            routing_weights=weights,
+            features=hidden.flatten(1),  # It fuses evidence, so these are the views' features side by side.
         )
 
     def loss(self, batch: Batch, progress: Progress) -> dict[str, Tensor]:

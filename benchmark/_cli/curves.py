@@ -23,7 +23,7 @@ def curves(results: Path, out: Path | None, logarithmic: bool, **narrowing: Any)
     """Plot each loss term, and the accuracy, against the epoch."""
     from benchmark._analysis.loading import load
     from benchmark._report.authors import CURVES
-    from benchmark._report.figures.learning import learning_curves
+    from benchmark._report.figures.curves import learning_curves
     from benchmark._report.output_folder import OutputFolder
 
     out = out or results / "report"

@@ -32,6 +32,7 @@ class Entry:
     competes: bool = True  # Whether it may be given a place.
     p: float | None = None  # Of its test against another entry.
     latex: str = ""  # Raw LaTeX that stands for `text`.
+    is_ours: bool = False  # The title of the row that is to stand out.
 
     @property
     def number(self) -> str:

@@ -19,6 +19,16 @@ from benchmark._report.scope import Scope
 from benchmark._report.wording import sentences
 from benchmark._store.record import Record
 
+# What a manuscript's captions say of a rule or a mark. Its protocol paragraph has the whole of each.
+_BRIEF_RULES = {"last": "last epoch", "validation": "validation", "oracle": "oracle, which is optimistic"}
+_BRIEF_MARKS = {
+    "chance": "At chance level on clean rows, for one seed or more.",
+    "reconstruction": "A reconstruction.",
+    "mean fill": "Absent views get a mean fill.",
+    "shortened": "Fewer epochs than the default.",
+    "scenario defaults": "",
+}
+
 
 class Ledger:
     """Measures the entries of one table or figure, and remembers what they were made from.
@@ -33,6 +43,7 @@ class Ledger:
         self.cells: dict[Cell, None] = {}
         self.conditions: dict[str, None] = {}
         self.seed_sets: dict[Seeds, dict[str, None]] = defaultdict(dict)  # Seeds -> their datasets.
+        self.asides: dict[str, dict[str, None]] = defaultdict(dict)  # For the protocol: sentence -> whose.
         self._cell_marks: dict[tuple[Row, Cell, str], list[Mark]] = {}
         self._methods: set[str] = set()
         self._remarks: dict[str, dict[str, None]] = defaultdict(dict)  # Sentence -> its methods.
@@ -85,6 +96,13 @@ class Ledger:
         self._methods.add(row.method)
         self._remarks[sentence][self.scope.method_title(row.method)] = None
 
+    def aside(self, sentence: str, whose: str = "") -> str:
+        """The sentence, for a caption. A manuscript has it in its protocol paragraph instead."""
+        if not (self.scope.for_paper and sentence):
+            return sentence
+        self.asides[sentence].update({whose: None} if whose else {})
+        return ""
+
     def table(
         self,
         name: str,
@@ -133,7 +151,10 @@ class Ledger:
         )
 
     def caption(self, about: str, lead: str = "From") -> str:
-        """A figure's caption. It spells out the marks that a table would give letters."""
+        """A figure's caption. It spells out the marks that a table would give letters.
+
+        `lead` stands before the seeds. Without one, `about` must name them.
+        """
         remarks = []
         for sentence, titles in self._remarks.items():
             whose = "all methods" if len(titles) == len(self._methods) > 2 else listed(titles)
@@ -150,11 +171,21 @@ class Ledger:
         self._methods.add(row.method)
         if seeds:
             self.seed_sets[seeds][cell.runs[0].record.dataset_label] = None
+        if self.scope.for_paper:
+            marks = [brief for mark in marks if (brief := self._briefly(mark, row, cell)).sentence]
         for mark in marks:
             self.remark(mark.sentence, row)
             if mark.word in OF_THE_DATASET:
                 self._of_datasets[mark.sentence] = mark.word
         return [mark.sentence for mark in marks]
+
+    def _briefly(self, mark: Mark, row: Row, cell: Cell) -> Mark:
+        if mark.word in ("chance", "scenario defaults"):
+            dataset = self.scope.dataset_title(cell.runs[0].record.dataset_label)
+            self.aside(mark.sentence, f"{self.scope.title(row)} on {dataset}")
+        if mark.word == "shortened" and self.scope.epochs:
+            return replace(mark, sentence="")
+        return replace(mark, sentence=_BRIEF_MARKS.get(mark.word, mark.sentence))
 
     @cached_property
     def _hardware_differs(self) -> bool:
@@ -167,16 +198,22 @@ class Ledger:
     def _provenance(self, lead: str, rules: Sequence[str]) -> list[str]:
         """A manuscript leaves the usual protocol to its paragraph."""
         records, is_brief = self._records(), self.scope.for_paper
-        rule = f"Selection rule: {' or '.join(RULES[name] for name in rules)}."
+        words = _BRIEF_RULES if is_brief else RULES
+        found = [f"Selection rule: {' or '.join(words[name] for name in rules)}."]
+        if epochs := self.scope.epochs:
+            is_cut = any(record.shortened for record in records)
+            found.insert(0, f"Training {'is cut to' if is_cut else 'takes'} {counted(epochs, 'epoch')}.")
         if not self.seed_sets:
-            return [rule]
-        found = [f"{lead} {self._seeds_in_words()}.", rule]
+            return found
+        if lead:
+            found.insert(0, f"{lead} {self._seeds_in_words()}.")
         if any(run.result.unknown_classes for cell in self.cells for run in cell.finished):
             found.insert(0, "Accuracy and calibration count only the test rows of known classes.")
         if not is_brief or len(set(map(_split_of, records))) > 1:
             found.append(f"Split: {splits_in_words(self.scope, records)}.")
-        if not is_brief or any(record.protocol.trials for record in records):
-            found += self._tuning(records)
+        if is_brief:
+            return found
+        found += self._tuning(records)
         if any(record.protocol.calibrated for record in records):
             found.append("Calibrated rows fit their uncertainty and temperature on held-out training rows.")
         return found
@@ -204,12 +241,7 @@ class Ledger:
                 f"Tuned rows had {' or '.join(map(str, trials))} trials for each seed, scored on held-out "
                 "training rows; the others had none."
             ]
-        defaults = defaultdict(set)
-        for record in records:
-            defaults[record.method.name, record.scenario].add(repr(sorted(record.defaults.items())))
-        if varying := dict.fromkeys(method for (method, _), seen in defaults.items() if len(seen) > 1):
-            found.append(f"The defaults of {listed(map(self.scope.method_title, varying))} vary by dataset.")
-        return found
+        return [*found, varying_defaults(self.scope, records)]
 
     def _data_notes(self) -> list[str]:
         """What was done to a user's own data, such as dropping samples."""
@@ -234,6 +266,14 @@ def legend(cells: Sequence[Entry], has_mean: bool) -> list[str]:
     if has_mean and any(entry.value is None or not entry.is_current for entry in cells):
         notes.append("The mean is over the datasets with results, for rows that have all of them.")
     return notes
+
+
+def varying_defaults(scope: Scope, records: Iterable[Record]) -> str:
+    defaults = defaultdict(set)
+    for record in records:
+        defaults[record.method.name, record.scenario].add(repr(sorted(record.defaults.items())))
+    varying = dict.fromkeys(method for (method, _), seen in defaults.items() if len(seen) > 1)
+    return f"The defaults of {listed(map(scope.method_title, varying))} vary by dataset." if varying else ""
 
 
 def splits_in_words(scope: Scope, records: Iterable[Record]) -> str:

@@ -31,6 +31,7 @@ class Scope:
         """`for_paper` means a user's manuscript, whose captions are brief and whose floats stand alone."""
         self.for_paper = for_paper
         self.drawn: dict[Row, int] = {}  # The rows of its figures so far, which look the same in each.
+        self.epochs: int | None = None  # A length that an item's caption gives in place of its rows' titles.
         self.settings = options.settings or ("best" if options.reference else "all")
         self.loaded, self.options, self.lineup = loaded, options, lineup or Lineup()
         self.results, self.rule = loaded.results, options.selection
@@ -66,7 +67,8 @@ class Scope:
     def title(self, row: Row) -> str:
         if row.tags and row.name in self._titles:
             return self._titles[row.name]
-        return self.method_title(row.method) + (f" [{', '.join(row.tags)}]" if row.tags else "")
+        tags = [tag for tag in row.tags if tag != f"epochs={self.epochs}"]
+        return self.method_title(row.method) + (f" [{', '.join(tags)}]" if tags else "")
 
     def dataset_title(self, label: str) -> str:
         dataset, scenario = (label, None) if label in self.results.datasets else dataset_and_scenario(label)

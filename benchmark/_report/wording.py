@@ -1,7 +1,7 @@
 """What conditions, scenarios and metrics are, in the words of captions."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from benchmark._analysis.catalog import CLEAN, metric_named
 from benchmark._analysis.naming import family_and_level
@@ -76,6 +76,7 @@ def held_fixed(scope: Scope, base: Row, points: Sequence[Row], labels: Sequence[
     return f"Held fixed for {scope.title(base)}: {'; '.join(clauses)}."
 
 
-def described(metric: str, bins: int) -> str:
+def described(metric: str, aside: Callable[[str, str], str], bins: int) -> str:
+    """`aside` is a ledger's."""
     found = metric_named(metric)
-    return sentences(found.caption(bins), "Lower is better." if found.better < 0 else "")
+    return sentences(aside(found.caption(bins), found.title), "Lower is better." if found.better < 0 else "")

@@ -6,7 +6,7 @@ from made_up import CONDITIONS
 
 from benchmark import BenchError, load_runs
 from benchmark._analysis.loading import load
-from benchmark._report.figures.learning import learning_curves
+from benchmark._report.figures.curves import learning_curves
 
 
 def with_curves(first_loss):

@@ -117,7 +117,7 @@ def test_the_same_commands_give_the_same_values_under_every_condition(bench, ent
     for command in FIRST["RUNS"]:
         assert bench(*command.split(), "--results", "again").code == 0
     then = pd.read_csv("export.csv").query("not method.str.contains('calibrated')").set_index(KEYS).value
-    now = table(bench("export", "--results", "again").out).set_index(KEYS).value
+    now = table(bench("export", "--results", "again").out).query("metric != 'flops'").set_index(KEYS).value
     pd.testing.assert_series_equal(now.sort_index(), then.sort_index(), rtol=1e-3, atol=1e-3)
 
 

@@ -11,7 +11,9 @@ from benchmark._report.figures import style
 Ranked = tuple[str, float]  # A title and a mean rank.
 
 
-def draw_ranks(rows: Sequence[Ranked], difference: float, width: float = style.COLUMN) -> Figure:
+def draw_ranks(
+    rows: Sequence[Ranked], difference: float, width: float = style.COLUMN, ours: str = ""
+) -> Figure:
     """One line for each method under a shared axis of ranks, which stays legible with twenty methods."""
     rows = sorted(rows, key=lambda row: row[1])
     count, ranks = len(rows), [rank for _, rank in rows]
@@ -30,6 +32,8 @@ def draw_ranks(rows: Sequence[Ranked], difference: float, width: float = style.C
         y = top + 0.55 + 0.45 * level
         axes.plot((ranks[first], ranks[last]), (y, y), color="black", linewidth=2.2, solid_capstyle="round")
     axes.set_yticks(range(count), labels)
+    for label, (title, _) in zip(axes.get_yticklabels(), rows, strict=True):
+        label.set_weight("bold" if title == ours else "normal")
     axes.set_xticks(range(1, count + 1, 1 + count // 11))
     axes.set(xlim=(0.5, count + 0.3), ylim=(bottom, top), xlabel=f"Mean rank (CD = {difference:.2f})")
     axes.xaxis.tick_top()

@@ -58,22 +58,25 @@ def upper_limit(samples: Sequence[np.ndarray]) -> float:
 
 
 def draw_densities(
-    panels: Sequence[tuple[str, Sequence[np.ndarray | None]]], titles: Sequence[str], wide: bool
+    panels: Sequence[tuple[style.Heading, Sequence[np.ndarray | None]]],
+    titles: Sequence[str],
+    looks: Sequence[Look],
+    wide: bool,
 ) -> Figure:
     columns, width = style.arrangement(len(panels), wide)
     grid = style.Panels(len(panels), columns, width, 1.4 if columns == 1 else 0.95, legend=titles, left=0.42)
     for axes, (title, samples) in zip(grid.axes, panels, strict=True):
         top = upper_limit([values for values in samples if values is not None])
-        for i, values in enumerate(samples):
+        for values, look in zip(samples, looks, strict=True):
             if values is None:
-                axes.plot([], [], **style.series_style(i))
+                axes.plot([], [], **look)
             else:
                 x, y = density(values[values <= top], 0, top)
-                axes.plot(x, y / y.max(), **style.series_style(i))
+                axes.plot(x, y / y.max(), **look)
         if all(values is None for values in samples):
             style.say(axes, "no predictions")
         axes.set(xlabel="Uncertainty", ylabel="Density", xlim=(0, top), ylim=(0, 1.05))
         axes.set(xticks=(0, top / 2, top), yticks=(0, 0.5, 1))
-        grid.entitle(axes, title)
+        grid.entitle(axes, *title)
     grid.legend(grid.axes[0].lines)
     return grid.figure

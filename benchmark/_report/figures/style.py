@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -16,6 +16,22 @@ GREY = "#777777"
 _SERIES_COLOURS = ("#332288", "#44AA99", "#CC6677", "#999933", "#4477AA", "#AA4499", "#117733", "#882255")
 _MARKERS = "osD^vPX"
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1)), (0, (3, 1, 1, 1, 1, 1)))
+_CLASS_COLOURS = (*_SERIES_COLOURS, "#88CCEE", "#EE7733", "#222222")
+# No other line is red or thick.
+OURS = {"color": "#D7191C", "linestyle": "-", "linewidth": 2.0, "marker": "*", "markersize": 6, "zorder": 3}
+
+
+class Heading(NamedTuple):
+    """A panel's title."""
+
+    text: str
+    is_ours: bool = False
+
+
+def class_style(label: int) -> dict[str, Any]:
+    """For points. No two of the first 77 look alike."""
+    colour, marker = _CLASS_COLOURS[label % len(_CLASS_COLOURS)], _MARKERS[label % len(_MARKERS)]
+    return {"color": colour, "marker": marker, "markeredgewidth": 0, "linestyle": ""}
 
 
 def series_style(index: int) -> dict[str, Any]:
@@ -72,21 +88,28 @@ class Panels:
         left: float = 0.48,
         right: float = 0.0,
         below: float = 0.38,
+        indent: float = 0.0,
+        foot: float = 0.0,
+        legend_columns: int = 0,
     ) -> None:
-        """`height` is a panel's, and `left` and `below` are the margins of each, all in inches."""
+        """`height` is a panel's, and `left` and `below` are the margins of each, all in inches.
+
+        `indent`, `right` and `foot` are margins of the whole grid.
+        """
         self._labels = [short(label, 50) for label in legend]
         longest = max(map(len, self._labels), default=1)
-        self._legend_columns = grid_for(max(1, len(legend)), max(1, int(width / (0.4 + 0.056 * longest))))
+        fitting = legend_columns or max(1, int(width / (0.4 + 0.056 * longest)))
+        self._legend_columns = grid_for(max(1, len(legend)), fitting)
         head = 0.15 * -(-len(legend) // self._legend_columns) + (0.06 if legend else 0)
         above, gap, rows = 0.24, 0.12, -(-count // columns)
-        total = head + rows * (above + height + below)
+        total = head + foot + rows * (above + height + below)
         self.figure = Figure(figsize=(width, total))
-        step = (width - right) / columns
+        step = (width - indent - right) / columns
         self.axes: list[Axes] = [
             self.figure.add_axes(
                 (
-                    (i % columns * step + left) / width,
-                    ((rows - 1 - i // columns) * (above + height + below) + below) / total,
+                    (indent + i % columns * step + left) / width,
+                    ((rows - 1 - i // columns) * (above + height + below) + below + foot) / total,
                     (step - left - gap) / width,
                     height / total,
                 )
@@ -94,7 +117,7 @@ class Panels:
             for i in range(count)
         ]
 
-    def legend(self, handles: Sequence[Any]) -> None:
+    def legend(self, handles: Sequence[Any], length: float = 2.3) -> None:
         legend = self.figure.legend(
             handles,
             ["label"] * len(handles),
@@ -102,19 +125,27 @@ class Panels:
             ncols=self._legend_columns,
             borderaxespad=0.1,
             columnspacing=1.0,
-            handlelength=2.3,
+            handlelength=length,
             handletextpad=0.5,
         )
-        for text, label in zip(legend.get_texts(), self._labels, strict=True):
+        for text, label, handle in zip(legend.get_texts(), self._labels, handles, strict=True):
             text.set_text(label)  # Set afterwards, because a label that starts with "_" would be hidden.
+            if handle.get_linewidth() == OURS["linewidth"]:
+                text.set_weight("bold")
 
-    def entitle(self, axes: Axes, title: str) -> None:
+    def head(self, axes: Axes, heading: Heading) -> None:
+        """A title for `axes` and the panels to its right."""
+        axes.set_title(short(heading.text, 46), loc="left", weight="bold" if heading.is_ours else "normal")
+
+    def entitle(self, axes: Axes, title: str, is_ours: bool = False) -> None:
         """A long title takes two lines of smaller type."""
         room = int(15 * (axes.get_position().width * self.figure.get_figwidth() + 0.2))
         if len(title := one_line(title)) <= room:
             axes.set_title(title)
         else:
             axes.set_title(textwrap.fill(title, room + 4, max_lines=2, placeholder="…"), fontsize=6.5, pad=2)
+        if is_ours:
+            axes.title.set_weight("bold")
 
     def colour_bar(self, image: Any, label: str) -> None:
         """In the margin given as `right`, beside the first row."""

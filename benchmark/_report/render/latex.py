@@ -198,7 +198,9 @@ def _entry(entry: Entry, letters: Mapping[str, str]) -> str:
     text = f"{{{entry.latex}}}" if entry.latex else text
     if text.startswith("("):  # After \midrule, booktabs would take it for an argument.
         text = "{}" + text
-    text = {1: rf"\textbf{{{text}}}", 2: rf"\underline{{{text}}}"}.get(entry.place, text)
+    text = {1: rf"\textbf{{{text}}}", 2: rf"\underline{{{text}}}"}.get(
+        1 if entry.is_ours else entry.place, text
+    )
     if not entry.marks:
         return text
     mark = rf"\textsuperscript{{{escaped(entry.lettered(letters))}}}"

@@ -67,7 +67,7 @@ def markdown(table: Table, level: int = 1) -> str:
 
     def text(entry: Entry) -> str:
         shown = escaped(entry.shown())
-        shown = {1: f"**{shown}**", 2: f"<ins>{shown}</ins>"}.get(entry.place, shown)
+        shown = {1: f"**{shown}**", 2: f"<ins>{shown}</ins>"}.get(1 if entry.is_ours else entry.place, shown)
         return shown + (f"<sup>{entry.lettered(letters)}</sup>" if entry.marks else "")
 
     header, *lines = [[text(entry) for entry in line] for line in (table.flat_header, *table.lines)]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from benchmark import _data
@@ -11,11 +12,35 @@ from benchmark._files import safe_name
 from benchmark._report.render.latex import escaped
 from benchmark._report.render.plain_text import one_line
 
-# "Surname, Surname et al. The Title. Venue 2025.", or "The Title. arXiv:2501.00001, 2025."
+_NAME = r"(?:[^\W\d_]\.[ -]?)*[^\W\d_][\w'’-]+(?: [^\W\d_][\w'’-]+){0,2}?"
+# "Name, Name et al. The Title. Venue 2025, 39(20), 1–9, doi:10.1/x.", or "The Title. arXiv:2501.00001, 2025."
 _CITATION = re.compile(
-    r"(?:(?P<authors>[^\W\d_][\w'’-]+(?:, [^\W\d_][\w'’-]+)*)(?P<others> et al)?\. )?"
-    r"(?P<title>(?:(?!\. ).)+)\. (?P<venue>(?:(?!\. ).)+?),? (?P<year>(?:19|20)\d\d)\.?"
+    rf"(?:(?P<authors>{_NAME}(?:, {_NAME})*)(?P<others> et al)?\. )?"
+    r"(?P<title>(?:(?!\. ).)+)\. (?P<venue>(?:(?!\. ).)+?),? (?P<year>(?:19|20)\d\d)"
+    r"(?:, (?P<volume>\d+)\((?P<number>\d+)\))?(?:, (?P<pages>\d+[–-]\d+))?(?:, doi:(?P<doi>\S+?))?\.?"
 )
+_VENUES = {
+    "AAAI": "Proceedings of the AAAI Conference on Artificial Intelligence",
+    "ACM MM": "Proceedings of the ACM International Conference on Multimedia",
+    "CVPR": "Proceedings of the IEEE/CVF Conference on Computer Vision and Pattern Recognition",
+    "ICLR": "International Conference on Learning Representations",
+    "ICML": "Proceedings of the International Conference on Machine Learning",
+    "IEEE TPAMI": "IEEE Transactions on Pattern Analysis and Machine Intelligence",
+    "IJCAI": "Proceedings of the International Joint Conference on Artificial Intelligence",
+    "NeurIPS": "Advances in Neural Information Processing Systems",
+    "WWW": "The ACM Web Conference",
+}
+_DETAILS = ("volume", "number", "pages", "doi")
+_MEETING = re.compile(r"Proceedings|Conference|Symposium|Workshop|Advances in Neural")
+_JOURNAL = re.compile(r"Transactions|Journal|Letters|arXiv")
+
+
+@dataclass(frozen=True)
+class _Paper(Citation):
+    volume: str = ""
+    number: str = ""
+    pages: str = ""
+    doi: str = ""
 
 
 def cite(keys: Sequence[str]) -> str:
@@ -58,7 +83,8 @@ def _method_works(results: Results, method: str) -> Sequence[Citation]:
     authors = parts["authors"].split(", ") if parts["authors"] else []
     if parts["others"]:
         authors.append("others")
-    return [Citation(method, tuple(authors), int(parts["year"]), parts["title"], parts["venue"])]
+    details = {name: parts[name] or "" for name in _DETAILS}
+    return [_Paper(method, tuple(authors), int(parts["year"]), parts["title"], parts["venue"], **details)]
 
 
 def _dataset_works(results: Results, dataset: str) -> Sequence[Citation]:
@@ -71,16 +97,27 @@ def _dataset_works(results: Results, dataset: str) -> Sequence[Citation]:
 
 
 def _entry(work: Citation) -> str:
+    """It is `@misc` unless it has all that BibTeX needs of a paper, and its venue shows of which kind."""
+    venue, kind, place = _VENUES.get(work.venue, work.venue), "misc", "howpublished"
+    details = {name: getattr(work, name, "") for name in _DETAILS}
+    if work.authors and work.title and work.year:
+        if _MEETING.search(venue):
+            kind, place = "inproceedings", "booktitle"
+        elif details["volume"] or _JOURNAL.search(venue):
+            kind, place = "article", "journal"
+    if kind == "inproceedings":  # BibTeX refuses a number beside a volume there.
+        details["number"] = ""
     fields = {
         "author": " and ".join(map(_text, work.authors)),
         "key": "" if work.authors else _text(work.title or work.key),  # What it is sorted by.
         "title": work.title and f"{{{_text(work.title)}}}",
-        "howpublished": _text(work.venue),
+        place: _text(venue),
+        **{name: _text(value) for name, value in details.items()},
         "year": str(work.year or ""),
         "note": _text(work.note),
     }
     lines = [f"  {name} = {{{value}}}," for name, value in fields.items() if value]
-    return "\n".join([f"@misc{{{safe_name(work.key)},", *lines, "}"])
+    return "\n".join([f"@{kind}{{{safe_name(work.key)},", *lines, "}"])
 
 
 def _text(text: str) -> str:

@@ -74,28 +74,25 @@ def against_level(topic: Topic, spec: FigureSpec) -> Chart:
     )
     labels = [topic.title(name) if levels[name] is None else f"{levels[name]:g}" for name in names]
     steps = Steps(topic.title(family, f"Level of {family}"), labels, [levels[name] for name in names])
-    about = explained(kind, family, varying=True)
+    about = "" if topic.scope.for_paper else explained(kind, family, varying=True)  # Its protocol says it.
     return _lines(topic, spec, sites, steps, names, at, f"the level of {family}", about)
 
 
 def against_setting(topic: Topic, spec: FigureSpec) -> Chart:
-    scope, typed = topic.scope, spec.against.strip()
+    scope = topic.scope
     known = {row: lookup.settings_of(topic.results, row.method) for row in topic.rows}
-    examples = {name: value for settings in known.values() for name, value in settings.items()}
-    setting = typed if typed in examples else typed.lower()
-    if not setting:
+    if not spec.against.strip():
         raise BenchError('say which setting varies, as in against = "lr"')
-    if setting not in examples:
-        raise unknown("setting", setting, examples)
+    setting, example = lookup.setting_named(spec.against, topic.results, topic.rows)
     tried = {run.record.config[setting] for run in topic.results.runs if setting in run.record.config}
-    tried.add(examples[setting])
+    tried.add(example)
     held = {
         row: [v for v in tried if scope.present([row.with_settings({setting: v})], topic.labels)]
         for row in known
     }
     swept = [row for row in known if len(held[row]) > 1] or [row for row in known if setting in known[row]]
     stored = sorted({v for row in swept for v in held[row]}, key=lambda v: (isinstance(v, str), v))
-    values = [lookup.setting_value(level, examples[setting]) for level in spec.levels] or stored
+    values = [lookup.setting_value(level, example) for level in spec.levels] or stored
     if not values:
         raise NothingStored(f"its rows have no runs: list values of {setting}, as in levels = [1, 2]")
 
@@ -152,9 +149,9 @@ def _lines(
     has_bars = any(entry.spread is not None for panel in panels for line in panel.lines for entry in line)
     caption = sentences(
         about if spec.about is None else spec.about,
-        *(described(metric, topic.scope.options.bins) for metric in topic.metrics),
+        *(described(metric, ledger.aside, topic.scope.options.bins) for metric in topic.metrics),
         f"Averaged over {listed(map(topic.scope.dataset_title, datasets))}." if is_mean else "",
-        "Bars are standard deviations over seeds." if has_bars else "",
+        "Bars are standard deviations." if has_bars else "",
         "The steps of the horizontal axis are evenly spaced." if steps.are_uneven else "",
     )
     draw = partial(draw_lines, panels, steps, *legend_of(topic), is_wide(topic, spec, len(panels)))

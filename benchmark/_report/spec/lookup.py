@@ -5,6 +5,7 @@ A name that could have been run is a gap, and only one that could not is a mista
 
 import json
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -27,6 +28,15 @@ def settings_of(results: Results, method: str) -> dict[str, Any]:
     """Each setting with a value that it has had. Empty if the method has no run."""
     records = [run.record for run in results.runs if run.record.method.name == method]
     return {name: value for record in records for name, value in (record.config | record.defaults).items()}
+
+
+def setting_named(text: str, results: Results, rows: Iterable[Row]) -> tuple[str, Any]:
+    """A setting of any of the rows, and a value that it has had."""
+    examples = {name: value for row in rows for name, value in settings_of(results, row.method).items()}
+    name = text.strip() if text.strip() in examples else text.strip().lower()
+    if name not in examples:
+        raise unknown("setting", name, examples)
+    return name, examples[name]
 
 
 def row_named(text: str, results: Results) -> Row:

@@ -7,7 +7,7 @@ from benchmark._analysis.catalog import CLEAN
 from benchmark._analysis.marks import RULES
 from benchmark._analysis.naming import by_family, family_and_level
 from benchmark._analysis.numbers import counted, listed, seeds_in_words
-from benchmark._report.ledger import Ledger, splits_in_words
+from benchmark._report.ledger import Ledger, splits_in_words, varying_defaults
 from benchmark._report.render.latex import escaped
 from benchmark._report.scope import Scope
 from benchmark._report.spec import bibliography
@@ -40,23 +40,38 @@ def paragraph(scope: Scope, ledgers: Sequence[Ledger]) -> str:
         ),
         "Calibrated rows of {} were calibrated on held-out training rows.": lambda r: r.protocol.calibrated,
         "For {}, absent views were filled with the training mean.": lambda r: r.mean_fill,
-        "Under some scenarios, {} had other defaults.": lambda r: r.scenario_defaults,
     }
     sentences = [
-        f"Each result is a mean over {' or '.join(seeds)}"
-        + (", as each caption says." if seeds[1:] else "."),
+        _either("Each mean is over", seeds),
         f"The split into training and test rows is {splits_in_words(scope, records)}.",
         *dict.fromkeys(caveat for ledger in ledgers for caveat in ledger.caveats()),
         _scaling(scope, records),
         _lengths(scope, records),
-        f"The selection rule is {' or '.join(rules)}" + (", as each caption says." if rules[1:] else "."),
+        varying_defaults(scope, records),
+        _either("The selection rule is", rules),
         _tuning(records, methods_where(lambda r: r.protocol.trials)),
         *(words.format(names) for words, test in facts.items() if (names := methods_where(test))),
         *_damages("condition", "Test rows", [name for ledger in ledgers for name in ledger.conditions]),
         *_damages("scenario", "Training rows", [record.scenario for record in records]),
+        *_asides(ledgers),
     ]
     lines = [_introduction(scope, records), *(escaped(sentence) for sentence in sentences if sentence)]
     return "\n".join(["% Made by bench report, from the records of the runs.", *lines, ""])
+
+
+def _either(lead: str, choices: Sequence[str]) -> str:
+    if not choices:
+        return ""
+    return f"{lead} {' or '.join(choices)}{', as each caption says' if choices[1:] else ''}."
+
+
+def _asides(ledgers: Sequence[Ledger]) -> list[str]:
+    """What the captions leave out, each sentence once."""
+    found: dict[str, dict[str, None]] = defaultdict(dict)
+    for ledger in ledgers:
+        for sentence, whose in ledger.asides.items():
+            found[sentence] |= whose
+    return [f"{listed(whose)}: {sentence}" if whose else sentence for sentence, whose in found.items()]
 
 
 def _introduction(scope: Scope, records: Sequence[Result]) -> str:

@@ -14,10 +14,12 @@ from benchmark._report.document import Chart, Typesetting
 from benchmark._report.figures import style
 from benchmark._report.figures.critical_difference import draw_ranks
 from benchmark._report.spec.line_charts import against_level, against_setting
+from benchmark._report.spec.run_charts import cases, embeddings
 from benchmark._report.spec.sample_charts import densities, reliability
 from benchmark._report.spec.schema import FigureSpec
 from benchmark._report.spec.sites import sites_of
 from benchmark._report.spec.topic import Topic
+from benchmark._report.spec.training_charts import against_epoch, over_two_settings
 from benchmark._report.wording import sentences
 
 
@@ -68,7 +70,8 @@ def _ranks(topic: Topic, spec: FigureSpec) -> Chart:
         zip(map(scope.title, comparison.rows), mean_ranks(comparison.independent).tolist(), strict=True)
     )
     difference = statistics.critical_difference(*comparison.independent.shape)
-    draw = partial(draw_ranks, ranked, difference, style.PAGE if spec.wide else style.COLUMN)
+    ours = scope.title(topic.ours) if topic.ours else ""
+    draw = partial(draw_ranks, ranked, difference, style.PAGE if spec.wide else style.COLUMN, ours)
     return Chart(spec.name, f"Ranks by {by}", ledger.caption(about), draw)
 
 
@@ -77,6 +80,10 @@ _KINDS: dict[str, tuple[Callable[[Topic, FigureSpec], Chart], Sequence[str]]] = 
     "condition": (against_level, _LINE_KEYS),
     "scenario": (against_level, _LINE_KEYS),
     "setting": (against_setting, _LINE_KEYS),
+    "heatmap": (over_two_settings, ("against", "levels", "metric")),
+    "curves": (against_epoch, ("log",)),
+    "embedding": (embeddings, ()),
+    "case": (cases, ("samples",)),
     "reliability": (reliability, ("score",)),
     "density": (densities, ()),
     "ranks": (_ranks, ("metric",)),

@@ -8,26 +8,18 @@ import numpy as np
 from benchmark._analysis.catalog import CLEAN
 from benchmark._analysis.rows import Row
 from benchmark._api.outcome import Outcome
-from benchmark._report import filling
 from benchmark._report.document import Chart
-from benchmark._report.figures import distributions
+from benchmark._report.figures import distributions, style
 from benchmark._report.spec.schema import FigureSpec
-from benchmark._report.spec.sites import Site, is_wide, legend_of, site_title, sites_of
+from benchmark._report.spec.sites import Site, heading, is_wide, legend_of, runs_at, site_title, sites_of
 from benchmark._report.spec.topic import Topic
 from benchmark._report.wording import sentences
 
 
 def _outcomes(topic: Topic, row: Row, site: Site) -> list[Outcome]:
     """Those of every seed, fold and draw."""
-    ledger = topic.ledger
-    score = topic.standings.score(row, site.label, condition=site.condition)
-    ledger.entry(score)  # For the caption.
-    topic.note_gap(score, site.dataset, site.scenario)
-    if score.cell.shipped:
-        topic.gaps.append(filling.Gap(row, *site))
-        ledger.remark("Shipped results hold no predictions to draw.", row)
-    runs = [run for seed in score.seeds for run in score.cell.seeds[seed]]
-    return [outcome for run in runs for outcome in run.outcomes(ledger.rule, site.condition)]
+    runs = runs_at(topic, row, site)
+    return [outcome for run in runs for outcome in run.outcomes(topic.ledger.rule, site.condition)]
 
 
 def reliability(topic: Topic, spec: FigureSpec) -> Chart:
@@ -40,10 +32,11 @@ def reliability(topic: Topic, spec: FigureSpec) -> Chart:
     panels = [(site_title(topic, s), [scored(row, s) for row in topic.rows]) for s in sites_of(topic)]
     bins = topic.scope.options.bins
     score = "Largest probability" if spec.score == "confidence" else "1 − uncertainty"
-    about = (
-        f"Test rows fall into {bins} equal-width bins. Bins with fewer than {distributions.FEWEST_IN_BIN} "
-        "rows are left out. The thin diagonal is perfect calibration."
+    binning = (
+        f"A reliability diagram has {bins} equal-width bins, and leaves out those with fewer than "
+        f"{distributions.FEWEST_IN_BIN} test rows."
     )
+    about = sentences(topic.ledger.aside(binning), "The thin diagonal is perfect calibration.")
     caption = topic.ledger.caption(sentences(spec.about or "", about), "Pooled over")
     wide = is_wide(topic, spec, len(panels))
     draw = partial(distributions.draw_reliability, panels, *legend_of(topic), score, bins, wide)
@@ -85,21 +78,25 @@ def densities(topic: Topic, spec: FigureSpec) -> Chart:
     curves = list(dict.fromkeys(curve for drawn in panels.values() for curve in drawn))
     lines = [
         (
-            (f"{topic.scope.title(owner)}, " if owner and len(topic.rows) > 1 else "")
-            + site_title(topic, site),
+            heading(topic, owner or topic.rows[0], site, rows_apart and len(topic.rows) > 1),
             [drawn.get(c) for c in curves],
         )
         for (owner, site), drawn in panels.items()
     ]
-    about = (
-        "Each density is a Gaussian kernel estimate, scaled to a peak of 1. A panel that ends before 1 holds "
-        f"at least {distributions.SHOWN:.0%} of each."
+    estimate = (
+        "Densities are Gaussian kernel estimates. A panel of them that ends before 1 holds at least "
+        f"{distributions.SHOWN:.0%} of each."
     )
+    about = sentences("Each density is scaled to a peak of 1.", topic.ledger.aside(estimate))
     whose = (
         f"The method is {topic.scope.title(topic.rows[0])}." if rows_apart and len(topic.rows) == 1 else ""
     )
     caption = topic.ledger.caption(
         sentences(whose if spec.about is None else spec.about, about), "Pooled over"
     )
-    draw = partial(distributions.draw_densities, lines, curves, is_wide(topic, spec, len(lines)))
+    looks = [style.series_style(i) for i in range(len(curves))]
+    if not rows_apart:
+        by_title = dict(zip(*legend_of(topic), strict=True))
+        looks = [by_title[title] | {"marker": ""} for title in curves]
+    draw = partial(distributions.draw_densities, lines, curves, looks, is_wide(topic, spec, len(lines)))
     return Chart(spec.name, "Uncertainty of the test rows", caption, draw)

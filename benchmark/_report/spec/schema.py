@@ -26,6 +26,10 @@ def _names(value: Any) -> Any:
     return split_names(value) if isinstance(value, str) else _as_list(value)
 
 
+def _joined(value: Any) -> Any:
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else value
+
+
 def _undotted(titles: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     """TOML reads the bare key noise-0.5 as a table noise-0 with the key 5."""
     for name, title in titles.items():
@@ -96,6 +100,7 @@ class Shared(_Keys):
     seeds: Annotated[list[int], BeforeValidator(_as_list)] = []
     titles: Annotated[dict[str, str], BeforeValidator(_titles)] = {}
     only_stored: bool = False
+    ours: str = ""
 
 
 class ItemSpec(Shared):
@@ -143,8 +148,24 @@ class TableSpec(ItemSpec):
 
 
 class FigureSpec(ItemSpec):
-    kind: Annotated[Literal["condition", "scenario", "setting", "reliability", "density", "ranks"], Word]
-    against: str = ""
+    kind: Annotated[
+        Literal[
+            "condition",
+            "scenario",
+            "setting",
+            "heatmap",
+            "curves",
+            "reliability",
+            "density",
+            "embedding",
+            "case",
+            "ranks",
+        ],
+        Word,
+    ]
+    against: Annotated[str, BeforeValidator(_joined)] = ""  # Two settings have a comma between them.
+    samples: Annotated[list[int | str], BeforeValidator(_as_list)] = []
+    log: bool = False
     levels: Annotated[list[Any], BeforeValidator(_names)] = []
     mean: bool = False
     score: Annotated[Literal["confidence", "uncertainty"], Word] = "confidence"

@@ -60,6 +60,12 @@ class Versus:
             f"Differences from {self.title} are tested by {test} "
             f"(two-sided, p < {spec.alpha:g}, with {correction})."
         ]
+        if not ledger.aside(found[0]):
+            name = (
+                "Wilcoxon's test and a corrected t-test" if spec.test == "wilcoxon" else "a corrected t-test"
+            )
+            holm = ", with Holm's correction" if spec.holm else ""
+            found = [f"Significance is by {name} at p < {spec.alpha:g}{holm}."]
         seeds = max(map(len, ledger.seed_sets), default=0)
         factor = max(1, *(sum(e.p is not None for e in column) for column in others)) if spec.holm else 1
         if spec.test == "wilcoxon" and statistics.least_wilcoxon(seeds, factor) >= spec.alpha:

@@ -210,7 +210,7 @@ def _about(topic: Topic, spec: TableSpec, contents: str) -> str:
         found += [explained("scenario", name) for name in dict.fromkeys(s for _, s in topic.places)]
         found += [explained("condition", name) for name in topic.conditions]
     for metric in topic.metrics:
-        if note := described(metric, topic.scope.options.bins):
+        if note := described(metric, topic.ledger.aside, topic.scope.options.bins):
             if len(topic.metrics) == 1:
                 found.append(note)
             elif not spec.about:
@@ -227,7 +227,7 @@ def _stub(topic: Topic, spec: TableSpec, rows: Sequence[Row], raw: dict[str, str
         title = topic.scope.title(row)
         keys = bibliography.method_keys(topic.results, row.method) if spec.cite else []
         latex = raw.get(row.name) or (escaped(title) if keys else "")
-        labels.append(Entry(title, latex=latex + bibliography.cite(keys)))
+        labels.append(Entry(title, latex=latex + bibliography.cite(keys), is_ours=row == topic.ours))
     return {topic.title(METHOD, "Method"): labels}
 
 

@@ -72,6 +72,9 @@ class Topic:
         else:
             for row in self.rows:
                 self._check(row)
+        self.ours = self._ours()
+        if scope.for_paper:
+            self.scope.epochs = self._shared_epochs()
         titles = Counter(map(self.scope.dataset_title, {dataset for dataset, _ in self.places}))
         if shared := [title for title, count in titles.items() if count > 1]:
             raise BenchError(f"two different datasets would have the title {shared[0]!r}: give each its own")
@@ -127,6 +130,27 @@ class Topic:
             found.append(f"To rank the rows on fewer seeds, give --seeds {','.join(map(str, shared))}")
         return found
 
+    def _ours(self) -> Row | None:
+        """The row that stands out: the one that is named, or else the only one that adds tags to it."""
+        if not (name := self.item.ours or self.scope.ours):
+            return None
+        named = self._shown_for(lookup.row_named(name, self.results))
+        kin = [row for row in self.rows if row.method == named.method and {*named.tags} <= {*row.tags}]
+        if len(kin) > 1:
+            kin = [row for row in kin if row.changes == named.changes]
+        return named if named in self.rows else kin[0] if len(kin) == 1 else None
+
+    def _shared_epochs(self) -> int | None:
+        """The length that every row with epochs was given, if there is one."""
+        if isinstance(self.item, FigureSpec) and "epochs" in self.item.against.lower():
+            return None
+        lengths = {
+            dict(row.settings).get("epochs")
+            for row in self.rows
+            if "epochs" in (lookup.settings_of(self.results, row.method) or ["epochs"])
+        }
+        return lengths.pop() if len(lengths) == 1 else None
+
     def _shown_for(self, row: Row) -> Row:
         """With --epochs, a row that names no length has that one."""
         if not self._epochs or "epochs" in dict(row.settings):
@@ -162,7 +186,7 @@ class Topic:
         if isinstance(item, FigureSpec) and item.kind == "condition" and not item.levels:
             family = [name for name in self.results.conditions if family_and_level(name)[0] == item.against]
             added |= {name for name in family if not is_standard(name)}
-        is_curve = isinstance(item, FigureSpec) and item.kind in ("scenario", "setting")
+        is_curve = isinstance(item, FigureSpec) and item.kind in ("scenario", "setting", "heatmap")
 
         def holds(row: Row, label: str) -> bool:
             return scope.has(row, label) and (
@@ -206,7 +230,7 @@ class Topic:
             raise BenchError(
                 f"{row.name} holds out no rows for the rule validation: name a row such as {example}"
             )
-        is_base = isinstance(self.item, FigureSpec) and self.item.kind == "setting"
+        is_base = isinstance(self.item, FigureSpec) and self.item.kind in ("setting", "heatmap")
         if (
             others
             and not is_base

@@ -1,4 +1,4 @@
-"""A table for each sweep, with a curve for one setting or a surface for two."""
+"""A table for each sweep, with a curve for one setting or a heatmap for two."""
 
 from benchmark._analysis.catalog import metric_named
 from benchmark._analysis.numbers import listed
@@ -47,15 +47,10 @@ def sweep_outputs(
         TableSpec.model_validate(table), scope, Cast(sweep.rows, datasets, stub=stub, breaks=breaks)
     )
     varying = {setting: list(values) for setting, values in sweep.axes if len(values) > 1}
-    if tables and len(varying) == 1:
-        ((setting, values),) = varying.items()
-        curve = keys | {"name": name, "kind": "setting", "against": setting, "levels": values}
-        row = sweep.base.with_settings(
-            {key: value for key, value in sweep.points[0].items() if key != setting}
-        )
-        return [*built(FigureSpec.model_validate(curve), scope, Cast([row], datasets)), *tables]
-    if tables and len(varying) == 2:
-        from benchmark._report.figures.surfaces import surface  # Matplotlib is slow to import.
-
-        return [*surface(scope, sweep, name, title, datasets, metric), *tables]
-    return tables
+    if not tables or len(varying) not in (1, 2):
+        return tables
+    levels = list(varying.values())
+    shape = {"kind": "heatmap", "levels": levels} if levels[1:] else {"kind": "setting", "levels": levels[0]}
+    figure = FigureSpec.model_validate(keys | shape | {"name": name, "against": list(varying)})
+    row = sweep.base.with_settings({key: x for key, x in sweep.points[0].items() if key not in varying})
+    return [*built(figure, scope, Cast([row], datasets)), *tables]
