@@ -44,7 +44,7 @@ def fuse(soft_bits: Tensor, confidence_logits: Tensor) -> Tensor:
     title="BCM",
     group="non-trusted",
     fidelity="reconstruction",
-    citation="Lan, Xu, Su, Ye, Peng, Sun. Multi-view Hashing Classification. ACM MM 2025.",
+    citation="Lan, Xu, Su, Ye, Peng, Sun. Multi-view Hashing Classification. ACM MM 2025, 2122–2130.",
 )
 class BCM(NeuralMethod):
     version = 1

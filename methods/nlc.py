@@ -102,7 +102,7 @@ def clean_scores(codes: Tensor, agreement: Tensor, labels: Tensor, neighbours: i
     group="non-trusted",
     fidelity="official",
     citation="Xu, Sun, Li, Duan, Ren, Liu, Peng. Noisy Label Calibration for Multi-View Classification. "
-    "AAAI 2025.",
+    "AAAI 2025, 39(20), 21797–21805.",
 )
 class NLC(NeuralMethod):
     version = 1

@@ -53,7 +53,7 @@ class PDF(NeuralMethod):
     @dataclass(frozen=True)
     class Config(MLP.Config):
         def caveat(self) -> str:
-            return "our network and training"
+            return "not the original network and training"
 
     search_space = {
         "dropout": (0.2, 0.5),

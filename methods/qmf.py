@@ -98,7 +98,7 @@ class QMF(Method):
         patience: int = setting(10, at_least=1)
 
         def caveat(self) -> str:
-            return "our network and training"
+            return "not the original network and training"
 
     search_space = {
         "dropout": (0.2, 0.5),

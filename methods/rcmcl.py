@@ -76,7 +76,7 @@ def pair_contrast(evidence: Tensor, dissonances: Tensor) -> Tensor:
     group="trusted",
     fidelity="official",
     citation="Hu, Huang, Zhang et al. Robust Trusted Conflictive Multiview Collaborative Contrastive "
-    "Learning. IEEE TPAMI 2026.",
+    "Learning. IEEE TPAMI 2026, doi:10.1109/TPAMI.2026.3663788.",
 )
 class RCMCL(TMC):
     version = 1

@@ -62,7 +62,8 @@ def fuse(scores: list[Tensor]) -> Opinion:
     title="RTMC",
     group="trusted",
     fidelity="official",
-    citation="Zhou et al. Refining Confusion and Ignorance in Trusted Multi-View Classification. WWW 2025.",
+    citation="Zhou et al. Refining Confusion and Ignorance in Trusted Multi-View Classification. "
+    "WWW 2025, doi:10.1145/3701716.3715534.",
 )
 class RTMC(NeuralMethod):
     version = 1

@@ -73,7 +73,7 @@ def kl_to_target(alpha: Tensor, one_hot: Tensor) -> Tensor:
     group="trusted",
     fidelity="official",
     citation="Xu, Wen, Zhao, Zhao, Yu, Chen, Guan, Zhao. Beyond Equal Views: Strength-Adaptive Evidential "
-    "Multi-View Learning. ACM MM 2025.",
+    "Multi-View Learning. ACM MM 2025, 1278–1287.",
 )
 class SAEML(TMC):
     version = 1

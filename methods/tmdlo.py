@@ -40,7 +40,8 @@ def inconsistency(probabilities: Tensor) -> Tensor:
     title="TMDLO",
     group="trusted",
     fidelity="reconstruction",
-    citation="Liu, Yue, Chen, Denoeux. Trusted Multi-View Deep Learning with Opinion Aggregation. AAAI 2022.",
+    citation="Liu, Yue, Chen, Denoeux. Trusted Multi-View Deep Learning with Opinion Aggregation. "
+    "AAAI 2022, 7585–7593.",
 )
 class TMDLO(NeuralMethod):
     version = 1

@@ -59,7 +59,7 @@ def consistency_loss(matrices: Tensor) -> Tensor:
     title="TMNR",
     group="trusted",
     fidelity="official",
-    citation="Xu, Zhang, Guan, Zhao. Trusted Multi-view Learning with Label Noise. IJCAI 2024.",
+    citation="Xu, Zhang, Guan, Zhao. Trusted Multi-view Learning with Label Noise. IJCAI 2024, 5263–5271.",
 )
 class TMNR(TMC):
     version = 1

@@ -91,7 +91,7 @@ class Network(TMC):
     group="trusted",
     fidelity="official",
     citation="Xie, Han, Zhang, Bai, Hu. Exploring and Exploiting Uncertainty for Incomplete Multi-View "
-    "Classification. CVPR 2023.",
+    "Classification. CVPR 2023, 19873–19882.",
 )
 class UIMC(Method):
     version = 1
@@ -111,7 +111,7 @@ class UIMC(Method):
         training_draws: Literal["class", "all"] = "class"  # The rows that a training row's Gaussian fits.
 
         def caveat(self) -> str:
-            return "our number of epochs"
+            return "not the original number of epochs"
 
     search_space = {"hidden": (64, 256), "lr": (3e-4, 1e-3, 3e-3, 1e-2)}
     uses_mask = True

@@ -64,10 +64,10 @@ class Scope:
         is_shared = sum(info.title == title for info in methods.values()) > 1
         return self._titles.get(method, f"{title} ({method})" if is_shared else title)
 
-    def title(self, row: Row) -> str:
+    def title(self, row: Row, in_full: bool = False) -> str:
         if row.tags and row.name in self._titles:
             return self._titles[row.name]
-        tags = [tag for tag in row.tags if tag != f"epochs={self.epochs}"]
+        tags = [tag for tag in row.tags if in_full or tag != f"epochs={self.epochs}"]
         return self.method_title(row.method) + (f" [{', '.join(tags)}]" if tags else "")
 
     def dataset_title(self, label: str) -> str:

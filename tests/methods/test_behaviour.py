@@ -38,6 +38,14 @@ def test_the_reference_page_names_every_setting(kit, name):
     assert [setting for setting in vars(kit.build(name).config) if f"`{setting}`" not in text] == []
 
 
+@pytest.mark.parametrize("name", ["mlp", "nlc", "mamc", "mmdynamics"])
+def test_the_features_are_what_the_last_layer_classifies(kit, name):
+    model = kit.build(name, (4, 3, 2)).eval()
+    prediction = model(random_batch(kit).views)
+    last = model.network[-1] if name == "mlp" else model.classifier
+    kit.same(last(prediction.features).softmax(-1), prediction.probabilities.detach())
+
+
 @pytest.mark.parametrize("name", ["tmc", "etmc", "rcml", "tmdlo", "etf", "tmcek", "tuned", "rcmcl", "fuml"])
 def test_hidden_adds_a_layer_of_that_width(kit, name):
     linear = {"layers": 1} if name == "fuml" else {}

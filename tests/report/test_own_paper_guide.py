@@ -25,5 +25,5 @@ def test_the_guide_leads_from_runs_to_a_manuscript(tmp_path, monkeypatch, bench)
         "selection == 'last' and method == 'tmc[epochs=5]'"
     )
     expected = exported.query("dataset == 'digits' and condition == 'conflict'").value.mean()
-    assert abs(names["table"].frame.loc["TMC", "Digits / conflict"] - expected) < 1e-4
+    assert abs(names["table"].frame.loc["TMC [epochs=5]", "Digits / conflict"] - expected) < 1e-4
     assert f"{expected:.2f}" in typeset(Path("generated"), ["protocol", "main", "noise"])

@@ -110,6 +110,62 @@ def test_a_rank_diagram_under_a_condition(runs, figure):
     ]
 
 
+@pytest.mark.parametrize("metric", ["accuracy", "brier"])
+def test_a_heatmap_is_darkest_where_the_metric_is_best(runs, figure, metric):
+    for (lr, epochs), accuracy in {(0.1, 5): 40, (0.1, 9): 90, (0.01, 5): 60}.items():
+        runs.add("mine", accuracy=[accuracy], settings={"lr": lr, "epochs": epochs})
+    (axes,) = figure(kind="heatmap", against=["lr", "epochs"], metric=metric, titles={"lr": "Rate"}).axes
+    assert (axes.get_ylabel(), ticks(axes)) == ("Rate", ["5", "9"])
+    if metric == "accuracy":
+        assert [text.get_text() for text in axes.texts] == ["60.00", "not\nrun", "40.00", "90.00"]
+    middling, _, worst, best = axes.collections[0].get_facecolors()[:, :3].sum(1)
+    assert best < middling < worst
+
+
+def test_curves_leave_out_a_row_without_epochs(runs, figure):
+    curve = {"curve/loss/fit": np.array([3.0, 1.0]), "curve/test_accuracy": np.array([0.5, 0.75])}
+    runs.add("mine", edit=lambda arrays: arrays.update(curve))
+    runs.add("classical")
+    assert [drawn(axes) for axes in figure(kind="curves").axes] == [[[3, 1]], [[50, 75]]]
+
+
+def test_an_embedding_keeps_rows_of_like_predictions_together(runs, figure):
+    runs.add("mine", accuracy=[100])
+    (axes,) = figure(kind="embedding").axes
+    clouds = np.array([line.get_xydata() for line in axes.lines])  # [classes, rows, 2]
+    nearest = np.linalg.norm(clouds[:, :, None] - clouds.mean(1), axis=-1).argmin(-1)
+    assert (nearest == np.arange(4)[:, None]).mean() > 0.9
+
+
+def test_a_case_is_found_by_id_or_number_in_the_first_seed_that_tests_it(runs, figure):
+    def opinions(arrays):
+        arrays["last/view_probabilities"][:, 1] = [[0.1, 0.2, 0.3, 0.4], [0, 1, 0, 0]]
+        arrays["last/view_uncertainty"][:, 1] = [0.9, 0.1]
+        arrays["last/probabilities"][1] = [0.1, 0.7, 0.2, 0]
+
+    runs.add("mine", accuracy=[80], views=True, edit=opinions)
+    runs.add("mine", accuracy=[80], views=True, edit=opinions, seeds=[7], first_row=100)
+    for axes in figure(kind="case", samples=["id,1", 98, 198]).axes:
+        assert [bar.get_width() for bar in axes.patches[:6]] == pytest.approx([0.2, 1, 0.7, 0.4, 0, 0.2])
+        assert axes.lines[0].get_xdata() == pytest.approx([0.9, 0.1, 0.25])
+        assert [text.get_text() for text in axes.texts] == ["z"]
+    with pytest.raises(benchmark.BenchError, match="no seed has 300 among its test rows"):
+        figure(kind="case", samples=[300])
+
+
+def test_ours_stands_out_and_a_shared_length_leaves_the_titles(runs, figure):
+    for method in ("mine", "tmc"):
+        runs.add(method, settings={"epochs": 20})
+    made = figure(kind="condition", against="noise", ours="mine", rows=["tmc[epochs=20]", "mine[epochs=20]"])
+    rival, ours = made.axes[0].lines
+    assert ours.get_linewidth() > 1.5 * rival.get_linewidth()
+    legend = [(text.get_text(), text.get_weight()) for text in made.legends[0].get_texts()]
+    assert legend == [("TMC", "normal"), ("MINE", "bold")]
+    table = benchmark.make_table({"ours": "mine"}, results=runs.root)
+    assert (r"\textbf{{MINE}}" in table.latex, "epochs=20" in table.latex) == (True, False)
+    assert "MINE [epochs=20]" in table.frame.index
+
+
 def test_lines_differ_without_colour():
     looks = [line_style(index) for index in range(42)]
     assert len({(str(look["linestyle"]), look["marker"]) for look in looks}) == 42
@@ -124,6 +180,10 @@ def test_every_kind_is_a_vector_pdf_of_column_width_even_without_runs(runs, spec
         "scenario": 'against = "missing"\nlevels = [0.1, 0.2]',
         "setting": 'against = "lr"',
         "reliability": "",
+        "heatmap": 'against = ["lr", "epochs"]',
+        "curves": "",
+        "embedding": 'rows = "etmc"',
+        "case": "samples = 0",
         "density": "",
         "ranks": 'datasets = "uci"',
     }

@@ -100,8 +100,8 @@ def _panel(axes: Axes, curves: Curves, label: str) -> None:
     legend = axes.legend(
         axes.lines,
         ["label"] * len(curves),
-        loc="upper left",
-        bbox_to_anchor=(-0.38, -0.3),
+        loc="upper center",
+        bbox_to_anchor=(0.38, -0.3),
         ncols=2,
         fontsize=6.5,
         borderaxespad=0,

@@ -53,9 +53,10 @@ def paragraph(scope: Scope, ledgers: Sequence[Ledger]) -> str:
         *(words.format(names) for words, test in facts.items() if (names := methods_where(test))),
         *_damages("condition", "Test rows", [name for ledger in ledgers for name in ledger.conditions]),
         *_damages("scenario", "Training rows", [record.scenario for record in records]),
-        *_asides(ledgers),
     ]
     lines = [_introduction(scope, records), *(escaped(sentence) for sentence in sentences if sentence)]
+    if asides := _asides(ledgers):
+        lines += ["", *map(escaped, asides)]
     return "\n".join(["% Made by bench report, from the records of the runs.", *lines, ""])
 
 

@@ -224,9 +224,9 @@ def _stub(topic: Topic, spec: TableSpec, rows: Sequence[Row], raw: dict[str, str
         return {title: list(map(Entry, texts)) for title, texts in topic.cast.stub.items()}
     labels = []
     for row in rows:
-        title = topic.scope.title(row)
+        title, printed = topic.scope.title(row, in_full=True), topic.scope.title(row)  # A CSV has no caption.
         keys = bibliography.method_keys(topic.results, row.method) if spec.cite else []
-        latex = raw.get(row.name) or (escaped(title) if keys else "")
+        latex = raw.get(row.name) or (escaped(printed) if keys or printed != title else "")
         labels.append(Entry(title, latex=latex + bibliography.cite(keys), is_ours=row == topic.ours))
     return {topic.title(METHOD, "Method"): labels}
 
