@@ -16,11 +16,11 @@ import torch
 
 import benchmark as bench
 from benchmark._api.prediction import arrays_of
-from benchmark._api.torch_internals import DispatchMode, mutates
 from benchmark._engine import devices
 from benchmark._engine.failures import cause_of
 from benchmark._engine.fitting import Fitter, Task, predict
 from benchmark._engine.tensors import tensors_of
+from benchmark._engine.torch_internals import DispatchMode, mutates
 from benchmark._pipeline.planning import plan_for
 from benchmark._plugins.loading import select_one
 

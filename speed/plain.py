@@ -46,7 +46,8 @@ def accuracy(cls: Any, config: Any, data: _data.Dataset, seed: int) -> float:
         for inputs, labels, rows in loader:
             one_hot = torch.nn.functional.one_hot(labels, model.shape.classes).float()
             optimiser.zero_grad()
-            sum(model.loss(bench.Batch(inputs, labels, one_hot, rows), progress).values()).backward()
+            terms = model.loss(bench.Batch(inputs, labels, one_hot, rows), progress)
+            torch.stack(list(terms.values())).sum().backward()
             optimiser.step()
     return float(np.mean(model.predict([x[test] for x in views]).classes == data.labels[test]))
 

@@ -13,11 +13,11 @@ from torch import Tensor, nn
 from benchmark._api.base import DataShape, Declarations, TrainingRows
 from benchmark._api.config import TrainConfig
 from benchmark._api.prediction import Prediction, joined
-from benchmark._api.torch_internals import BUFFERS
 
 Views = Sequence[Tensor]  # One [rows, features] tensor per view.
 
 PREDICTION_ROWS = 1024  # Rows per forward pass outside training, to bound memory.
+BUFFERS = "_buffers"  # The key under which a module's `__dict__` holds them.
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Progress:
     """How far the current stage is.
 
     `epoch` is a tensor so that one traced step serves every epoch: use it in arithmetic, as in
-    `(progress.epoch <= 5) * term`. An `if` on it works too, but trains on the slow path.
+    `(progress.epoch <= 5) * term`. An `if` on it works too, but cannot be traced.
     """
 
     epoch: Tensor  # A float scalar, counted from 1 in each stage.

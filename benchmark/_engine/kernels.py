@@ -10,8 +10,8 @@ from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.overrides import TorchFunctionMode
 
-from benchmark._api.torch_internals import is_dropout, onednn_linear
 from benchmark._engine import processor
+from benchmark._engine.torch_internals import is_dropout, onednn_linear
 
 _WIDE_PRODUCT = 1_500_000  # Multiply-adds from which oneDNN's speed outweighs its set-up.
 _NARROWEST_SIDE = 32

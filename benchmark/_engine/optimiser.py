@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from benchmark._api import torch_internals
 from benchmark._api.neural import SGD, Adam, OptimiserFactory
+from benchmark._engine import torch_internals
 from benchmark._engine.step import StepResult
 
 

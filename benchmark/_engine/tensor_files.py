@@ -11,7 +11,7 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor
 
-from benchmark._api.torch_internals import storage_id
+from benchmark._engine.torch_internals import storage_id
 from benchmark._files import atomic, digest
 
 

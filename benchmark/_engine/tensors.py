@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from benchmark._api.neural import is_training_only
-from benchmark._api.torch_internals import BUFFERS, PARAMETERS, SUBMODULES
+from benchmark._api.neural import BUFFERS, is_training_only
+from benchmark._engine.torch_internals import PARAMETERS, SUBMODULES
 
 
 def slots_of(model: nn.Module) -> Iterator[tuple[str, dict[str, Any], str]]:

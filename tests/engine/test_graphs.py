@@ -59,18 +59,6 @@ def test_an_epoch_reads_from_the_device_once(monkeypatch):
     assert reads_in(9) - reads_in(5) == 4
 
 
-def test_the_stand_in_freezes_numbers_and_addresses_as_a_cuda_graph_does():
-    given, total = {"tensor": torch.ones(2), "number": 2.0}, torch.zeros(2)
-    first = given["tensor"]
-    replay, output = recording.record(lambda: total.add_(given["tensor"] * given["number"]).sum(), CPU)
-    total.zero_()
-    first.fill_(3)
-    given.update(tensor=torch.zeros(2), number=100.0)
-    for expected in (12, 24):
-        replay()
-        assert float(output) == expected
-
-
 def test_recording_takes_no_step_and_results_outlive_the_next_replay():
     total, refusals = torch.zeros(()), []
     recorded = recording.Recorded(lambda: 2 * total.add_(1), [total], CPU, refusals.append)

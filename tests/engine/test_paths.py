@@ -26,11 +26,11 @@ from support import require
 from torch import nn
 
 import benchmark as bench
-from benchmark._api import torch_internals
-from benchmark._api.torch_internals import record_graph
+from benchmark._engine import torch_internals
 from benchmark._engine.fast import compiling, libraries, replay, tracing
 from benchmark._engine.fitting import Fitter, Task
 from benchmark._engine.plan import Plan
+from benchmark._engine.torch_internals import record_graph
 from benchmark.methods.rcml import RCML
 from benchmark.methods.tmur import TMUR
 

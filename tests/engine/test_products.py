@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from support import require
 
 import benchmark as bench
-from benchmark._api.torch_internals import record_graph
 from benchmark._engine import processor
 from benchmark._engine.fast import libraries, products, rewriting
 from benchmark._engine.plan import Plan
+from benchmark._engine.torch_internals import record_graph
 
 pytestmark = pytest.mark.oldest
 with_avx512 = pytest.mark.skipif(not processor.has_avx512(), reason="this processor has no AVX-512")

@@ -8,11 +8,12 @@ import pytest
 import torch
 from support import ROOT
 
-from benchmark._api import torch_internals
+from benchmark._api.neural import BUFFERS
+from benchmark._engine import torch_internals
 
 pytestmark = pytest.mark.oldest
 
-SOURCE = ROOT / "benchmark" / "_api" / "torch_internals.py"
+SOURCE = ROOT / "benchmark" / "_engine" / "torch_internals.py"
 
 
 def is_private(dotted):
@@ -45,13 +46,14 @@ def test_the_private_attributes_mean_what_the_engine_takes_them_to():
     layer = torch.nn.Sequential(torch.nn.BatchNorm1d(2))
     assert list(vars(layer)[torch_internals.SUBMODULES]) == ["0"]
     assert list(vars(layer[0])[torch_internals.PARAMETERS]) == ["weight", "bias"]
-    assert "running_mean" in vars(layer[0])[torch_internals.BUFFERS]
+    assert "running_mean" in vars(layer[0])[BUFFERS]
     x = torch.ones(2)
     assert (
         torch_internals.storage_id(x)
         == torch_internals.storage_id(x[1:])
         != torch_internals.storage_id(layer[0].bias)
     )
+    assert torch_internals.times_written(x) + 1 == torch_internals.times_written(x.add_(1))
     assert not torch_internals.has_gradient_hook(layer[0].weight)
     layer[0].weight.register_hook(print)
     assert torch_internals.has_gradient_hook(layer[0].weight)

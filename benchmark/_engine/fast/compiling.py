@@ -11,8 +11,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, fx
 
-from benchmark._api import torch_internals
-from benchmark._engine import processor
+from benchmark._engine import processor, torch_internals
 from benchmark._engine.fast import libraries, products
 from benchmark._engine.fast.rewriting import copy_of, spell_out_tiny_products
 

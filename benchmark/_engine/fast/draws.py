@@ -5,8 +5,8 @@ from typing import Any
 import torch
 from torch import fx
 
-from benchmark._api.torch_internals import CONVERT
 from benchmark._engine.failures import Untraceable
+from benchmark._engine.torch_internals import CONVERT
 
 aten = torch.ops.aten
 

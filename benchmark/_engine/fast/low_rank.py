@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import layer_norm, linear
 from torch.overrides import TorchFunctionMode
 
-from benchmark._api.torch_internals import times_written
+from benchmark._engine.torch_internals import times_written
 
 _WORTHWHILE = 0.75  # The share of the plain multiplications below which the further steps pay.
 _UNSEEN = (Tensor.register_hook, Tensor.data.__get__, Tensor.data.__set__)  # type: ignore[attr-defined]

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from benchmark._api.neural import NeuralMethod
-from benchmark._api.torch_internals import copy_all
 from benchmark._engine.batches import Batches, Inputs
 from benchmark._engine.failures import Outdated, Untraceable, first_line, is_fatal
 from benchmark._engine.fast.products import Unbuilt
@@ -19,6 +18,7 @@ from benchmark._engine.fast.stack import Stack
 from benchmark._engine.optimiser import Fused
 from benchmark._engine.plan import Plan, worth_compiling
 from benchmark._engine.step import Step, StepResult
+from benchmark._engine.torch_internals import copy_all
 
 log = logging.getLogger("benchmark")
 

@@ -8,7 +8,7 @@
 namespace {
 
 constexpr long LANES = 16;                             // Floats in a vector.
-constexpr long ROWS = 384, DEPTH = 128, COLUMNS = 64;  // Of a block. DEPTH × COLUMNS floats fit the first cache.
+constexpr long ROWS = 384, DEPTH = 128, COLUMNS = 64;  // Of a block. A panel fits the first cache.
 constexpr long TURNED = 256;                           // Columns of a block of a transposed result.
 constexpr int TILE = 6;                                // Rows whose sums stay in registers.
 constexpr int PROBES = 64;                             // Elements by which an operand's sparsity is judged.
@@ -46,7 +46,8 @@ inline void copy_square(const Matrix& from, float* to, long down) {
     __m512 x[LANES], y[LANES];
     for (int j = 0; j < LANES; j++) x[j] = _mm512_maskz_loadu_ps(tall, from.at(0, j < from.columns ? j : 0));
     for (int round = 0; round < 4; round++) {
-        for (int i = 0; i < LANES; i++) y[i] = _mm512_permutex2var_ps(x[i / 2], i % 2 ? high : low, x[i / 2 + 8]);
+        for (int i = 0; i < LANES; i++)
+            y[i] = _mm512_permutex2var_ps(x[i / 2], i % 2 ? high : low, x[i / 2 + 8]);
         for (int i = 0; i < LANES; i++) x[i] = y[i];
     }
     for (int i = 0; i < LANES; i++)
@@ -66,10 +67,12 @@ void copy(const Matrix from, float* to, long down) {
             for (long j = 0; j < from.columns; j++) to[i * down + j] = *from.at(i, j);
     } else if (from.across > down) {  // The more scattered side is visited in order.
         for (long j = 0; j < from.columns; j += LANES)
-            for (long i = 0; i < from.rows; i += LANES) copy_square(from.block(i, j), to + i * down + j, down);
+            for (long i = 0; i < from.rows; i += LANES)
+                copy_square(from.block(i, j), to + i * down + j, down);
     } else {
         for (long i = 0; i < from.rows; i += LANES)
-            for (long j = 0; j < from.columns; j += LANES) copy_square(from.block(i, j), to + i * down + j, down);
+            for (long j = 0; j < from.columns; j += LANES)
+                copy_square(from.block(i, j), to + i * down + j, down);
     }
 }
 
@@ -81,13 +84,14 @@ inline void fetch(Matrix& x, long count) {
 
 void list_nonzeros(const Matrix left, Scratch& s) {
     const __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    const __m512i steps = _mm512_mullo_epi32(lanes, _mm512_set1_epi32(COLUMNS));
     long count = s.starts[0] = 0;
     for (long i = 0; i < left.rows; i++) {
         if (i % LANES == 0) copy(left.block(i, 0, LANES, DEPTH), s.panel, DEPTH);
         for (long k = 0; k < left.columns; k += LANES) {
             __m512 x = _mm512_load_ps(s.panel + i % LANES * DEPTH + k);
-            __mmask16 kept = _mm512_mask_cmp_ps_mask(first(left.columns - k), x, _mm512_setzero_ps(), _CMP_NEQ_UQ);
-            __m512i places = _mm512_mullo_epi32(_mm512_add_epi32(lanes, _mm512_set1_epi32(k)), _mm512_set1_epi32(COLUMNS));
+            __mmask16 kept = _mm512_cmpneq_ps_mask(x, _mm512_setzero_ps()) & first(left.columns - k);
+            __m512i places = _mm512_add_epi32(steps, _mm512_set1_epi32(k * COLUMNS));
             _mm512_storeu_ps(s.values + count, _mm512_maskz_compress_ps(kept, x));
             _mm512_storeu_si512(s.places + count, _mm512_maskz_compress_epi32(kept, places));
             count += __builtin_popcount(kept);
@@ -114,17 +118,18 @@ inline void tile(const Matrix& out, const Matrix& start, const Matrix& left, lon
     }
     for (int i = 0; i < HEIGHT; i++)
         for (int j = 0; j < VECTORS; j++)
-            _mm512_mask_storeu_ps(out.at(row + i, 0) + j * LANES, j + 1 < VECTORS ? 0xffff : last, sums[i][j]);
+            _mm512_mask_storeu_ps(out.at(row + i, j * LANES), j + 1 < VECTORS ? 0xffff : last, sums[i][j]);
 }
 
 // All the rows. Meanwhile the block that is `next` in the panel is fetched.
 template <int VECTORS>
-void tiles(const Matrix out, const Matrix start, const Matrix left, Matrix next, bool sparse, const Scratch& s) {
+void tiles(Matrix out, Matrix start, Matrix left, Matrix next, bool sparse, const Scratch& s) {
     if (next.across != 1) next = next.transposed();
     long row = 0, pace = (next.rows + out.rows - 1) / out.rows;
     for (; sparse && row < out.rows; row++) {
         fetch(next, pace);
-        if (start.data != out.data || s.starts[row] < s.starts[row + 1]) tile<1, VECTORS, true>(out, start, left, row, s);
+        if (start.data != out.data || s.starts[row] < s.starts[row + 1])
+            tile<1, VECTORS, true>(out, start, left, row, s);
     }
     for (; row + TILE <= out.rows; row += TILE) {
         fetch(next, pace * TILE);
@@ -141,7 +146,8 @@ void multiply(const Matrix out, const Matrix left, const Matrix right, float* bi
             Matrix part = left.block(i, k, ROWS, DEPTH);
             if (sparse) list_nonzeros(part, s);
             for (long j = 0; j < out.columns; j += COLUMNS) {
-                Matrix sums = out.block(i, j, ROWS, COLUMNS), biases = {bias ? bias + j : nullptr, 0, 0, 0, 1};
+                Matrix sums = out.block(i, j, ROWS, COLUMNS);
+                Matrix biases = {bias ? bias + j : nullptr, 0, 0, 0, 1};
                 Matrix next = j + COLUMNS < out.columns ? right.block(k, j + COLUMNS, DEPTH, COLUMNS)
                                                         : right.block(k + DEPTH, 0, DEPTH, COLUMNS);
                 copy(right.block(k, j, DEPTH, COLUMNS), s.panel, COLUMNS);
@@ -153,7 +159,7 @@ void multiply(const Matrix out, const Matrix left, const Matrix right, float* bi
 int nonzero_probes(const Matrix& x) {
     int count = 0;
     for (uint32_t i = 0; i < PROBES; i++)  // Multiples of two irrational numbers spread evenly over a square.
-        count += *x.at(i * 0xc13fa9a9u * (uint64_t)x.rows >> 32, i * 0x91e10da5u * (uint64_t)x.columns >> 32) != 0;
+        count += *x.at(i * 0xc13fa9a9u * x.rows >> 32, i * 0x91e10da5u * x.columns >> 32) != 0;
     return count;
 }
 
@@ -175,8 +181,8 @@ void choose_and_multiply(const Matrix out, const Matrix left, const Matrix right
 
 extern "C" {
 
-// `out` is contiguous. `bias` is one contiguous row, or null. `sizes` holds the number of matrices, rows, depth
-// and columns, none of which is 0, and then the three strides of `left` and of `right`.
+// `out` is contiguous. `bias` is one contiguous row, or null. `sizes` holds the number of matrices, rows,
+// depth and columns, none of which is 0, and then the three strides of `left` and of `right`.
 void bench_product(float* out, float* left, float* right, float* bias, const long* sizes) {
     const long count = sizes[0], rows = sizes[1], depth = sizes[2], columns = sizes[3];
     const long *l = sizes + 4, *r = sizes + 7;
@@ -198,8 +204,9 @@ int aoti_torch_bench_product(void* out, void* left, void* right, void* bias) {
     long axes, *l_sizes, *r_sizes, *l, *r;
     for (int i = 0; i < 4 && tensors[i]; i++)
         if (aoti_torch_get_data_ptr(tensors[i], data + i)) return 1;
-    if (aoti_torch_get_dim(left, &axes) || aoti_torch_get_sizes(left, &l_sizes) || aoti_torch_get_strides(left, &l) ||
-        aoti_torch_get_sizes(right, &r_sizes) || aoti_torch_get_strides(right, &r))
+    if (aoti_torch_get_dim(left, &axes) || aoti_torch_get_sizes(left, &l_sizes) ||
+        aoti_torch_get_sizes(right, &r_sizes) || aoti_torch_get_strides(left, &l) ||
+        aoti_torch_get_strides(right, &r))
         return 1;
     const long row = axes - 2, column = axes - 1;
     const long sizes[] = {row ? l_sizes[0] : 1, l_sizes[row], l_sizes[column], r_sizes[column],

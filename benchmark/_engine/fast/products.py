@@ -9,9 +9,9 @@ from pathlib import Path
 import torch
 from torch import Tensor, fx
 
-from benchmark._api.torch_internals import PRODUCTS
 from benchmark._engine import processor
 from benchmark._engine.fast import libraries
+from benchmark._engine.torch_internals import PRODUCTS
 
 _SOURCE = Path(__file__).with_suffix(".cpp")
 _FLAGS = ("-std=c++17", "-O3", "-mavx512f", "-mpopcnt", "-shared", "-fPIC")

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from benchmark._api import torch_internals
+from benchmark._engine import torch_internals
 from benchmark._engine.failures import first_line, is_fatal
 from benchmark._engine.fast.replay import agree
 

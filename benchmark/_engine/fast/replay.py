@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor
 
-from benchmark._api.torch_internals import copy_all
 from benchmark._engine import streams
 from benchmark._engine.batches import Inputs
 from benchmark._engine.failures import Untraceable
@@ -17,6 +16,7 @@ from benchmark._engine.fast.stack import Stack
 from benchmark._engine.fast.tracing import Trace, trace
 from benchmark._engine.step import Step, StepResult
 from benchmark._engine.tensors import stacked, swapped, tensors_of
+from benchmark._engine.torch_internals import copy_all
 
 # Relative. Far above rounding, and far below what a wrong trace gives.
 _TERM_TOLERANCE, _TOLERANCE = 0.002, 0.02

@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor, fx
 
-from benchmark._api.torch_internals import PRODUCTS, UNSAFE_VIEW, onednn_linear
 from benchmark._engine.fast import products
 from benchmark._engine.kernels import suits_onednn
+from benchmark._engine.torch_internals import PRODUCTS, UNSAFE_VIEW, onednn_linear
 
 aten = torch.ops.aten
 

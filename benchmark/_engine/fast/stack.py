@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from benchmark._api.torch_internals import storage_id
 from benchmark._engine.failures import Untraceable
 from benchmark._engine.tensors import slots_of, stacked, tensors_of
+from benchmark._engine.torch_internals import storage_id
 
 
 class Stack:

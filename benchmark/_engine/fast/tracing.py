@@ -17,8 +17,7 @@ import numpy as np
 import torch
 from torch import Tensor, fx
 
-from benchmark._api import torch_internals
-from benchmark._api.torch_internals import record_graph, storage_id
+from benchmark._engine import torch_internals
 from benchmark._engine.batches import Inputs
 from benchmark._engine.failures import Untraceable, first_line, is_fatal
 from benchmark._engine.fast.draws import extract_draws
@@ -26,6 +25,7 @@ from benchmark._engine.fast.low_rank import Bypassed, LowRank
 from benchmark._engine.fast.rewriting import simplify
 from benchmark._engine.step import Step
 from benchmark._engine.tensors import stacked, swapped, tensors_of
+from benchmark._engine.torch_internals import record_graph, storage_id
 
 
 @dataclass(frozen=True, eq=False)

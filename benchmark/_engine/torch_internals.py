@@ -1,6 +1,6 @@
-"""Every use of a name that PyTorch keeps private or calls experimental.
+"""The engine's every use of a name that PyTorch keeps private or calls experimental.
 
-A new release of PyTorch can break this module, and no other. The slow imports wait until they are needed.
+A new release of PyTorch is likeliest to break this module. The slow imports wait until they are needed.
 """
 
 import functools
@@ -23,7 +23,7 @@ UNSAFE_VIEW = aten._unsafe_view.default
 CONVERT = aten._to_copy.default
 READ_VALUE = aten._local_scalar_dense.default
 PRODUCTS = (aten.mm.default, aten.addmm.default, aten.bmm.default)
-PARAMETERS, BUFFERS, SUBMODULES = "_parameters", "_buffers", "_modules"  # Keys of a module's `__dict__`.
+PARAMETERS, SUBMODULES = "_parameters", "_modules"  # Keys of a module's `__dict__`.
 
 _PRODUCT = "aoti_torch_bench_product"  # Inductor would rename it if it began otherwise.
 
@@ -171,7 +171,7 @@ def build_library(
         *bias, left, right = map(ir.ExternKernel.realize_input, operands)
         inputs = [left, right, *map(ir.ExternKernel.require_contiguous, bias)]
         size = [*left.get_size()[:-1], right.get_size()[-1]]
-        layout = ir.FixedLayout(left.get_device(), left.get_dtype(), size)
+        layout = ir.FixedLayout(torch.device("cpu"), left.get_dtype(), size)
         names: Any = {"python_kernel_name": _PRODUCT, "cpp_kernel_name": _PRODUCT}
         return ir.TensorBox.create(ir.ExternKernelOut(layout, inputs, [] if bias else [0], **names))
 
