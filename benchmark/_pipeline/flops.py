@@ -8,9 +8,9 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from benchmark._api.neural import NeuralMethod
-from benchmark._api.torch_internals import counted_flops
 from benchmark._engine import streams
 from benchmark._engine.selection import predict_arrays
+from benchmark._engine.torch_internals import counted_flops
 from benchmark._pipeline.evaluation import unchecked
 from benchmark._pipeline.model import TrainedModel
 

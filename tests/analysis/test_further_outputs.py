@@ -10,7 +10,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 import benchmark
-from benchmark._api.torch_internals import counted_flops
+from benchmark._engine.torch_internals import counted_flops
 
 PLUGIN = """
 import torch
