@@ -203,10 +203,9 @@ class Ledger:
         if epochs := self.scope.epochs:
             is_cut = any(record.shortened for record in records)
             found.insert(0, f"Training {'is cut to' if is_cut else 'takes'} {counted(epochs, 'epoch')}.")
-        if not self.seed_sets:
+        if not (self.seed_sets and lead):
             return found
-        if lead:
-            found.insert(0, f"{lead} {self._seeds_in_words()}.")
+        found.insert(0, f"{lead} {self._seeds_in_words()}.")
         if any(run.result.unknown_classes for cell in self.cells for run in cell.finished):
             found.insert(0, "Accuracy and calibration count only the test rows of known classes.")
         if not is_brief or len(set(map(_split_of, records))) > 1:

@@ -34,7 +34,7 @@ def shipped(source, tmp_path, monkeypatch):
     """An installation whose shipped results are those of `source`."""
     reports, real = tmp_path / "reports", _paths.shipped
     pack(source, reports / "reference")
-    for path in real("reports").glob("*.csv"):
+    for path in real("reports").glob("*.*"):
         shutil.copy(path, reports)
     monkeypatch.setattr(_paths, "shipped", lambda name: reports if name == "reports" else real(name))
     monkeypatch.chdir(tmp_path)

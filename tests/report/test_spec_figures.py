@@ -127,6 +127,8 @@ def test_curves_leave_out_a_row_without_epochs(runs, figure):
     runs.add("mine", edit=lambda arrays: arrays.update(curve))
     runs.add("classical")
     assert [drawn(axes) for axes in figure(kind="curves").axes] == [[[3, 1]], [[50, 75]]]
+    losses, _ = figure(kind="curves", log=True).axes
+    assert {"1", "2"} <= {label.get_text() for label in losses.get_yticklabels()}
 
 
 def test_an_embedding_keeps_rows_of_like_predictions_together(runs, figure):
@@ -149,6 +151,8 @@ def test_a_case_is_found_by_id_or_number_in_the_first_seed_that_tests_it(runs, f
         assert [bar.get_width() for bar in axes.patches[:6]] == pytest.approx([0.2, 1, 0.7, 0.4, 0, 0.2])
         assert axes.lines[0].get_xdata() == pytest.approx([0.9, 0.1, 0.25])
         assert [text.get_text() for text in axes.texts] == ["z"]
+    under = figure(kind="case", samples=98, conditions="conflict").axes
+    assert [axes.get_xlabel() for axes in under] == ["clean", "conflict"]
     with pytest.raises(benchmark.BenchError, match="no seed has 300 among its test rows"):
         figure(kind="case", samples=[300])
 

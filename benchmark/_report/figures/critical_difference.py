@@ -33,7 +33,7 @@ def draw_ranks(
         axes.plot((ranks[first], ranks[last]), (y, y), color="black", linewidth=2.2, solid_capstyle="round")
     axes.set_yticks(range(count), labels)
     for label, (title, _) in zip(axes.get_yticklabels(), rows, strict=True):
-        label.set_weight("bold" if title == ours else "normal")
+        label.set_fontweight("bold" if title == ours else "normal")
     axes.set_xticks(range(1, count + 1, 1 + count // 11))
     axes.set(xlim=(0.5, count + 0.3), ylim=(bottom, top), xlabel=f"Mean rank (CD = {difference:.2f})")
     axes.xaxis.tick_top()

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from benchmark._analysis.export import labelled_cells
 from benchmark._analysis.loading import Loaded
@@ -82,10 +82,21 @@ def draw_curves(
         _panel(right, accuracies, "Accuracy (%)")
         grid.head(left, heading)
         if logarithmic and any((values > 0).any() for values in losses.values()):
-            left.set_yscale("log", nonpositive="mask")
+            _logarithmic(left)
     if footnote:
         grid.figure.text(0.01, 0.04 / grid.figure.get_figheight(), "\n".join(footnote), fontsize=7)
     return grid.figure
+
+
+def _logarithmic(axes: Axes) -> None:
+    """Matplotlib's own labels for such an axis need mathematical text, which is turned off."""
+    axes.set_yscale("log", nonpositive="mask")
+    low, high = axes.get_ylim()
+    axes.yaxis.set_major_locator(LogLocator(subs=(1,) if high > 30 * low else (1, 2, 5), numticks=6))
+    axes.yaxis.set_major_formatter(
+        lambda value, _: f"{value:g}" if value >= 0.01 else f"{value:.0e}".replace("-0", "-")
+    )
+    axes.minorticks_off()
 
 
 def _panel(axes: Axes, curves: Curves, label: str) -> None:

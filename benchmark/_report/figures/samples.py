@@ -1,7 +1,9 @@
 """Figures in which single test rows can be seen: embeddings, and the opinions of one sample's views."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,7 +18,13 @@ PERPLEXITY = 30
 _FEWEST_POINTS = 4
 
 _SHARES = {"True class": "#4477AA", "Top wrong class": "#EEAA99", "Others": "#E4E4E4"}
-_DOUBT = {"marker": "D", "markersize": 3.5, "color": "black", "markeredgecolor": "white", "linestyle": ""}
+_DOUBT: dict[str, Any] = {
+    "marker": "D",
+    "markersize": 3.5,
+    "color": "black",
+    "markeredgecolor": "white",
+    "linestyle": "",
+}
 
 
 @dataclass(frozen=True)
@@ -41,8 +49,9 @@ def draw_embeddings(
             style.say(axes, "no predictions" if cloud is None else "too few rows")
             continue
         points = _embedded(cloud.vectors)
+        size = side + (2.2 if len(points) < 150 else 1.2)
         for label in np.unique(cloud.labels):
-            axes.plot(*points[cloud.labels == label].T, markersize=1.2 + side, **style.class_style(label))
+            axes.plot(*points[cloud.labels == label].T, markersize=size, **style.class_style(label))
     if classes:
         grid.legend([Line2D([], [], markersize=4, **style.class_style(i)) for i in range(len(classes))], 0.6)
     return grid.figure
@@ -85,7 +94,7 @@ def draw_cases(cases: Sequence[Case], views: Sequence[str], classes: Sequence[st
         0.135 * len(names),
         legend=[*_SHARES, "Uncertainty"],
         left=0.06,
-        below=0.28,
+        below=0.28 if wide or columns < 3 else 0.39,
         indent=0.04 + 0.06 * max(map(len, names)),
         legend_columns=4,
     )
@@ -118,7 +127,8 @@ def _bars(axes: Axes, opinions: Opinions, label: int, classes: Sequence[str]) ->
     axes.plot(opinions.uncertainty, lines, markeredgewidth=0.4, clip_on=False, zorder=3, **_DOUBT)
     axes.axhline(lines[-1] - 0.5, color="black", linewidth=0.5)
     axes.set(xlim=(0, 1), ylim=(len(lines) - 0.45, -0.5), yticks=[])
-    axes.set_xlabel(style.short(opinions.condition, int(16 * inches) + 2), fontsize=7, labelpad=1)
+    lines_of_title = textwrap.fill(opinions.condition, int(16 * inches) + 2, max_lines=2, placeholder="…")
+    axes.set_xlabel(lines_of_title, fontsize=7, labelpad=1)
     axes.set_xticks((0, 0.5, 1), ("0", "0.5", "1"))
     axes.tick_params("y", length=0)
     axes.spines["left"].set_visible(False)

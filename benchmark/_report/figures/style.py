@@ -131,11 +131,13 @@ class Panels:
         for text, label, handle in zip(legend.get_texts(), self._labels, handles, strict=True):
             text.set_text(label)  # Set afterwards, because a label that starts with "_" would be hidden.
             if handle.get_linewidth() == OURS["linewidth"]:
-                text.set_weight("bold")
+                text.set_fontweight("bold")
 
     def head(self, axes: Axes, heading: Heading) -> None:
         """A title for `axes` and the panels to its right."""
-        axes.set_title(short(heading.text, 46), loc="left", weight="bold" if heading.is_ours else "normal")
+        lines = textwrap.wrap(one_line(heading.text), 46, max_lines=2, placeholder="…")
+        size, weight = 6.5 if lines[1:] else 8, "bold" if heading.is_ours else "normal"
+        axes.set_title("\n".join(lines), loc="left", fontsize=size, weight=weight, pad=2 if lines[1:] else 4)
 
     def entitle(self, axes: Axes, title: str, is_ours: bool = False) -> None:
         """A long title takes two lines of smaller type."""
@@ -145,7 +147,7 @@ class Panels:
         else:
             axes.set_title(textwrap.fill(title, room + 4, max_lines=2, placeholder="…"), fontsize=6.5, pad=2)
         if is_ours:
-            axes.title.set_weight("bold")
+            axes.title.set_fontweight("bold")
 
     def colour_bar(self, image: Any, label: str) -> None:
         """In the margin given as `right`, beside the first row."""

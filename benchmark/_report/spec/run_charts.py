@@ -53,7 +53,7 @@ def _parts(topic: Topic, run: Run | None, condition: str) -> list[Outcome]:
 
 
 def embeddings(topic: Topic, spec: FigureSpec) -> Chart:
-    panels, shown, classes, notes = [], [], set(), {}
+    panels, shown, classes, thinning = [], [], set(), ""
     kinds: dict[str, dict[str, None]] = defaultdict(dict)  # What is embedded -> the titles of its rows.
     sites = sites_of(topic)
     for site in sites:
@@ -65,7 +65,7 @@ def embeddings(topic: Topic, spec: FigureSpec) -> Chart:
                 shown.append(_replicate(runs[row]))
                 classes.add(tuple(runs[row].record.dataset.class_names))
                 if len(cloud.labels) > _MOST_POINTS:
-                    notes[f"A panel shows at most {_MOST_POINTS} rows, drawn at random."] = None
+                    thinning = f"A panel shows at most {_MOST_POINTS} rows, drawn at random."
                     kept = np.random.default_rng(0).permutation(len(cloud.labels))[:_MOST_POINTS]
                     cloud = samples.Cloud(cloud.vectors[kept], cloud.labels[kept])
             title = style.Heading(topic.scope.title(row), row == topic.ours)
@@ -77,7 +77,7 @@ def embeddings(topic: Topic, spec: FigureSpec) -> Chart:
         f"t-SNE of {listed(what)}{where}, by true class." if what else "",
         f"Test rows of {' or '.join(dict.fromkeys(shown))}." if shown else "",
         topic.ledger.aside(f"t-SNE is scikit-learn's, with a perplexity of at most {samples.PERPLEXITY}."),
-        *notes,
+        thinning,
     )
     names = classes.pop() if len(classes) == 1 else ()
     legend = names if len(names) <= samples.MOST_NAMED_CLASSES else ()
@@ -101,13 +101,12 @@ def _cloud(parts: list[Outcome]) -> tuple[str, samples.Cloud | None]:
 def cases(topic: Topic, spec: FigureSpec) -> Chart:
     if len(topic.places) > 1:
         raise BenchError("its samples belong to one dataset, so name one dataset and one scenario")
-    conditions = list(dict.fromkeys([CLEAN, *topic.conditions]))
-    sites = [Site(*topic.places[0], condition) for condition in conditions]
+    conditions, sites = topic.conditions, sites_of(topic)  # Clean comes first.
     replicates, *_ = (_shared_runs(topic, site) for site in sites)  # Each notes what it lacks.
     if not replicates:
         return Chart(spec.name, "Opinions", topic.ledger.caption(""), partial(style.placeholder, "not run"))
     drawn, shown = [], {}
-    for sample in spec.samples or [None]:
+    for sample in [*spec.samples] if spec.samples else (None,):
         runs, number = _tested(topic, replicates, sample)
         name = f"row {sample}" if isinstance(sample, int) else str(sample)
         for row, run in runs.items():
@@ -117,8 +116,11 @@ def cases(topic: Topic, spec: FigureSpec) -> Chart:
                 continue
             if under[0].view_probabilities is None:
                 topic.ledger.remark("The views give no opinions.", row)
+            elif any(each is not None and each.view_probabilities is None for each in under):
+                topic.ledger.remark("Without a kept model, the views are shown for clean rows alone.", row)
             data, label = run.record.dataset, int(under[0].labels[0])
-            title = f"{topic.scope.title(row)}: {name}, class {data.class_names[label]}"
+            kind = "unknown class" if label in run.result.unknown_classes else "class"
+            title = f"{topic.scope.title(row)}: {name}, {kind} {data.class_names[label]}"
             views = len(data.view_dims)
             opinions = [
                 _opinions(topic, *pair, views, len(data.class_names))
@@ -161,7 +163,7 @@ def _tested(
 
 
 def _of_row(topic: Topic, run: Run, condition: str, number: int) -> Outcome | None:
-    found = (part.take(part.rows == number) for part in _parts(topic, run, condition))
+    found = (part.take(np.asarray(part.rows) == number) for part in _parts(topic, run, condition))
     return next((outcome for outcome in found if len(outcome.labels)), None)
 
 

@@ -23,6 +23,7 @@ _MOST_PANELS = 4
 _HEAD = """\
 # The tables and figures of a paper. Write them with: {command}
 # docs/own-paper.md lists every key. The keys above the first item hold for all items.
+# ours = "NAME"  # Makes that row stand out.
 """
 _MAIN_OPTIONS = """\
 # conditions = ["clean", "conflict"]
@@ -90,18 +91,13 @@ def _clean_items(scope: Scope, rows: Sequence[Row], datasets: Sequence[str]) -> 
         keys = {"datasets": scope.swept_datasets(sweep)}
         if sweep.seeds:
             keys["seeds"] = list(sweep.seeds)
+        keys["rows"] = [sweep.base.name]
         if len(sweep.axes) == 1:
-            yield _item(
-                "figure",
-                name,
-                caption,
-                kind="setting",
-                against=sweep.names[0],
-                rows=[sweep.base.name],
-                **keys,
-            )
+            yield _item("figure", name, caption, kind="setting", against=sweep.names[0], **keys)
+        elif len(sweep.axes) == 2:
+            yield _item("figure", name, caption, kind="heatmap", against=sweep.names, **keys)
         else:
-            yield _item("table", name, caption, rows=_names(sweep.rows), **keys)
+            yield _item("table", name, caption, **keys | {"rows": _names(sweep.rows)})
 
 
 def _names(rows: Sequence[Row]) -> list[str]:

@@ -58,6 +58,8 @@ class Topic:
         self._finished: list[set[int]] = []  # The seeds of each cell that has too few to compete.
         self.metrics = _once(metric_named(name).name for name in item.metric or ["accuracy"])
         self.conditions = _once(lookup.condition_named(n, self.results) for n in item.conditions or [CLEAN])
+        if isinstance(item, FigureSpec) and item.kind == "case":
+            self.conditions = _once([CLEAN, *self.conditions])
         self.scenarios = _once(lookup.scenario_named(n, self.results) for n in item.scenarios or [CLEAN])
         datasets: list[tuple[str, str | None]] = [("all", None)]
         if cast.datasets is not None:
