@@ -1,4 +1,4 @@
-"""The time left. A job's cost is a guess from shapes, so each cell's is corrected by the pace that it shows."""
+"""The time left. A job's cost is a guess, so each cell's is corrected by the pace that it shows."""
 
 import statistics
 from collections import defaultdict
