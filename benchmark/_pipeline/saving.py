@@ -131,7 +131,8 @@ def _as_arrays(
     if entry.built_in:
         return dataclasses.replace(file, groups=file.groups | states)
     clean = parts.rows.take(parts.train[:_COMPARED_ROWS]).views
-    trials = [(clean, evaluate(model, clean, rules, spoilt=True))]
+    trials: list[tuple[Sequence[np.ndarray], dict[str, Prediction]]] = []
+    trials.append((clean, evaluate(model, clean, rules, spoilt=True)))
     for views in _spoilt(clean):
         with contextlib.suppress(Exception):  # It may refuse such rows.
             trials.append((views, evaluate(model, views, rules, spoilt=True)))

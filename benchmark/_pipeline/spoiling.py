@@ -43,8 +43,14 @@ class Spoiler:
     """Makes one run's spoilt test sets, one at a time, so that only one is ever in memory."""
 
     def __init__(self, train: Rows, test: Rows, seed: int) -> None:
+        """The views of `train` are overwritten, since a second copy would be the peak of a run's memory."""
         self._space, self._raw, self._seed = UnitSpace(train), test, seed
-        self._train, self._test = self._space.enter(train), self._space.enter(test)
+        for scaler, view in zip(self._space.scalers, train.views, strict=True):
+            view[:] = scaler.transform(view, np.float64)
+        self._train, self._test = (
+            replace(train, _origin=np.arange(len(train.labels))),
+            self._space.enter(test),
+        )
 
     def filled(self, rows: Rows) -> list[np.ndarray]:
         """Their views, with the training rows' mean wherever a condition has hidden one."""
