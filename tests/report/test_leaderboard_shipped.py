@@ -123,11 +123,13 @@ def test_every_point_has_a_name_by_touch_and_by_keyboard_on_a_phone(page):
     points = page.locator("#board-plot circle").all()
     assert len(points) == len(names) > 20
     points[0].focus()
-    for name in names:
-        assert page.inner_text("#board-point").startswith(f"{name}: ")
+    reached = []
+    for _ in names:
+        reached.append(page.inner_text("#board-point").partition(": ")[0])
         page.keyboard.press("Tab")
+    assert sorted(reached) == sorted(names)  # Rows that tie may come in either order.
     page.locator("#board-plot").scroll_into_view_if_needed()
-    for name, point in zip(names, points, strict=True):
+    for name, point in zip(reached, points, strict=True):
         box = point.bounding_box()
         page.touchscreen.tap(box["x"] + box["width"] / 2 + 2, box["y"] + box["height"] / 2)
         assert f"{name}: " in page.inner_text("#board-point")

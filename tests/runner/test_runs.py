@@ -151,7 +151,7 @@ def test_real_datasets_train_by_name_and_by_path(tmp_path, bench):
 
 def test_reports_follow_the_data_back_when_an_edit_is_undone(tmp_path, bench):
     def run_and_export(flip):
-        rows = "".join(f"{(i % 2) ^ (flip and i % 3 == 0)},{i % 2 + i / 99},{i % 7}\n" for i in range(40))
+        rows = "".join(f"{(i % 2) ^ (flip and i % 3 == 0)},{i % 2 + i / 9},{i % 7}\n" for i in range(40))
         (tmp_path / "own.csv").write_text(f"label,a_1,b_1\n{rows}")
         grid = ("--methods", "tmc", *QUICK, "--datasets", tmp_path / "own.csv", "--jobs", 1)
         return bench("run", *grid, "--results", tmp_path).out, bench("export", "--results", tmp_path).out
