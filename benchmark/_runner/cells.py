@@ -70,6 +70,10 @@ class Cell:
     def config(self, settings: Mapping[str, Any]) -> Any:
         return self.entry.config(self.source.info.name, settings, self._family)
 
+    def in_share(self, runs: Sequence[Request]) -> list[Request]:
+        """Those of its runs that fall to this command."""
+        return [run for run in runs if self.share is None or run.replicate in self.share]
+
     def asked(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """`settings`, less those that change nothing. Even a default changes what tuning chose."""
         chosen = next(iter(self.replicates.values()))

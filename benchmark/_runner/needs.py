@@ -52,9 +52,8 @@ def jobs_left(
     results = [record for record in history if isinstance(record, Result)]
     stored = {result.replicate: result for result in current(results) if isinstance(result, Result)}
     present = max((result.revision for result in results), default="")
-    mine = [run for run in asked if cell.share is None or run.replicate in cell.share]
     if not execution.dry_run:
-        retried = {run.replicate for run in mine}
+        retried = {run.replicate for run in cell.in_share(asked)}
         for failure in (record for record in history if isinstance(record, Failure)):
             if failure.replicate in retried or failure.revision > present:
                 folder.forget_failure(failure)
@@ -67,7 +66,7 @@ def jobs_left(
 
     def jobs(runs: Sequence[Request]) -> list[Job]:
         todo, outdated, kept = {}, [], set()
-        for run in (run for run in runs if cell.share is None or run.replicate in cell.share):
+        for run in cell.in_share(runs):
             result = folder.finished(run)
             if result and not execution.dry_run:
                 relabel(folder, stored[run.replicate], run, cell.source.ids)
@@ -76,7 +75,8 @@ def jobs_left(
                 todo[run.key] = conditions
             if conditions and result:
                 outdated += [each.created for each in folder.evaluations(result)]
-                kept |= {run.key} if folder.model_path(result).exists() else set()
+                if folder.model_path(result).exists():
+                    kept.add(run.key)
         whole = stacks.jobs_of(cell, runs, execution, device()) if todo else []
         return [each for job in whole if (each := stacks.narrowed(job, todo, outdated, kept))]
 

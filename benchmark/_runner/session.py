@@ -133,7 +133,7 @@ class Session:
         after = needs.Histories(self.folder)
         for cell in (cell for cell in cells if not cell.trial):
             found = needs.stored_runs(cell, after)
-            runs = [run for run in cell.requests() if cell.share is None or run.replicate in cell.share]
+            runs = cell.in_share(cell.requests())
             summary.asked += [found.get(run.replicate, run) for run in runs]
         if execution.debug and sum(bool(job.modules) for job in jobs) > 1:
             summary.asked = []  # In one process a plugin's runs may share state.
