@@ -112,7 +112,8 @@ def _bars(axes: Axes, opinions: Opinions, label: int, classes: Sequence[str]) ->
     chances, lines = opinions.probabilities, np.arange(len(opinions.probabilities))
     wrong = np.where(np.arange(len(classes)) == label, -1, np.nan_to_num(chances)).argmax(1)
     true, rival = chances[:, label], chances[lines, wrong]
-    shares, starts = (true, rival, 1 - true - rival), (0, true, true + rival)
+    shares = np.stack([true, rival, 1 - true - rival])
+    starts = np.stack([np.zeros_like(true), true, true + rival])
     for share, start, colour in zip(shares, starts, _SHARES.values(), strict=True):
         axes.barh(lines, share, 0.8, left=start, color=colour, linewidth=0)
     inches = axes.get_position().width * axes.figure.get_figwidth()  # type: ignore[union-attr]
