@@ -44,15 +44,15 @@ def list_datasets(**settings: Any) -> None:
 @click.argument("wanted", metavar="NAMES", nargs=-1, required=True)
 @data_options
 def fetch(wanted: tuple[str, ...], **settings: Any) -> None:
-    """Download and verify built-in datasets: names, or `all`."""
-    from benchmark._data import DataOptions, cards, select
+    """Download and verify built-in datasets: names, `all` or `multimodal`."""
+    from benchmark._data import DataOptions, cards, select, suites
     from benchmark._data.builtin import locate
 
     options = DataOptions(**settings)
     requested = [name for text in wanted for name in names(text)]
     for name in requested:
-        if name.lower() not in (*cards(), "all"):
-            raise unknown("dataset", name, [*cards(), "all"])
+        if name.lower() not in (*cards(), *suites()):
+            raise unknown("dataset", name, [*cards(), *suites()])
     sources = select(requested, options)
     if not sources:
         raise BenchError("no dataset could be fetched")
@@ -62,10 +62,10 @@ def fetch(wanted: tuple[str, ...], **settings: Any) -> None:
 
 @datasets.command("import")
 @click.argument("name")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=click.Path(exists=True, path_type=Path))
 @data_options
 def import_dataset(name: str, file: Path, **settings: Any) -> None:
-    """Check a hand-downloaded FILE against the card of NAME, and copy it to the cache."""
+    """Check a hand-downloaded FILE, or folder, against the card of NAME, and copy it to the cache."""
     from benchmark._data import DataOptions, cards
     from benchmark._data.builtin import import_file, locate
 
@@ -98,6 +98,8 @@ def inspect(source: str, as_json: bool, **settings: Any) -> None:
     )
     if card:
         click.echo(f"{card.about}\ncredit: {card.credit}")
+    if card and card.licence:
+        click.echo(f"licence: {card.licence}")
     for i, (name, dim) in enumerate(zip(report["view_names"], report["view_dims"], strict=True)):
         about = card.layout.views[i].about if card and card.layout.views else ""
         click.echo(f"  {name}: {dim} features{'. ' + about if about else ''}")

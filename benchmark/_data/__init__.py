@@ -11,7 +11,7 @@
 Importing this package, or loading a bundled dataset, loads NumPy and nothing heavier.
 """
 
-from benchmark._data.cards import Card, cards
+from benchmark._data.cards import Card, cards, suites
 from benchmark._data.dataset import DataOptions, Dataset, Unlabelled
 from benchmark._data.sources import card_at, load, load_for_prediction, select
 
@@ -25,4 +25,5 @@ __all__ = [
     "load",
     "load_for_prediction",
     "select",
+    "suites",
 ]

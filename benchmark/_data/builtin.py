@@ -2,17 +2,20 @@
 
 import filecmp
 import shutil
+from collections.abc import Sequence
 from dataclasses import replace
+from glob import escape
 from pathlib import Path
 
 import numpy as np
 
 from benchmark import _paths
 from benchmark._data import bundled, download
-from benchmark._data.cards import Card
+from benchmark._data.cards import Card, Release
 from benchmark._data.dataset import DataOptions, Dataset
 from benchmark._data.files import read_dataset
 from benchmark._data.layout import Layout
+from benchmark._data.names import listing
 from benchmark._errors import BenchError
 from benchmark._files import atomic, safe_name
 
@@ -25,17 +28,31 @@ def cached_path(card: Card) -> Path:
 def locate(card: Card, options: DataOptions) -> Path | None:
     """The card's data in the data folder, beside the card or in the cache. A verified copy wins."""
     folders = [folder for folder in (options.data_dir, card.folder) if folder and card.path]
-    places = [*(folder / Path(card.path or "").expanduser() for folder in folders), cached_path(card)]
-    present = [path for path in places if path.exists()]
+    places = [folder / Path(card.path or "").expanduser() for folder in folders]
+    if card.files and options.data_dir:  # Such a folder often comes inside its repository's.
+        places += sorted(options.data_dir.glob(f"*/{escape(cached_path(card).name)}"))
+    present = [path for path in (*places, cached_path(card)) if path.exists() and not _lacking(card, path)]
     if len(present) > 1:
         present.sort(key=lambda path: not is_verified(card, path))
     return present[0] if present else None
 
 
+def _lacking(card: Card, folder: Path) -> list[str]:
+    return [name for name in card.files if not (folder / name).is_file()]
+
+
+def _parts(card: Card, path: Path) -> dict[Path, Sequence[Release]]:
+    """Each file of the dataset at `path`, with its releases."""
+    return {path / name: releases for name, releases in card.files.items()} or {path: card.downloads}
+
+
 def is_verified(card: Card, path: Path) -> bool:
     """Whether it has a pinned checksum. That of a candidate does not show it to be the dataset."""
-    pinned = [release for release in card.downloads if not release.candidate]
-    return path.is_file() and any(download.matches(path, release) for release in pinned)
+    return all(_is_pinned(file, releases) for file, releases in _parts(card, path).items())
+
+
+def _is_pinned(file: Path, releases: Sequence[Release]) -> bool:
+    return file.is_file() and any(download.matches(file, each) for each in releases if not each.candidate)
 
 
 def status(card: Card, options: DataOptions) -> str:
@@ -60,7 +77,8 @@ def obtain(card: Card, options: DataOptions, fetch: bool = True) -> Path:
         problem += " and would have to be downloaded"
     elif card.downloads:
         try:
-            download.download(card.downloads, cached_path(card), lambda file: _shaped(card, file, options))
+            for target, releases in _parts(card, cached_path(card)).items():
+                download.download(releases, target, lambda file: _shaped(card, file, options))
             return cached_path(card)
         except (BenchError, OSError) as error:
             problem = str(error)
@@ -115,7 +133,11 @@ class _OtherShape(BenchError):
 
 
 def _shaped(card: Card, path: Path, options: DataOptions) -> Dataset:
-    dataset = read_dataset(path, reading_layout(card), options)
+    layout = reading_layout(card)
+    if card.files:  # Whatever else the folder holds must not become a group, a split or a view.
+        others = [escape(file.name) for file in sorted(path.iterdir()) if file.name not in card.files]
+        layout = replace(layout, ignore=(*layout.ignore, *others))
+    dataset = read_dataset(path, layout, options)
     found = (len(dataset.labels), len(dataset.class_names), dataset.view_dims)
     dims = found[2]
     if _only_describes(card.layout) or len(card.layout.views) == len(dims):
@@ -132,15 +154,23 @@ def _shaped(card: Card, path: Path, options: DataOptions) -> Dataset:
 
 
 def import_file(card: Card, path: Path) -> Path:
-    """Check a file that was downloaded by hand, and copy it to the cache."""
+    """Check a file or folder that was downloaded by hand, and copy it to the cache."""
     if card.scikit_learn:
         raise BenchError(f"{card.name} needs no import: {card.how_to_get()}")
+    if lacking := _lacking(card, path):
+        raise BenchError(f"{card.name} needs a folder that holds {listing(lacking)}, and {path} is not one")
+    if path.is_dir() and not card.files:
+        raise BenchError(f"{path} is a folder; give the file itself, which is usually called {card.path}")
     read_as(card, path, DataOptions())
-    target = cached_path(card)
+    for file, target in zip(_parts(card, path), _parts(card, cached_path(card)), strict=True):
+        _copy(file, target)
+    return cached_path(card)
+
+
+def _copy(path: Path, target: Path) -> None:
     with download.lock(target):
         if not target.exists():
             with atomic(target) as scratch:
                 shutil.copyfile(path, scratch)
         elif not filecmp.cmp(path, target, shallow=False):
             raise BenchError(f"{target} exists and differs from {path}; delete it first to replace it")
-    return target

@@ -23,6 +23,8 @@ class Release:
     git_blob_sha1: str | None = None
     size: int | None = None
     candidate: bool = False  # Nobody has seen that this file is the dataset.
+    file: str = ""  # Its name, where the dataset is a folder of several files.
+    members: str = ""  # In a ZIP archive whose own bytes may change: the files that `sha256` covers.
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,10 @@ class Card:
     folder: Path  # Where the card is.
     about: str = ""
     credit: str = ""
+    licence: str = ""
     citations: tuple[Citation, ...] = ()
     in_all: bool = True
+    suite: str = ""  # The name that stands for it and its fellows after `--datasets`.
     order: int | None = None
     same_samples_as: str = ""  # Another dataset, from which this one is therefore not independent.
     path: str | None = None  # The data's file or folder.
@@ -78,9 +82,20 @@ class Card:
     def view_dims(self) -> tuple[int, ...]:
         return tuple(view.dim for view in self.layout.views if view.dim)
 
+    @property
+    def files(self) -> dict[str, list[Release]]:
+        """Where the dataset is a folder: the files that it must hold, and the releases of each."""
+        names = dict.fromkeys(release.file for release in self.downloads if release.file)
+        return {name: [release for release in self.downloads if release.file == name] for name in names}
+
     def how_to_get(self) -> str:
         if self.scikit_learn:
             return "it comes with scikit-learn"
+        if self.files:
+            return (
+                f"run `bench datasets fetch {self.name}` with a network, or download the files that "
+                f"{self.folder / self.name}.toml lists and run `bench datasets import {self.name} FOLDER`"
+            )
         by_hand = f"`bench datasets import {self.name} FILE`"
         where = f" (try {' or '.join(self.manual)})" if self.manual else ""
         source = f"{self.path} by hand{where}"
@@ -97,11 +112,20 @@ def cards() -> dict[str, Card]:
     return dict(_cards_in(_paths.shipped("datasets")))
 
 
+def suites() -> dict[str, list[str]]:
+    """The names that stand for several built-in datasets. `all` is the paper's."""
+    found = {"all": [card.name for card in cards().values() if card.in_all]}
+    for card in cards().values():
+        if card.suite:
+            found.setdefault(card.suite, []).append(card.name)
+    return found
+
+
 @cache
 def _cards_in(folder: Path) -> dict[str, Card]:
     found = [read_card(path, path.stem, shipped=True) for path in sorted(folder.glob("[!.]*.toml"))]
     found.sort(key=lambda card: (card.order is None, card.order or 0))
-    # Published results split these by single rows, and use every feature.
+    # Published results split by single rows, unless a card names a group, and use every feature.
     layouts = [replace(card.layout, group=card.layout.group or False, allow=("*",)) for card in found]
     return {card.name: replace(card, layout=layout) for card, layout in zip(found, layouts, strict=True)}
 
@@ -140,6 +164,8 @@ def _validated(card: Card) -> Card:
         raise BenchError('downloads need a file name; add path = "NAME.mat"')
     if not all(release.urls and (release.sha256 or release.git_blob_sha1) for release in card.downloads):
         raise BenchError("each [[downloads]] needs urls, and a sha256 or a git_blob_sha1")
+    if card.files and not all(each.file and Path(each.file).name == each.file for each in card.downloads):
+        raise BenchError('where one [[downloads]] names a file, each needs a plain one, as in file = "a.csv"')
     for text in (card.layout.text, *card.layout.files.values()):
         if text.delimiter is not None and (len(text.delimiter) != 1 or text.delimiter in '"\r\n'):
             raise BenchError(f'delimiter must be one character, such as ";" or "\\t", not {text.delimiter!r}')

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmark._data import builtin
-from benchmark._data.cards import Card, cards, read_card
+from benchmark._data.cards import Card, cards, read_card, suites
 from benchmark._data.dataset import DataOptions, Dataset, Unlabelled
 from benchmark._data.files import read_dataset, read_unlabelled, unzipping
 from benchmark._data.infer.prediction import from_dataset
@@ -24,18 +24,17 @@ def select(
 ) -> list[str]:
     """The sources (built-in names and absolute paths) that `load` will find, fetching what is missing.
 
-    A built-in that cannot be had is skipped with a notice under `all` or `skip_missing`, and is otherwise
-    an error. With `fetch=False`, one that would have to be downloaded is skipped too.
+    A built-in that cannot be had is skipped with a notice under a suite's name or `skip_missing`, and is
+    otherwise an error. With `fetch=False`, one that would have to be downloaded is skipped too.
     """
     known = cards()
     required: dict[str, bool] = {}
     for name in names:
-        if name.strip().lower() == "all":
-            for note in _shadowed("all"):
+        if (suite := name.strip().lower()) in suites():
+            for note in _shadowed(suite):
                 log.warning(note)
-            for card in known.values():
-                if card.in_all:
-                    required.setdefault(card.name, False)
+            for member in suites()[suite]:
+                required.setdefault(member, False)
         else:
             required[_resolve(name)] = not skip_missing
     _check_names_differ([source for source in required if source not in known])
@@ -60,7 +59,8 @@ def load(source: str, options: DataOptions) -> Dataset:
     source = _resolve(source)
     if source in cards():
         dataset = builtin.load_card(cards()[source], options)
-        return replace(dataset, notes=(*_shadowed(source), *dataset.notes), built_in=True)
+        notes = (*_shadowed(source), *dataset.notes)
+        return replace(dataset, notes=notes, built_in=cards()[source].in_all)
     path = Path(source)
     outer = card_at(path)
     name = _own_name(path, outer)
@@ -144,7 +144,7 @@ def _resolve(name: str) -> str:
         return os.path.abspath(path)  # noqa: PTH100 (a link keeps its own name)
     if "/" in name or os.sep in name or suffix_of(Path(name)) in (*SUFFIXES, ".toml"):
         raise BenchError(f"{name}: no such file or folder")
-    raise unknown("dataset", name, [*cards(), "all"])
+    raise unknown("dataset", name, [*cards(), *suites()])
 
 
 def card_at(path: Path) -> Card | None:
@@ -176,7 +176,7 @@ def _own_name(path: Path, card: Card | None) -> str:
 
 
 def is_taken(name: str) -> bool:
-    taken = {"all", *cards(), *(card.title.lower() for card in cards().values())}
+    taken = {*suites(), *cards(), *(card.title.lower() for card in cards().values())}
     return name.strip().lower() in taken
 
 
