@@ -48,9 +48,10 @@ class Dataset:
     reading: tuple[str, ...] = ()  # What was taken for views, labels and IDs; `inspect` prints it.
     location: str = ""  # The resolved path of a user's file, folder or card.
     pinned: bool = False  # A built-in dataset, exactly as published.
-    built_in: bool = False  # It keeps the published protocol: random splits of single rows.
+    always_drawn: bool = False  # As in the TMUR paper, its split is drawn even if its file stores one.
     given_validation: np.ndarray | None = None  # bool [samples]: the validation part of a stored split.
     unread_splits: tuple[str, ...] = ()  # With no stored split: what in the files may be one nevertheless.
+    positive: str = ""  # One of two `class_names`, where a card names it.
 
     @property
     def view_dims(self) -> tuple[int, ...]:

@@ -48,6 +48,7 @@ class Layout:
     samples_in: Side | None = None
     keep_labels: tuple[str, ...] = ()
     rename_labels: Mapping[str, str] = field(default_factory=dict)
+    positive: str | int | None = None  # The class that sensitivity and its like are about.
     text: TextFormat = field(default_factory=TextFormat)
     files: Mapping[str, TextFormat] = field(default_factory=dict)
     matched: set[str] = field(default_factory=set, compare=False)  # The entries of `ignore` met so far.

@@ -10,6 +10,7 @@ from benchmark._data import builtin
 from benchmark._data.cards import Card, cards, read_card, suites
 from benchmark._data.dataset import DataOptions, Dataset, Unlabelled
 from benchmark._data.files import read_dataset, read_unlabelled, unzipping
+from benchmark._data.infer.labels import positive_class
 from benchmark._data.infer.prediction import from_dataset
 from benchmark._data.layout import Expected, Layout
 from benchmark._data.names import quoted
@@ -60,7 +61,9 @@ def load(source: str, options: DataOptions) -> Dataset:
     if source in cards():
         dataset = builtin.load_card(cards()[source], options)
         notes = (*_shadowed(source), *dataset.notes)
-        return replace(dataset, notes=notes, built_in=cards()[source].in_all)
+        return replace(
+            _with_positive(dataset, cards()[source]), notes=notes, always_drawn=cards()[source].in_all
+        )
     path = Path(source)
     outer = card_at(path)
     name = _own_name(path, outer)
@@ -78,7 +81,7 @@ def load(source: str, options: DataOptions) -> Dataset:
                 f"{inner}: ignore has {quoted(idle)}, which matches no variable, file, sheet or feature "
                 "that is read; correct it, or take it out"
             )
-        return dataset
+        return _with_positive(dataset, card)
 
     title = outer.title if outer and not is_taken(outer.title) else name
     return replace(unzipping(path, read), name=name, title=title, location=str(path.resolve()), pinned=False)
@@ -113,6 +116,10 @@ def load_for_prediction(
         )
 
     return unzipping(Path(source), read)
+
+
+def _with_positive(dataset: Dataset, card: Card) -> Dataset:
+    return replace(dataset, positive=positive_class(card.layout.positive, dataset.class_names))
 
 
 def _shadowed(name: str) -> list[str]:

@@ -23,13 +23,13 @@ _UNGROUP = "if its rows are independent, say group = false in a card"
 def resolved(dataset: Dataset, protocol: Protocol) -> Protocol:
     """The protocol that a command's options mean on this dataset. It is the one that runs record."""
     if protocol.split == "auto":
-        if dataset.unread_splits and not dataset.built_in:
+        if dataset.unread_splits and not dataset.always_drawn:
             raise BenchError(
                 f"{dataset.title} may store a split in {listing(dataset.unread_splits)}, in a form that is "
                 "not read: save it as a column or variable called split that holds train, val and test, "
                 "or draw one with --split random"
             )
-        is_stored = dataset.given_test is not None and not dataset.built_in
+        is_stored = dataset.given_test is not None and not dataset.always_drawn
         protocol = replace(protocol, split="given" if is_stored else "random")
     check_splittable(dataset, protocol)
     held, test = dataset.given_validation, dataset.given_test

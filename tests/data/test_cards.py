@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 import pytest
-from data.builders import assert_refused, write_card
+from data.builders import assert_refused, read_with, table, write, write_card
 
 from benchmark import _paths
 from benchmark._data import cards
 from benchmark._data.cards import Citation, read_card
 from benchmark._data.layout import Layout, TextFormat, ViewSpec
+from benchmark._errors import BenchError
 
 
 def test_every_shipped_card_is_valid_and_cites_its_source():
@@ -65,3 +66,17 @@ def test_a_card_as_people_type_it(tmp_path):
 )
 def test_a_faulty_card_is_explained(tmp_path, text, phrase):
     assert_refused(write_card(tmp_path, text), phrase)
+
+
+def test_a_card_names_the_positive_class(tmp_path):
+    path = write(tmp_path / "data", {"data.csv": table()})
+    two = 'rename_labels = { ant = "007", bee = "ill", cat = "ill" }\n'
+    plain = read_with(path, two)
+    assert plain.positive == ""
+    for typed, meant in (("7", "007"), ('"007"', "007"), ('"Ill"', "ill")):
+        found = read_with(path, f"{two}positive = {typed}")
+        assert (found.positive, found.content_hash) == (meant, plain.content_hash)
+    with pytest.raises(BenchError, match=r"'bee', is no class; choose from \["):
+        read_with(path, f"{two}positive = 'bee'")
+    with pytest.raises(BenchError, match="has 3 classes"):
+        read_with(path, "positive = 'bee'")

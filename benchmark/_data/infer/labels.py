@@ -135,6 +135,21 @@ def check_classes(labels: np.ndarray, names: tuple[str, ...], place: str, rows: 
         )
 
 
+def positive_class(named: str | int | None, classes: tuple[str, ...]) -> str:
+    """The class that a card calls positive, or nothing. 7 means `007`, if there is no `7`."""
+    if named is None:
+        return ""
+    if len(classes) > 2:
+        raise BenchError(
+            f"the card names a positive class, but the data has {len(classes)} classes ({listing(classes)}); "
+            "take positive out, or leave two with keep_labels or rename_labels"
+        )
+    for spell in (as_written, spelling, lambda name: fold(spelling(name))):
+        if len(found := [name for name in classes if spell(name) == spell(named)]) == 1:
+            return found[0]
+    raise BenchError(f"the card's positive, {named!r}, is no class; choose from {quoted(classes)}")
+
+
 def check_numbering(parts: list[Column], classes: tuple[str, ...]) -> None:
     """Refuse labels that seem to make a class of something that is none."""
     sets = [set(as_text(part.values)) for part in parts]

@@ -172,10 +172,12 @@ class Contents:
         return sheet
 
     def with_listed_features(self, view: Block, descriptions: dict[str, Member]) -> Block:
-        """`1_featname.csv` names the features of the view `1`."""
+        """`1_featname.csv` names the features of the view `1`, or of the one that `1_tr.csv` holds."""
+        stem = stem_of(Path(view.place))
+        own = [names.key(name) for name in (view.name, stem, names.split_part(stem)[0]) if name]
         for base, file in descriptions.items():
             owner = re.sub(r"feat(ure)?s?names?|col(umn)?s?names?", "", names.key(base))
-            if owner == names.key(view.name) != names.key(base) and file.is_table:
+            if owner in own and owner != names.key(base) and file.is_table:
                 rows = file.grid(self.layout.text_format(file.place), self.budget, self.account).records
                 features = rows[0].cells.tolist() if len(rows) == 1 else [row.cells[-1] for row in rows]
                 view = replace(view, listed_features=tuple(features))
