@@ -4,12 +4,15 @@ import hashlib
 import logging
 import os
 import tempfile
+import zipfile
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import urlsplit
 
 from benchmark._data.cards import Release
+from benchmark._data.readers.archive import check_archive
+from benchmark._data.readers.values import reading
 from benchmark._errors import BenchError
 
 ATTEMPTS = 3
@@ -21,6 +24,8 @@ log = logging.getLogger("benchmark")
 
 
 def matches(path: Path, release: Release) -> bool:
+    if release.members:
+        return _members_match(path, release)
     size = path.stat().st_size
     if release.size is not None and size != release.size:
         return False
@@ -28,6 +33,24 @@ def matches(path: Path, release: Release) -> bool:
     with path.open("rb") as file:
         found = hashlib.file_digest(file, lambda: start).hexdigest()
     return found == (release.sha256 or release.git_blob_sha1 or "").lower()
+
+
+def _members_match(path: Path, release: Release) -> bool:
+    """The checksum is that of what `sha256sum` prints for the members, in the order of their names."""
+    try:
+        members = sorted(members_of(path, release.members).items())
+    except BenchError:
+        return False
+    listing = "".join(f"{hashlib.sha256(content).hexdigest()}  {name}\n" for name, content in members)
+    return hashlib.sha256(listing.encode()).hexdigest() == (release.sha256 or "").lower()
+
+
+def members_of(path: Path, pattern: str) -> dict[str, bytes]:
+    """The files of a ZIP archive whose paths end in `pattern`, by their names."""
+    with reading("a ZIP archive"), zipfile.ZipFile(path) as archive:
+        check_archive(path, archive)
+        found = [name for name in archive.namelist() if PurePosixPath(name).match(pattern)]
+        return {PurePosixPath(name).name: archive.read(name) for name in found}
 
 
 def lock(target: Path) -> Any:
