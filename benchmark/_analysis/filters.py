@@ -1,12 +1,12 @@
 """What a user narrows results to, and what the names that they type mean."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from benchmark import _data
 from benchmark._analysis import own_data
 from benchmark._analysis.catalog import CLEAN
-from benchmark._analysis.naming import dataset_and_scenario, family_and_level
+from benchmark._analysis.naming import dataset_and_scenario, dataset_label, family_and_level
 from benchmark._analysis.own_data import DataFile
 from benchmark._analysis.results import Results
 from benchmark._analysis.rows import Row
@@ -21,7 +21,7 @@ class Filters:
     """An empty field lets everything through."""
 
     methods: Sequence[str] = ()  # Names, rows such as `mine[lr=0.1]`, `paper` or `all`.
-    datasets: Sequence[str] = ()  # Names, titles, paths, labels such as `uci[missing-0.3]`, or `all`.
+    datasets: Sequence[str] = ()  # Names, titles, paths, labels such as `uci[missing-0.3]`, or a suite.
     seeds: Sequence[int] = ()
     epochs: int | None = None
     scenarios: Sequence[str] = ()  # Such as `missing-0.3`, a whole family such as `missing`, or `clean`.
@@ -42,7 +42,7 @@ class Filters:
                     f"no run has seed {seed}: choose from {', '.join(map(str, sorted(stored_seeds)))}"
                 )
         wanted, contents = [], {}
-        for text in self.datasets:
+        for text in with_suites_spelt_out(self.datasets):
             name, scenario = (
                 (text, None) if text in {*files, *results.datasets} else dataset_and_scenario(text)
             )
@@ -89,6 +89,15 @@ class Resolved(Filters):
     @property
     def _expanded_methods(self) -> set[str]:
         return {*self.methods, *(method_set("paper") if "paper" in self.methods else ())}
+
+
+def with_suites_spelt_out(texts: Iterable[str]) -> Iterator[str]:
+    """`all` stays, since among stored runs it means whatever there is."""
+    suites = _data.suites() | {"all": ["all"]}
+    for text in texts:
+        name, scenario = dataset_and_scenario(text)
+        members = suites.get(name.strip().lower())
+        yield from (dataset_label(member, scenario or "") for member in members) if members else [text]
 
 
 def resolve_row(text: str, results: Results, also: Iterable[str] = ()) -> str:

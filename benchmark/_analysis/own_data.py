@@ -31,7 +31,7 @@ class DataFile:
     def at(cls, text: str) -> "DataFile | None":
         """None if nothing is there, or if `text` is the name of a built-in dataset."""
         path, found = os.path.expanduser(text), []  # noqa: PTH111 (pathlib raises on an unknown user)
-        if text.strip().lower() in ("all", *_data.cards()) or not os.path.exists(path):  # noqa: PTH110
+        if text.strip().lower() in (*_data.suites(), *_data.cards()) or not os.path.exists(path):  # noqa: PTH110
             return None
         for impute, drop in ((False, False), (True, False), (False, True), (True, True)):
             options = _data.DataOptions(offline=True, impute=impute, drop_incomplete=drop)

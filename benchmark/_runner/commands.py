@@ -26,7 +26,7 @@ def run_grid(grid: Grid, execution: Execution, workers: Workers) -> Summary:
     spoilt = damage.select("scenario", grid.scenarios, execution.plugins)
     scenarios = [None, *spoilt] if clean else [*spoilt]
     named = {name.strip().lower() for name in grid.datasets}
-    optional = _data.cards().keys() - named if "all" in named else ()
+    optional = {member for suite in named for member in _data.suites().get(suite, ())} - named
     session = Session(execution, grid.protocol, seeds, workers)
     methods, lost = loading.select(grid.methods, execution.plugins)
     wanted = variants(methods, grid.settings, grid.sweep, grid.epochs, lost)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchmark import _data
+from benchmark._data import suites
 from benchmark._errors import BenchError
 from benchmark._plugins import damage, loading
 from benchmark._protocol.protocol import Protocol
@@ -48,6 +49,7 @@ def _chosen(folder: ResultsFolder, grid: Grid) -> list[Result]:
     methods = {name.lower() for name in grid.methods}
     methods |= set(loading.method_set("paper")) if "paper" in methods else set()
     datasets = {text for name in grid.datasets for text in (name.lower(), str(Path(name).resolve()))}
+    datasets |= {member for suite in datasets & suites().keys() for member in suites()[suite]}
     scenarios = {name.lower() for name in grid.scenarios}
     seeds = checked_seeds(grid.seeds) if grid.seeds else []
 
