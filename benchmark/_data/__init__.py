@@ -5,6 +5,7 @@
     readers/     bytes -> named arrays and rows of cells, with no idea of what they mean
     infer/       `arrays/` and `tables/` say which of those are views, labels, IDs, masks and splits. That is
                  a `draft`, which `assemble` makes a Dataset, and `prediction` the views that a model expects
+                 `infer.raw_views` has `_encode` turn pictures, sound and text into features
     groups       rows that belong together; `infer.grouping` finds them in a user's files
     pitfalls     what in a Dataset would mislead a benchmark
 

@@ -124,7 +124,8 @@ def reading_layout(card: Card) -> Layout:
 
 def _only_describes(layout: Layout) -> bool:
     return bool(layout.views) and all(
-        view.dim and not (view.source or view.columns or view.samples_in) for view in layout.views
+        view.dim and not (view.source or view.columns or view.samples_in or view.kind)
+        for view in layout.views
     )
 
 

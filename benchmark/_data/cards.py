@@ -1,5 +1,6 @@
 """Dataset cards: the TOML files in `datasets/`, and those that users write in the same format."""
 
+import os
 import tomllib
 from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cache
@@ -9,6 +10,7 @@ from typing import Any, TypeVar, get_origin
 from benchmark import _paths
 from benchmark._data.layout import Layout, TextFormat, ViewSpec
 from benchmark._data.readers.text import decode
+from benchmark._encode.items import NOUNS
 from benchmark._errors import BenchError, unknown
 
 T = TypeVar("T")
@@ -182,7 +184,7 @@ def _card(entries: dict[str, Any], name: str, folder: Path) -> Card:
         {key: entries.pop(key) for key in _keys(kind) & entries.keys()} for kind in (TextFormat, Layout)
     )
     layout["text"] = TextFormat(**text)
-    layout["views"] = [_view(view) for view in _list(layout.get("views", []))]
+    layout["views"] = [_view(view, folder) for view in _list(layout.get("views", []))]
     layout["files"] = {
         f: _made(TextFormat, "files", t) for f, t in _table("files", layout.get("files", {}), False).items()
     }
@@ -199,8 +201,20 @@ def _card(entries: dict[str, Any], name: str, folder: Path) -> Card:
     return _made(Card, "card", known | entries)
 
 
-def _view(entry: Any) -> ViewSpec:
+def _view(entry: Any, folder: Path) -> ViewSpec:
     entries = {"from": entry} if isinstance(entry, str) else _table("views", entry)
+    kinds = [kind for kind in NOUNS if kind in entries]
+    if kinds and (kinds[1:] or "columns" in entries):
+        raise BenchError("a view has just one of image, audio, text and columns; give each its own [[views]]")
+    if not kinds and entries.keys() & {"encoder", "layer"}:
+        raise BenchError('a view with an encoder or a layer needs its column: image, audio or text = "..."')
+    for kind in kinds:
+        column = str(entries[kind]) if type(entries[kind]) is int else entries[kind]
+        entries = {"name": column, **entries, kind: column}
+    if isinstance(name := entries.get("encoder"), str):
+        path = os.path.abspath(folder / os.path.expanduser(name))  # noqa: PTH100, PTH111 (pathlib may raise)
+        if os.path.isdir(path) or name.startswith((".", "~")):  # noqa: PTH112
+            entries["encoder"] = path
     if "from" in entries:
         entries = {"name": entries["from"], "source": entries.pop("from"), **entries}
     return _made(ViewSpec, "views", entries)

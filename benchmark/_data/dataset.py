@@ -4,11 +4,14 @@ import hashlib
 import os
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
 
 from benchmark._data.pitfalls import pitfalls
+from benchmark._encode.encoders import Encoder
+from benchmark._encode.features import RawView
 
 _GROUPED_SPLITS = b"2"  # Raise it when the same groups come to be split otherwise.
 _CONSTANT_FILL = b"constant"  # Likewise for the way in which a gap in a constant column is filled.
@@ -30,6 +33,9 @@ class DataOptions:
     offline: bool = field(default_factory=_offline_variable)
     impute: bool = False  # Empty cells stay NaN; the protocol fills them from the training rows.
     drop_incomplete: bool = False
+    device: str | None = (
+        "auto"  # Where raw views are encoded. With None, their features must be in the cache.
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +58,16 @@ class Dataset:
     given_validation: np.ndarray | None = None  # bool [samples]: the validation part of a stored split.
     unread_splits: tuple[str, ...] = ()  # With no stored split: what in the files may be one nevertheless.
     positive: str = ""  # One of two `class_names`, where a card names it.
+    raw: tuple[RawView | None, ...] = ()  # If any view is pictures, sound or text: an entry for each view.
 
     @property
     def view_dims(self) -> tuple[int, ...]:
         return tuple(view.shape[1] for view in self.views)
+
+    @property
+    def encoders(self) -> list[Encoder | None]:
+        """Empty if no view is raw."""
+        return [view.encoder if view else None for view in self.raw]
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
@@ -67,15 +79,22 @@ class Dataset:
         """Covers what every result depends on, and nothing of the file's name or layout.
 
         Only runs on the stored split depend on `given_validation`, so their protocol covers that.
+        A raw view counts by its items and its encoder, since its features' last bits differ between machines.
         """
         sha = hashlib.sha256(b"" if self.groups is None else _GROUPED_SPLITS)
-        if any(map(_has_constant_with_gap, self.views)):
+        pairs = list(zip_longest(self.views, self.raw))
+        if any(_has_constant_with_gap(view) for view, raw in pairs if not raw):
             sha.update(_CONSTANT_FILL)
-        for array in (*self.views, self.labels, self.groups, self.given_test):
+        views = [_known_by(raw) if raw else view for view, raw in pairs]
+        for array in (*views, self.labels, self.groups, self.given_test):
             sha.update(repr(None if array is None else array.shape).encode())
             if array is not None:
                 sha.update(np.ascontiguousarray(array).data)
         return sha.hexdigest()[:16]
+
+
+def _known_by(raw: RawView) -> np.ndarray:
+    return np.array([raw.encoder.identity, *(item.digest if item else "" for item in raw.items)], "S64")
 
 
 def _has_constant_with_gap(view: np.ndarray) -> bool:

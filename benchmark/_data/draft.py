@@ -4,9 +4,12 @@ Every piece remembers where it came from, so that a later check can name the pla
 """
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+
+from benchmark._data.layout import ViewSpec
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +51,9 @@ class Block:
     listed_features: tuple[str, ...] = ()  # Names from a separate file.
     mask: str = ""  # The mask that hid some of its rows.
     groups: tuple["Column", ...] = ()  # Columns of its table that may group its rows.
+    raw: ViewSpec | None = (
+        None  # Until it is encoded, a raw view is one column that numbers `Mention`s from 1.
+    )
 
     def transposed(self) -> "Block":
         return replace(self, values=self.values.T, rows=self.columns, columns=self.rows, groups=())
@@ -111,6 +117,15 @@ class Part:
     splits: list[Column] = field(default_factory=list)  # One from each file that has one. They must agree.
 
 
+class Mention(NamedTuple):
+    """A cell of a raw view."""
+
+    text: str
+    folder: Path  # Its table's.
+    column: str  # As a message calls them.
+    row: str
+
+
 @dataclass
 class Account:
     """What was decided while reading."""
@@ -118,3 +133,4 @@ class Account:
     notes: list[str] = field(default_factory=list)  # Told on every load.
     reading: list[str] = field(default_factory=list)  # Told by `inspect`.
     unread_splits: list[str] = field(default_factory=list)  # Places that are named like a split.
+    mentions: list[Mention] = field(default_factory=list)

@@ -14,7 +14,7 @@ from benchmark._data.draft import Account, Part
 from benchmark._data.infer.arrays.parts import parts_from_variables
 from benchmark._data.infer.assemble import assemble
 from benchmark._data.infer.prediction import assemble_unlabelled
-from benchmark._data.layout import Expected, Layout
+from benchmark._data.layout import Expected, Layout, ViewSpec
 from benchmark._data.limits import Budget
 from benchmark._data.readers import HDF5, MUDATA, PARQUET, TEXT, WORKBOOKS, is_folder, stem_of, suffix_of
 from benchmark._data.readers.frames import FRAME_FORMAT
@@ -46,7 +46,7 @@ def unzipping(path: Path, read: Callable[[Path], Loaded]) -> Loaded:
     """Call `read` with the path, or with what it holds if it is an archive. No temporary path is told."""
     if suffix_of(path) != ".zip" or not path.is_file():
         return read(path)
-    from benchmark._data.readers.archive import content_of, unpack
+    from benchmark._data.readers.archive import content_of, left_in, unpack
 
     with tempfile.TemporaryDirectory(prefix="bench-") as folder:
         with _naming(path):
@@ -56,6 +56,8 @@ def unzipping(path: Path, read: Callable[[Path], Loaded]) -> Loaded:
             loaded = read(inner)
         except BenchError as error:
             raise BenchError(str(error).replace(folder, str(path))) from None
+    if isinstance(loaded, Dataset) and loaded.raw:
+        loaded = replace(loaded, raw=left_in(path, Path(folder), loaded.raw))
     return replace(loaded, reading=tuple(line.replace(folder, str(path)) for line in loaded.reading))
 
 
@@ -112,6 +114,10 @@ def _parts(path: Path, layout: Layout, account: Account, expected: Expected | No
         raise BenchError("not a regular file; save the data to a file first")
     if path.is_dir() or suffix in (*TEXT, *WORKBOOKS, *PARQUET, MUDATA):
         return _tables(path, layout, account, expected, budget)
+    if any(view.kind for view in layout.views):
+        raise BenchError(
+            "the card's image, audio and text name columns, so its path must be a table or a folder"
+        )
     if suffix == ".mat":
         from benchmark._data.readers.mat import read_mat
 
@@ -144,6 +150,9 @@ def _tables(
         members = sheets_of(path, layout, budget, account)
     else:
         members = {stem_of(path): Member(path.name, path)}
+        if beside := _files_beside(path, layout):
+            members |= {stem_of(file): Member(name, file) for name, file in beside.items()}
+            layout = replace(layout, views=tuple(_placed(view, path, beside) for view in layout.views))
     typed = {member.place: FRAME_FORMAT for member in members.values() if member.suffix in PARQUET}
     layout = replace(layout, files={**layout.files, **typed})
     if any(member.suffix == MUDATA for member in members.values()):
@@ -155,4 +164,19 @@ def _tables(
     (only,) = members.values()
     form = layout.text_format(only.place)
     table = table_from(only.grid(form, budget, account), only.place, form)
-    return [part_from_table(table, layout, account, expected)]
+    return [part_from_table(table, path.parent, layout, account, expected)]
+
+
+def _files_beside(table: Path, layout: Layout) -> dict[str, Path]:
+    """The files that a card's views come from, although its path is one table."""
+    named = {view.source: table.parent / view.source for view in layout.views if view.source}
+    return {
+        name: file for name, file in named.items() if suffix_of(file) and file.is_file() and file != table
+    }
+
+
+def _placed(view: ViewSpec, table: Path, beside: dict[str, Path]) -> ViewSpec:
+    if view.source in beside or view.source == table.name:
+        return view
+    prefix = () if view.kind else (f"{view.source or view.name}*",)
+    return replace(view, source=table.name, columns=view.columns or prefix)

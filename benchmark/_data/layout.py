@@ -6,6 +6,8 @@ from fnmatch import fnmatchcase
 from typing import Literal
 
 from benchmark._data.names import fold, is_mask, key
+from benchmark._encode.encoders import Encoder
+from benchmark._encode.items import NOUNS
 
 Side = Literal["columns", "rows"]
 
@@ -28,6 +30,24 @@ class ViewSpec:
     dim: int | None = None
     about: str = ""
     transform: Literal["fourier", "profiles"] | None = None
+    image: str | None = None  # The column of a raw view, under the key of its kind.
+    audio: str | None = None
+    text: str | None = None
+    encoder: str | None = None  # A name on huggingface.co, or a folder.
+    layer: int | None = None
+
+    @classmethod
+    def of(cls, kind: str, name: str, column: str) -> "ViewSpec":
+        return cls(name, **{kind: column})  # type: ignore[arg-type]
+
+    @property
+    def kind(self) -> str:
+        """`image`, `audio` or `text`, and nothing for a view of numbers."""
+        return next((kind for kind in NOUNS if getattr(self, kind) is not None), "")
+
+    @property
+    def column(self) -> str:
+        return getattr(self, self.kind)
 
 
 @dataclass(frozen=True)
@@ -79,3 +99,18 @@ class Expected:
     dims: tuple[int, ...]
     names: tuple[str, ...]
     features: tuple[tuple[str, ...] | None, ...]
+    encoders: tuple[Encoder | None, ...]  # None for a view of numbers.
+
+    def of_numbers(self) -> "Expected":
+        kept = [i for i, encoder in enumerate(self.encoders) if encoder is None]
+        return Expected(*(tuple(field[i] for i in kept) for field in vars(self).values()))
+
+
+def raw_views(layout: Layout, expected: Expected | None) -> list[ViewSpec]:
+    """Those that a card lists, and those of a model that it does not."""
+    wanted = [view for view in layout.views if view.kind]
+    carded = {key(view.name) for view in wanted}
+    for name, encoder in zip(expected.names, expected.encoders, strict=True) if expected else ():
+        if encoder and key(name) not in carded:
+            wanted.append(ViewSpec.of(encoder.kind, name, encoder.column or name))
+    return wanted

@@ -82,6 +82,17 @@ def is_other_labels(name: str) -> bool:
     return bool(_OTHER_LABELS.fullmatch(key(name)))
 
 
+def is_about_labels(name: str) -> bool:
+    """True for `class_name` and `label description`, and not for `classic`."""
+    return bool(re.search(r"(?<![a-z])(labels?|class|category|target)(name|text|desc|(?![a-z]))", fold(name)))
+
+
+def is_prose(name: str) -> bool:
+    """True for `caption` and `review_text`, however short their cells."""
+    words = "text|caption|sentence|description|transcript(ion)?|utterance|tweet|review|headline|question"
+    return bool(re.fullmatch(rf"(.*[\W_])?({words})s?", fold(name)))
+
+
 def is_mask(name: str) -> bool:
     """True for `mask`, `observed`, `view_present` or `missing_index`."""
     word = f"({_PRESENCE}|{_ABSENCE})"

@@ -15,6 +15,7 @@ from benchmark._data.infer.prediction import from_dataset
 from benchmark._data.layout import Expected, Layout
 from benchmark._data.names import quoted
 from benchmark._data.readers import SUFFIXES, stem_of, suffix_of
+from benchmark._encode.encoders import Encoder
 from benchmark._errors import BenchError, unknown
 
 log = logging.getLogger("benchmark")
@@ -94,12 +95,14 @@ def load_for_prediction(
     view_dims: Sequence[int],
     view_names: Sequence[str] | None = None,
     feature_names: Sequence[Sequence[str] | None] | None = None,
+    encoders: Sequence[Encoder | None] = (),
 ) -> Unlabelled:
     """Read new samples for a model that was trained on these views. Labels are optional, and ignored."""
     expected = Expected(
         tuple(view_dims),
         tuple(view_names or (f"view{i + 1}" for i in range(len(view_dims)))),
         tuple(tuple(names) if names else None for names in feature_names or [None] * len(view_dims)),
+        tuple(encoders or [None] * len(view_dims)),
     )
     source = _resolve(source)
     if source in cards():

@@ -7,7 +7,7 @@ import numpy as np
 from benchmark._data import names
 from benchmark._data.dataset import DataOptions, Dataset
 from benchmark._data.draft import Account, Part
-from benchmark._data.infer import align, labels
+from benchmark._data.infer import align, labels, raw_views
 from benchmark._data.infer.features import chosen_features, feature_names
 from benchmark._data.infer.giveaways import check_features
 from benchmark._data.infer.grouping import find_groups
@@ -33,17 +33,22 @@ def assemble(parts: list[Part], layout: Layout, options: DataOptions, account: A
         labels.check_numbering(labelled, class_names)
     labels.check_classes(classes, class_names, place, pieces[0].rows if len(pieces) == 1 else None)
     account.reading.append(f"labels: {place}")
-    if len(views) == 1 and not layout.views:
+    if len(views) == 1 and not (layout.views or views[0].raw):
         account.notes.append(
             f"found only one view ({views[0].place}); "
             "a card's [[views]] with columns = [...] can cut it into several"
         )
-    groups = find_groups(pieces, views, classes, layout, account)
-    check_features(views, classes, groups, layout)
+    items = raw_views.items_of(views, account)
+    views = raw_views.by_content(views, items)
+    raw_views.check_no_labels(views, classes, layout)
+    groups = find_groups(pieces, views, items, classes, layout, account)
+    if numbers := [view for view in views if not view.raw]:
+        check_features(numbers, classes, groups, layout)
     given_test, given_validation = _stored_split(pieces, layout, account)
     unread = tuple(dict.fromkeys(account.unread_splits)) if given_test is None else ()
     if unread:
         account.notes.append(f"{names.listing(unread)} may hold a split, in a form that is not read")
+    views, raw = raw_views.encoded(views, items, options, account)
     features = tuple(feature_names(view) for view in views)
     return Dataset(
         name="data",
@@ -58,6 +63,7 @@ def assemble(parts: list[Part], layout: Layout, options: DataOptions, account: A
         given_test=given_test,
         given_validation=given_validation,
         unread_splits=unread,
+        raw=raw,
         notes=tuple(dict.fromkeys(account.notes)),
         reading=tuple(dict.fromkeys(account.reading)),
     )

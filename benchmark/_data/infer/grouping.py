@@ -1,4 +1,4 @@
-"""Which rows belong together: those that share an ID, a patient or the like, or all their values."""
+"""Which rows belong together: those that share an ID, a patient or the like, a file, or all their values."""
 
 import re
 
@@ -10,6 +10,7 @@ from benchmark._data.groups import grouping, identical_rows, joined
 from benchmark._data.infer import labels
 from benchmark._data.infer.align import is_counting
 from benchmark._data.infer.joining import join_ids
+from benchmark._data.infer.raw_views import Items, shared_items
 from benchmark._data.infer.samples import Samples
 from benchmark._data.layout import Layout
 from benchmark._errors import BenchError
@@ -23,7 +24,12 @@ _NEITHER = "if the rows are independent, say group = false"
 
 
 def find_groups(
-    pieces: list[Samples], views: list[Block], classes: np.ndarray, layout: Layout, account: Account
+    pieces: list[Samples],
+    views: list[Block],
+    items: Items,
+    classes: np.ndarray,
+    layout: Layout,
+    account: Account,
 ) -> np.ndarray | None:
     if layout.group is False:
         return None
@@ -41,6 +47,7 @@ def find_groups(
     sources = _by_column(pieces, named, classes, layout)
     sources["IDs that repeat"] = None if ids is None else grouping(ids.tolist())
     sources["identical rows"] = identical_rows([view.values for view in views])
+    sources |= shared_items(views, items, classes)
     groups = joined(*sources.values())
     for columns in by_name.values():
         if columns not in named:

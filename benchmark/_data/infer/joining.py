@@ -10,6 +10,7 @@ from benchmark._data.draft import Account, Block
 from benchmark._data.infer import align
 from benchmark._data.infer.features import column_order, feature_names
 from benchmark._data.infer.samples import Samples
+from benchmark._encode.items import NOUNS
 from benchmark._errors import BenchError
 
 
@@ -32,11 +33,16 @@ def join_views(pieces: Sequence[Samples], account: Account) -> list[Block]:
                 view, place=place, values=np.ascontiguousarray(np.vstack(arrays) if others else view.values)
             )
         )
-        account.reading.append(f"view {view.name}: {place}, samples in {view.samples_in}")
+        holds = NOUNS[view.raw.kind] if view.raw else f"samples in {view.samples_in}"
+        account.reading.append(f"view {view.name}: {place}, {holds}")
     return joined
 
 
 def _like(view: Block, other: Block) -> np.ndarray:
+    if (view.raw and view.raw.kind) != (other.raw and other.raw.kind):
+        raise BenchError(
+            f"{view.place} and {other.place} are different kinds of view; give both parts one kind"
+        )
     if len(other.columns) != len(view.columns):
         raise BenchError(
             f"{other.place} has {len(other.columns)} features but {view.place} has {len(view.columns)}; "
@@ -45,7 +51,7 @@ def _like(view: Block, other: Block) -> np.ndarray:
     wanted, held = feature_names(view), feature_names(other)
     return (
         other.values[:, column_order(held, wanted, other.place, view.place)]
-        if wanted and held
+        if wanted and held and not view.raw
         else other.values
     )
 

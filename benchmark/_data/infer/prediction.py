@@ -7,13 +7,15 @@ import numpy as np
 from benchmark._data import names
 from benchmark._data.dataset import DataOptions, Dataset, Unlabelled
 from benchmark._data.draft import Account, Axis, Block, Part
-from benchmark._data.infer import align
+from benchmark._data.infer import align, raw_views
 from benchmark._data.infer.features import chosen_features, column_order, feature_names
 from benchmark._data.infer.joining import join_ids, join_views, report_gaps
 from benchmark._data.infer.orient import orient
 from benchmark._data.infer.samples import Samples, gather, named_rows
 from benchmark._data.layout import Expected, Layout, ViewSpec
 from benchmark._data.limits import Budget
+from benchmark._encode.encoders import check_same
+from benchmark._encode.items import NOUNS
 from benchmark._errors import BenchError
 
 
@@ -21,15 +23,38 @@ def assemble_unlabelled(
     parts: list[Part], expected: Expected, layout: Layout, options: DataOptions, account: Account
 ) -> Unlabelled:
     budget = Budget()
-    pieces = [_samples(part, expected, layout, options, account, budget) for part in parts]
+    given = {names.key(view.name) for part in parts for view in part.views if view.raw}
+    # Until it is encoded, a raw view is one column.
+    dims = tuple(
+        1 if names.key(name) in given else dim
+        for name, dim in zip(expected.names, expected.dims, strict=True)
+    )
+    pieces = [
+        _samples(part, replace(expected, dims=dims), layout, options, account, budget) for part in parts
+    ]
     views = join_views(pieces, account)
     report_gaps(views, account)
+    items = {i: own for i, own in raw_views.items_of(views, account).items() if any(own)}
+    views, _ = raw_views.encoded(views, items, options, account, expected.encoders)
+    for i, (view, dim) in enumerate(zip(views, expected.dims, strict=True)):
+        if view.raw and i not in items:
+            views[i] = replace(view, values=np.full((len(view.values), dim), np.nan))
     return Unlabelled(
         tuple(view.values for view in views), join_ids(pieces), tuple(dict.fromkeys(account.notes))
     )
 
 
 def from_dataset(dataset: Dataset, expected: Expected, options: DataOptions) -> Unlabelled:
+    made_by = dict(zip(dataset.view_names, dataset.encoders, strict=False))
+    for name, saved in zip(expected.names, expected.encoders, strict=True):
+        if saved and (found := made_by.get(name)):
+            check_same(saved, found)
+    expected = replace(
+        expected,
+        encoders=tuple(
+            None if made_by.get(n) else e for n, e in zip(expected.names, expected.encoders, strict=True)
+        ),
+    )
     views = []
     features = dataset.feature_names or [None] * len(dataset.views)
     for name, values, held in zip(dataset.view_names, dataset.views, features, strict=True):
@@ -49,7 +74,11 @@ def _samples(
         # Empty rows in different places are samples that lack a view, if counting them evens the lengths.
         lengths = {len(view.rows) + len(view.rows.gaps) for view in views}
         views = [align.with_gaps(view, max(lengths)) for view in views] if len(lengths) == 1 else views
-    if len(views) == 1 < len(expected.dims) and _is_side_by_side(views[0], expected):
+    if (
+        len(views) == 1 < len(expected.dims)
+        and not any(expected.encoders)
+        and _is_side_by_side(views[0], expected)
+    ):
         found = dict(enumerate(_cut(views[0], expected, account)))
     else:
         found = _oriented(_by_model_view(views, expected, account), expected, layout, account)
@@ -161,6 +190,12 @@ def _cut(whole: Block, expected: Expected, account: Account) -> list[Block]:
 
 def _model_columns(view: Block, i: int, expected: Expected, account: Account) -> Block:
     name, wanted, held = expected.names[i], expected.features[i], feature_names(view)
+    encoder = expected.encoders[i]
+    if (view.raw and view.raw.kind) != (encoder and encoder.kind):
+        needs = (
+            f"a column of {NOUNS[encoder.kind]}, called {encoder.column or name}" if encoder else "numbers"
+        )
+        raise BenchError(f"{view.place} cannot be the model's view {name}, which needs {needs}")
     if wanted and held:
         order = column_order(held, wanted, view.place, f"the model's view {name}")
         if extra := sorted(set(range(len(held))) - set(order)):

@@ -1,12 +1,20 @@
 """ZIP archives, which are unpacked into a temporary folder and nowhere else."""
 
+import io
+import os
 import zipfile
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 
 from benchmark._data.limits import MAX_DEPTH, MAX_MEMBERS, Budget, check_expansion
 from benchmark._data.names import is_description
 from benchmark._data.readers import SUFFIXES, is_folder, suffix_of
 from benchmark._data.readers.values import reading
+from benchmark._encode.features import RawView
+from benchmark._encode.items import Item
 from benchmark._errors import BenchError
 
 
@@ -55,3 +63,29 @@ def content_of(path: Path) -> Path:
         if (entry.is_dir() or suffix_of(entry) in (*SUFFIXES, ".toml")) and not is_description(entry.stem)
     ]
     return content_of(data[0]) if len(data) == 1 else path
+
+
+def left_in(path: Path, folder: Path, views: Sequence[RawView | None]) -> tuple[RawView | None, ...]:
+    """The views with their files in the archive, as `folder` is gone when a condition comes to read them."""
+    with zipfile.ZipFile(path) as archive:
+        members = {folder / PureWindowsPath(name).as_posix(): name for name in archive.namelist()}
+
+    def packed(item: Item | None) -> Item | None:
+        if item and item.kind != "text" and (name := members.get(Path(os.path.normpath(item.source)))):
+            return replace(item, source=Packed(path, name))
+        return item
+
+    return tuple(view and replace(view, items=tuple(map(packed, view.items))) for view in views)
+
+
+class Packed(NamedTuple):
+    archive: Path
+    name: str
+
+    def open(self, mode: str) -> io.BytesIO:
+        return io.BytesIO(_opened(self.archive, self.archive.stat().st_mtime_ns, os.getpid()).read(self.name))
+
+
+@lru_cache(maxsize=1)  # Its table of contents is slow to read. A forked process must not share the handle.
+def _opened(path: Path, modified: int, process: int) -> zipfile.ZipFile:
+    return zipfile.ZipFile(path)

@@ -24,6 +24,7 @@ from benchmark._data.readers.npy import read_npy, read_npz
 from benchmark._data.readers.parquet import read_parquet
 from benchmark._data.readers.tabular import RawTable
 from benchmark._data.readers.values import NamedMatrix
+from benchmark._encode.items import kind_of
 from benchmark._errors import BenchError
 
 # Of two files with one name, the earlier kind is read.
@@ -139,7 +140,8 @@ def files_of(folder: Path, layout: Layout, account: Account) -> dict[str, Member
             (file.path for known, file in files.items() if names.fold(known) == names.fold(name)), None
         )
         if _kind(path) == len(_KINDS) or (twin and _kind(twin) < _kind(path)):
-            unread += [path] if suffix_of(path) not in (".toml", ".md", ".py", "") else []
+            if suffix_of(path) not in (".toml", ".md", ".py", "") and not kind_of(path.name):
+                unread.append(path)
         elif not (path.is_file() or path.is_dir()):
             raise BenchError(f"{path.name} is not a regular file, or links to none; replace or remove it")
         elif twin:
@@ -152,6 +154,8 @@ def files_of(folder: Path, layout: Layout, account: Account) -> dict[str, Member
     if not files:
         whole = names.listing(path.name for path in unread if suffix_of(path) in SUFFIXES)
         hint = f"to use one of {whole}, give its own path" if whole else "put one per view in it"
+        if not whole and any(kind_of(path.name) for path in (*folder.iterdir(), *folder.glob("*/*"))):
+            hint = "list its pictures or sound files in a table, with a column of paths and a column label"
         raise BenchError(f"the folder has no {_KIND_NAMES} files; {hint}")
     account.unread_splits += [
         path.name

@@ -15,9 +15,10 @@ from benchmark._data.infer.arrays.variable import array_block, is_vector
 from benchmark._data.infer.tables import roles
 from benchmark._data.infer.tables.cells import table_from
 from benchmark._data.infer.tables.ids import ids_of, take_ids
+from benchmark._data.infer.tables.raw_columns import is_copy, take_raw_and_ids
 from benchmark._data.infer.tables.sheet import Sheet
 from benchmark._data.infer.tables.turning import upright
-from benchmark._data.layout import Expected, Layout, ViewSpec
+from benchmark._data.layout import Expected, Layout, ViewSpec, raw_views
 from benchmark._data.limits import Budget
 from benchmark._data.readers import stem_of
 from benchmark._data.readers.members import Member
@@ -75,13 +76,31 @@ class Contents:
             )
         return replace(sheet.pop(sheet.rest[0]), place=file.place, name=name)
 
+    def sheet_of_labels(self, file: Member, part: Part) -> Sheet:
+        sheet = Sheet(self.table(file, holds_labels=True), self.layout, self.account, self.expected)
+        self._take_raw_and_ids(sheet, file, part, frozenset())
+        return sheet
+
+    def lacking_raw(self, part: Part) -> list[ViewSpec]:
+        found = {view.name for view in part.views if view.raw}
+        return [view for view in raw_views(self.layout, self.expected) if view.name not in found]
+
+    def _take_raw_and_ids(self, sheet: Sheet, file: Member, part: Part, known: Set[str]) -> None:
+        """The table's raw views go into `part`, but for paths that another table has listed already."""
+        base = names.split_part(stem_of(Path(file.place)))[0]
+        wanted = [
+            view for view in self.lacking_raw(part) if not view.source or file.is_called(view.source, base)
+        ]
+        for view in take_raw_and_ids(sheet, file.path.parent, wanted, known):
+            if wanted or not any(is_copy(view, other, self.account) for other in part.views):
+                part.views.append(view)
+
     def labels(self, file: Member, part: Part) -> Column:
         """The labels. The file's groups and split go into `part`."""
         if not file.is_table:
             return array_labels(file.place, file.array(self.budget))
         layout = self.layout
-        sheet = Sheet(self.table(file, holds_labels=True), layout, self.account)
-        take_ids(sheet)
+        sheet = self.sheet_of_labels(file, part)
         if len(sheet.rest) == 2 and sheet.rows.names is None and sheet.is_unique(first := sheet.rest[0]):
             carded = (sheet.named(layout.group), sheet.named(layout.label_column))
             if not sheet.has_fractions(first) and first not in carded:
@@ -158,7 +177,7 @@ class Contents:
         table = upright(table, self.label_name, known, samples_in, by_number=part.labels is None)
         sheet = Sheet(table, layout, self.account, self.expected)
         sheet.keep(view.columns)
-        take_ids(sheet, known)
+        self._take_raw_and_ids(sheet, file, part, known)
         named = sheet.named(self.label_name, by_number=False)
         if named is None and (j := sheet.named(layout.label_column or layout.labels)) is not None:
             repeats = part.labels and labels.same_classes(table.values[:, j], part.labels.values)

@@ -12,6 +12,7 @@ from benchmark._data.draft import Account, Part
 from benchmark._data.infer import stored_split
 from benchmark._data.infer.tables import hints
 from benchmark._data.infer.tables.contents import Contents, NoVector
+from benchmark._data.infer.tables.raw_columns import in_order, with_own_names
 from benchmark._data.infer.tables.sheet import Sheet
 from benchmark._data.infer.tables.single_table import part_from_table
 from benchmark._data.layout import Expected, Layout, ViewSpec
@@ -62,7 +63,7 @@ class _Roles:
     def __init__(self, contents: Contents) -> None:
         self.read = contents
         self.layout, self.account, self.expected = contents.layout, contents.account, contents.expected
-        self.viewed = [view.source or view.name for view in self.layout.views]
+        self.viewed = [view.source or view.name for view in self.layout.views if not view.kind]
 
     def part(self, name: str | None, files: Members, unsplit: Members, row_lists: Members) -> Part:
         layout, part = self.layout, Part(name)
@@ -70,7 +71,9 @@ class _Roles:
         carded = [layout.labels, *self.viewed]
         rest = {base: f for base, f in files.items() if base not in described or _is_among(base, f, carded)}
         if len(rest) == 1 and (only := next(iter(rest.values()))).is_table and not self.is_one_view(*rest):
-            part = part_from_table(self.read.table(only), layout, self.account, self.expected)
+            part = part_from_table(
+                self.read.table(only), only.path.parent, layout, self.account, self.expected
+            )
             part.name, rest, tables = name, {}, []
         else:
             views = {base: rest.pop(base) for base, file in list(rest.items()) if self.is_view(base, file)}
@@ -78,10 +81,13 @@ class _Roles:
             if label_files and not self.expected:
                 part.labels = self.read.labels(label_files[0], part)
                 part.label_copies = [self.read.labels(file, Part()) for file in label_files[1:]]
+            elif label_files and label_files[0].is_table and self.read.lacking_raw(part):
+                self.read.sheet_of_labels(label_files[0], part)
             self.read_side_files(rest, part)
             rest |= views
             tables = self.read_views(rest, part)
             part.views = [self.read.with_listed_features(view, described) for view in part.views]
+            part.views = in_order(with_own_names(part.views), layout)
         if not self.expected:
             hints.check_none_lists_features(tables, part)
             self.settle_labels(part, files, tables)
@@ -92,16 +98,18 @@ class _Roles:
 
     def read_views(self, rest: Members, part: Part) -> list[Sheet]:
         """Take the views out of `rest`, and return the tables among them."""
-        carded = [(view, self.file_of(view, rest)) for view in self.layout.views]
-        chosen = carded or [(ViewSpec(base or "view1"), file) for base, file in rest.items()]
+        carded = [(view, self.file_of(view, rest)) for view in self.layout.views if not view.kind]
+        every = [(ViewSpec(base or "view1"), file) for base, file in rest.items()]
+        chosen = carded if self.layout.views else every
         tables = []
         for view, file in chosen:
             if not file:
                 continue
             splits_before = len(part.splits)
             block, sheet = self.read.view(view, file, part)
-            if sheet and not (sheet.rest or carded) and (block.groups or len(part.splits) > splits_before):
-                part.groups += block.groups  # It holds no feature, and only says how to split.
+            has_use = sheet and (sheet.has_raw or block.groups or len(part.splits) > splits_before)
+            if sheet and has_use and not (sheet.rest or carded):
+                part.groups += block.groups  # It holds no feature: only raw views, or how to split.
                 continue
             part.views.append(block)
             if sheet:
@@ -111,9 +119,24 @@ class _Roles:
                 del rest[base]
             elif self.layout.is_mask(base, file.place):
                 part.masks.append(self.read.view(ViewSpec(base), file, part)[0])
+            elif file.is_table and self.read.lacking_raw(part):
+                self.read_raw_views(base, rest, part)
+        for view in () if self.expected else self.read.lacking_raw(part):
+            raise BenchError(f"no table has the column {view.column!r}, the card's {view.kind}; correct it")
         if not part.views:
             raise BenchError("found no file or sheet of features; put one per view beside the labels")
         return tables
+
+    def read_raw_views(self, base: str, rest: Members, part: Part) -> None:
+        """A table that a card does not list is read if it has the column of a raw view."""
+        file, count = rest[base], len(part.views)
+        tried = replace(part, views=[*part.views], label_copies=[], splits=[*part.splits])
+        block, _ = self.read.view(ViewSpec(base), file, tried)
+        if len(tried.views) > count:
+            part.views, part.splits = tried.views, tried.splits
+            part.label_copies += tried.label_copies
+            part.groups += block.groups
+            del rest[base]
 
     def is_one_view(self, base: str) -> bool:
         """Whether a lone file is one of a model's several views, rather than a table of all."""

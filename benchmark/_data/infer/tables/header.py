@@ -7,6 +7,7 @@ from statistics import median_high
 
 from benchmark._data import names
 from benchmark._data.infer.align import is_counting
+from benchmark._data.infer.tables.raw_cells import is_blank, kind_of_paths
 from benchmark._data.layout import TextFormat
 from benchmark._data.readers.numbers import is_number
 from benchmark._data.readers.tabular import Record
@@ -121,7 +122,7 @@ def _is_header(first: Record, rest: list[Record], numeric: list[int], ids: Set[s
     cells = first.cells[: first.end].tolist()
     if not rest:
         return not any(map(is_number, cells))
-    if _has_text_over(first, numeric):
+    if _has_text_over(first, numeric) or _heads_raw_cells(first, rest):
         return True
     if len(set(cells)) < len(cells):
         return _is_joined_numbering(first, rest, place)
@@ -139,6 +140,16 @@ def _is_header(first: Record, rest: list[Record], numeric: list[int], ids: Set[s
         if cells[j] not in below and len(set(below)) <= len(below) / 2:
             return True
     return False
+
+
+def _heads_raw_cells(first: Record, rest: list[Record]) -> bool:
+    """Whether a name stands over paths, or one like `caption` over anything."""
+    return any(
+        names.is_prose(cell) and len(cell.split()) < 3
+        if not kind_of_paths(record.cell(j) for record in rest[:_TOP])
+        else not (is_blank(cell) or kind_of_paths([cell]))
+        for j, cell in enumerate(first.cells[:_LEFT].tolist())
+    )
 
 
 def _is_numbering(cells: list[str], rest: list[Record]) -> bool:

@@ -13,8 +13,11 @@ from benchmark._data.infer.tables.sheet import Sheet
 from benchmark._data.readers.numbers import is_word
 
 
-def take_ids(sheet: Sheet, known: Set[str] = frozenset()) -> None:
-    """Name the rows, and set aside every column that identifies samples. `known` are another file's IDs."""
+def take_ids(sheet: Sheet, known: Set[str] = frozenset(), silent: Set[int] = frozenset()) -> None:
+    """Name the rows, and set aside every column that identifies samples.
+
+    `known` are another file's IDs. The `silent` columns have another use, so no note leaves them out.
+    """
     layout, headings = sheet.layout, sheet.headings
     group = sheet.named(layout.group)
     reserved = {group, sheet.named(layout.labels), *sheet.kept}
@@ -32,7 +35,7 @@ def take_ids(sheet: Sheet, known: Set[str] = frozenset()) -> None:
         automatic = all(cell.isdecimal() for cell in sheet.cells(counters[0]))
         chosen = counters[0] if sheet.is_unique(counters[0]) or not automatic else None
     sheet.rest = [j for j in sheet.rest if j == group or j not in (chosen, *counters)]
-    sheet.leave_out([j for j in called if j != chosen], "an ID is not a feature")
+    sheet.leave_out([j for j in called if j != chosen and j not in silent], "an ID is not a feature")
     sheet.other_ids = [j for j in called if j != chosen or not _is_plain_id(sheet, j)]
     sheet.other_ids += [j for j in counters if j != chosen and not sheet.is_unique(j)]
     if chosen is not None:

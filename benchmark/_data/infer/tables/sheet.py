@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchmark._data import names
 from benchmark._data.draft import Account, Block, Column
+from benchmark._data.infer.tables.raw_cells import are_sentences
 from benchmark._data.layout import Expected, Layout
 from benchmark._data.readers.numbers import is_word, to_number
 from benchmark._errors import BenchError
@@ -18,7 +19,7 @@ class Sheet:
     def __init__(
         self, table: Block, layout: Layout, account: Account, expected: Expected | None = None
     ) -> None:
-        self.table, self.layout, self.account = table, layout, account
+        self.table, self.layout, self.account, self.expected = table, layout, account, expected
         self.rows = table.rows
         self.headings: list[str] = [] if table.columns.names is None else table.columns.names.tolist()
         self.rest = [j for j in range(len(table.columns)) if not layout.ignores(self.name(j))]
@@ -26,6 +27,8 @@ class Sheet:
         self.kept = set(self.find(lambda heading: names.key(heading) in trained_on))  # These take no role.
         self.remarks: list[int] = []  # Left out, as they hold only text.
         self.other_ids: list[int] = []  # Set aside as IDs. They may group the rows.
+        self.has_raw = False  # Whether some of its columns are raw views.
+        self.lost: list[str] = []  # What to say of each column of paths whose files are not there.
 
     def keep(self, listed: Sequence[str]) -> None:
         """A column that a card lists by name is a feature, whatever the name."""
@@ -95,14 +98,22 @@ class Sheet:
             self.rest = [j for j in self.rest if j not in columns]
 
     def require_features(self, columns: list[int]) -> None:
-        if not columns:
-            raise BenchError(
-                f"{self.table.place} has no feature columns ({self.contents()}); "
-                f"add some, or leave it out in a card: ignore = {names.quoted([Path(self.table.place).name])}"
-            )
+        if not (columns or self.has_raw):
+            raise self.no_features()
+
+    def no_features(self) -> BenchError:
+        if self.lost:
+            return BenchError(". ".join(self.lost))
+        prose = [name for j, name in enumerate(self.headings) if are_sentences(self.table.values[:, j])]
+        as_text = f'make a view of text in a card ([[views]] with text = "{prose[0]}"), ' if prose else ""
+        return BenchError(
+            f"{self.table.place} has no feature columns ({self.contents()}); add some, {as_text}"
+            f"or leave it out in a card: ignore = {names.quoted([Path(self.table.place).name])}"
+        )
 
     def block(self, name: str, columns: list[int]) -> Block:
-        self.require_features(columns)
+        if not columns:
+            raise self.no_features()
         return replace(self.table.take_columns(columns), name=name, rows=self.rows)
 
     def is_unique(self, j: int) -> bool:

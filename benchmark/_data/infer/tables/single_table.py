@@ -4,37 +4,52 @@ import re
 from collections import Counter
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from benchmark._data import names
 from benchmark._data.draft import Account, Block, Column, Part
 from benchmark._data.infer import stored_split
 from benchmark._data.infer.features import column_order, feature_names, pick_columns
 from benchmark._data.infer.tables import roles
-from benchmark._data.infer.tables.ids import take_ids
+from benchmark._data.infer.tables.raw_columns import in_order, take_raw_and_ids, with_own_names
 from benchmark._data.infer.tables.sheet import Sheet
 from benchmark._data.infer.tables.turning import flipped, upright
-from benchmark._data.layout import Expected, Layout
+from benchmark._data.layout import Expected, Layout, raw_views
 from benchmark._errors import BenchError
 
 
-def part_from_table(table: Block, layout: Layout, account: Account, expected: Expected | None) -> Part:
-    """A single table that holds every view, and the labels."""
-    turned = upright(table, layout.label_column or layout.labels)
+def part_from_table(
+    table: Block, folder: Path, layout: Layout, account: Account, expected: Expected | None
+) -> Part:
+    """A single table that holds every view, and the labels. Its paths are relative to `folder`."""
+    wanted = raw_views(layout, expected)
+    turned = table if wanted else upright(table, layout.label_column or layout.labels)
     table = flipped(table) if turned is table and layout.samples_in == "columns" else turned
     sheet = Sheet(replace(table, samples_in="rows"), layout, account, expected)
     if isinstance(layout.id, str) and not expected:
         sheet.require("id", layout.id)
-    listed = _listed_views(sheet, expected)
+    for view in () if expected else wanted:
+        sheet.require(view.kind, view.column)
+    of_numbers = expected.of_numbers() if expected else None
+    listed = _listed_views(sheet, of_numbers)
     sheet.keep([name for view in layout.views for name in view.columns])
-    take_ids(sheet)
+    raw = take_raw_and_ids(sheet, folder, wanted)
     if expected:
         _drop_roles(sheet, {j for columns in listed.values() for j in columns})
     part = Part() if expected else _take_roles(sheet)
     rest = set(sheet.rest)
     views = {name: [j for j in columns if j in rest] for name, columns in listed.items()}
-    if not views:
+    is_all_raw = not of_numbers.names if of_numbers else bool(raw and layout.views)
+    if not (views or is_all_raw or (raw and not sheet.rest)):
         views = _views_by_prefix(sheet, part.labels) if feature_names(table) else {"view1": sheet.rest}
     part.views = [sheet.block(name, columns) for name, columns in views.items()]
+    if raw:
+        part.views = in_order(with_own_names([*raw, *part.views]), layout)
+    elif not part.views:
+        raise BenchError(
+            f"{table.place} has none of the model's columns, {names.listing(view.column for view in wanted)} "
+            f"({sheet.contents()}); name the columns alike"
+        )
     used = {j for columns in views.values() for j in columns}
     spare: dict[str, list[int]] = {}
     for j in sheet.rest if sheet.headings else ():
@@ -42,7 +57,7 @@ def part_from_table(table: Block, layout: Layout, account: Account, expected: Ex
     part.masks = [
         sheet.block(word, found) for word, found in spare.items() if found and layout.is_mask(word, "")
     ]
-    if expected and len(views) < len(expected.names):
+    if expected and len(part.views) < len(expected.names):
         sheet.leave_out([j for j in sheet.rest if j not in used], "the model has no such column")
     return part
 
@@ -75,7 +90,7 @@ def _drop_roles(sheet: Sheet, wanted: set[int]) -> None:
 def _listed_views(sheet: Sheet, expected: Expected | None) -> dict[str, list[int]]:
     """The views whose columns a card or a saved model lists."""
     table, views = sheet.table, {}
-    for view in sheet.layout.views:
+    for view in (view for view in sheet.layout.views if not view.kind):
         views[view.name] = (
             pick_columns(table.columns, view.columns, table.place)
             if view.columns

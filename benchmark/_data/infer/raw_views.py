@@ -1,0 +1,135 @@
+"""From the cells that a table has for a raw view to its items, and from those to features."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from benchmark._data import names
+from benchmark._data.dataset import DataOptions
+from benchmark._data.draft import Account, Axis, Block, Mention
+from benchmark._data.groups import grouping
+from benchmark._data.infer.labels import same_classes
+from benchmark._data.infer.tables.raw_cells import words_in
+from benchmark._data.layout import Layout, matching
+from benchmark._data.readers.paths import Finder, missing_files
+from benchmark._encode import encoders
+from benchmark._encode.features import RawView, features
+from benchmark._encode.items import NOUNS, Item, checked_items
+from benchmark._errors import BenchError
+
+Items = dict[int, list[Item | None]]  # By the position of each raw view: an entry for each sample.
+
+_OWN_WORDS = 5  # Two people may well write the same shorter text.
+_COMMON_SHARE, _COMMON_ROWS = 0.1, 5  # An item in more rows than both is no one sample's own.
+
+
+def items_of(views: Sequence[Block], account: Account) -> Items:
+    """Raises one error that lists every missing or broken file."""
+    found, problems, finder = {}, [], cache(Finder)
+    for i, view in enumerate(views):
+        if view.raw is None:
+            continue
+        kind, numbers = view.raw.kind, np.nan_to_num(view.values[:, 0]).astype(int).tolist()
+        cells = {number: account.mentions[number - 1] for number in numbers if number}
+        sources = {n: m.text if kind == "text" else finder(m.folder).find(m.text) for n, m in cells.items()}
+        items, faults = checked_items(kind, sources)
+        found[i] = [items.get(number) for number in numbers]
+        problems += _listed({cells[number]: fault for number, fault in faults.items()}, len(cells), kind)
+    if problems:
+        raise BenchError(
+            "these cannot be used; mend each, or empty its cell to make that view absent:\n  "
+            + "\n  ".join(problems)
+        )
+    return found
+
+
+def _listed(faults: dict[Mention, str], total: int, kind: str) -> list[str]:
+    if len(faults) == total > 5 and set(faults.values()) == {"is missing"}:
+        first = next(iter(faults))
+        return [missing_files(first.column, [mention.text for mention in faults], first.folder)]
+    return [
+        f"{mention.column}, {mention.row}: {'the text' if kind == 'text' else mention.text[:200]} {fault}"
+        for mention, fault in faults.items()
+    ]
+
+
+def by_content(views: Sequence[Block], items: Items) -> list[Block]:
+    """Each raw view as one number for each content. Unlike features, these are the same on every machine."""
+    coded = list(views)
+    for i, own in items.items():
+        numbers: dict[str, int] = {}
+        codes = [numbers.setdefault(item.digest, len(numbers)) if item else np.nan for item in own]
+        coded[i] = replace(views[i], values=np.array(codes, float)[:, None])
+    return coded
+
+
+def check_no_labels(views: Sequence[Block], classes: np.ndarray, layout: Layout) -> None:
+    """Refuse a raw view, given `by_content`, that has just one item for each class."""
+    for view in views:
+        shown = ~np.isnan(view.values[:, 0])
+        if view.raw is None or matching(view.feature(0), layout.allow):
+            continue
+        count = len(set(classes[shown]))
+        if 1 < count <= shown.sum() / 3 and same_classes(view.values[shown, 0], classes[shown]):
+            name = names.quoted([view.feature(0)])
+            raise BenchError(
+                f"{view.place} has one of its {NOUNS[view.raw.kind]} for each class, and so gives the label "
+                f"away; drop it in a card with ignore = {name}, or if that is meant, say allow = {name}"
+            )
+
+
+def shared_items(views: Sequence[Block], items: Items, classes: np.ndarray) -> dict[str, np.ndarray | None]:
+    """For each raw view, the grouping of the rows that have one file, or one text of some length."""
+    found = {}
+    for i, own in items.items():
+        rows_with = defaultdict(list)
+        for row, item in enumerate(own):
+            if item and (item.kind != "text" or words_in(item.source) >= _OWN_WORDS):
+                rows_with[item.digest].append(row)
+        first = np.arange(len(own))
+        for rows in rows_with.values():
+            item, is_common = own[rows[0]], len(rows) > max(_COMMON_ROWS, _COMMON_SHARE * len(own))
+            assert item is not None
+            if is_common and item.kind == "text":
+                continue  # A stock phrase.
+            if is_common and len(set(classes[rows])) > 1:
+                raise BenchError(
+                    f"{views[i].place}: {len(rows)} of {len(own)} rows, of several classes, have the "
+                    f"file {item.source}. If it stands for a missing one, empty those cells to make the view "
+                    "absent; if the rows are independent, say group = false in a card"
+                )
+            first[rows] = rows[0]
+        found[f"identical {NOUNS[_kind(views[i])]} in {views[i].name}"] = grouping(first.tolist())
+    return found
+
+
+def encoded(
+    views: Sequence[Block],
+    items: Items,
+    options: DataOptions,
+    account: Account,
+    saved: Sequence[encoders.Encoder | None] = (),
+) -> tuple[list[Block], tuple[RawView | None, ...]]:
+    """The views with features for items, and what those were made from. `saved` are a model's encoders."""
+    raw = {}
+    for i, own in items.items():  # Every encoder is found before any starts its long work.
+        spec = views[i].raw
+        assert spec is not None
+        if saved and (before := saved[i]):
+            encoder = encoders.again(before, spec.encoder, options.offline)
+        else:
+            encoder = encoders.find(spec.kind, spec.encoder, spec.layer, options.offline)
+        raw[i] = RawView(replace(encoder, column=spec.column), tuple(own))
+        account.reading.append(f"encoder of {views[i].name}: {encoder}")
+    done = list(views)
+    for i, view in raw.items():
+        values = features(view.encoder, view.items, options.device)
+        done[i] = replace(views[i], values=values, columns=Axis.plain("feature", values.shape[1]))
+    return done, tuple(map(raw.get, range(len(views)))) if raw else ()
+
+
+def _kind(view: Block) -> str:
+    return view.raw.kind if view.raw else ""

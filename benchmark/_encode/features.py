@@ -1,0 +1,70 @@
+"""The features of many items. Each is computed once, and kept under its content and its encoder."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from benchmark._encode import media, store
+from benchmark._encode.encoders import Encoder, folder_of
+from benchmark._encode.items import NOUNS, Item
+from benchmark._errors import BenchError
+
+log = logging.getLogger("benchmark")
+
+
+@dataclass(frozen=True, eq=False)
+class RawView:
+    """What a view's features were made from."""
+
+    encoder: Encoder
+    items: tuple[Item | None, ...]  # One for each sample: None where the view is absent.
+
+
+def features(encoder: Encoder, items: Sequence[Item | None], device: str | None) -> np.ndarray:
+    """float64 [items, width], with NaN for None. With no `device`, they must all be in the cache."""
+    from filelock import FileLock
+
+    distinct = {item.digest: item for item in items if item}
+    with store.opened(f"{encoder.kind}-{encoder.identity}") as kept:
+
+        def lacking() -> list[Item]:
+            return [item for digest, item in distinct.items() if kept.get(digest) is None]
+
+        if lacking():
+            if device is None:
+                raise BenchError(
+                    f"its {NOUNS[encoder.kind]} are not encoded; `bench datasets inspect` does that"
+                )
+            with FileLock(kept.path.with_suffix(".lock")):  # Whoever held it may have done the same work.
+                if left := lacking():
+                    _compute(encoder, left, device, kept)
+        values = np.full((len(items), len(kept.get(next(iter(distinct))) or b"") // 4), np.nan)
+        for row, item in zip(values, items, strict=True):
+            if item:
+                row[:] = np.frombuffer(kept.get(item.digest) or b"", "<f4")
+    return values
+
+
+def _compute(encoder: Encoder, items: list[Item], device: str, kept: store.Store) -> None:
+    from tqdm import tqdm
+
+    from benchmark._encode.network import Network
+
+    network = Network(encoder, folder_of(encoder.kind, encoder.name, offline=True), device)
+    noun, digests = NOUNS[encoder.kind], (item.digest for item in items)
+    log.info("encoding %d %s with %s on %s", len(items), noun, encoder.name, network.device)
+    with tqdm(desc=f"encoding {noun}", total=len(items), leave=False, disable=None) as bar:
+        for batch in network.batches(contents(items, encoder.side)):
+            kept.put([(next(digests), found.astype("<f4").tobytes()) for found in batch])
+            bar.update(len(batch))
+
+
+def contents(items: Iterable[Item], side: int) -> Iterator[Any]:
+    for item in items:
+        try:
+            yield item.read(side)
+        except media.Unusable as fault:
+            raise BenchError(f"{item.source} changed after the command started, and {fault}") from None
