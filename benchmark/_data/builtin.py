@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmark import _paths
-from benchmark._data import bundled, download
+from benchmark._data import bundled, download, paired_digits
 from benchmark._data.cards import Card, Release
 from benchmark._data.dataset import DataOptions, Dataset
 from benchmark._data.files import read_dataset
@@ -135,7 +135,10 @@ class _OtherShape(BenchError):
 
 def _shaped(card: Card, path: Path, options: DataOptions) -> Dataset:
     layout = reading_layout(card)
-    if card.files:  # Whatever else the folder holds must not become a group, a split or a view.
+    if card.build:
+        _check_sources(card, path)
+        path = paired_digits.table(card, path, cached_path(card).parent)
+    elif card.files:  # Whatever else the folder holds must not become a group, a split or a view.
         others = [escape(file.name) for file in sorted(path.iterdir()) if file.name not in card.files]
         layout = replace(layout, ignore=(*layout.ignore, *others))
     dataset = read_dataset(path, layout, options)
@@ -154,6 +157,16 @@ def _shaped(card: Card, path: Path, options: DataOptions) -> Dataset:
     raise _OtherShape(f"{path} is not {card.title}: it has {holds}, but {card.title} has {should}")
 
 
+def _check_sources(card: Card, folder: Path) -> None:
+    if other := [
+        file.name for file, releases in _parts(card, folder).items() if not _is_pinned(file, releases)
+    ]:
+        raise BenchError(
+            f"{card.name} is built only from files with the checksums on its card, unlike {listing(other)} "
+            f"in {folder}; move that away, and {card.how_to_get()}"
+        )
+
+
 def import_file(card: Card, path: Path) -> Path:
     """Check a file or folder that was downloaded by hand, and copy it to the cache."""
     if card.scikit_learn:
@@ -162,7 +175,10 @@ def import_file(card: Card, path: Path) -> Path:
         raise BenchError(f"{card.name} needs a folder that holds {listing(lacking)}, and {path} is not one")
     if path.is_dir() and not card.files:
         raise BenchError(f"{path} is a folder; give the file itself, which is usually called {card.path}")
-    read_as(card, path, DataOptions())
+    if card.build:  # Reading it would run its encoders.
+        _check_sources(card, path)
+    else:
+        read_as(card, path, DataOptions())
     for file, target in zip(_parts(card, path), _parts(card, cached_path(card)), strict=True):
         _copy(file, target)
     return cached_path(card)

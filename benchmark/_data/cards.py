@@ -5,7 +5,7 @@ import tomllib
 from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, get_origin
+from typing import Any, Literal, TypeVar, get_origin
 
 from benchmark import _paths
 from benchmark._data.layout import Layout, TextFormat, ViewSpec
@@ -70,6 +70,7 @@ class Card:
     scikit_learn: str | None = None  # The X of `sklearn.datasets.load_X`.
     bundle: Bundle | None = None
     downloads: tuple[Release, ...] = ()
+    build: Literal["paired-digits"] | None = None  # How the dataset is made from the downloaded files.
     manual: tuple[str, ...] = ()  # Pages to download from by hand.
     n_samples: int = 0  # 0 where a card does not say.
     n_classes: int = 0
@@ -168,6 +169,8 @@ def _validated(card: Card) -> Card:
         raise BenchError("each [[downloads]] needs urls, and a sha256 or a git_blob_sha1")
     if card.files and not all(each.file and Path(each.file).name == each.file for each in card.downloads):
         raise BenchError('where one [[downloads]] names a file, each needs a plain one, as in file = "a.csv"')
+    if card.build and not (len(card.files) == 3 and card.downloads[0].members):
+        raise BenchError("build needs three [[downloads]]: an archive's members, pictures and labels")
     for text in (card.layout.text, *card.layout.files.values()):
         if text.delimiter is not None and (len(text.delimiter) != 1 or text.delimiter in '"\r\n'):
             raise BenchError(f'delimiter must be one character, such as ";" or "\\t", not {text.delimiter!r}')

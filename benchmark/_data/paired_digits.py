@@ -11,18 +11,28 @@ from pathlib import Path
 import numpy as np
 
 from benchmark._data import download
+from benchmark._data.cards import Card
+from benchmark._files import digest
 
+_VERSION = 1  # Raise it whenever the same sources come to give other files.
 _SIDE = 28
+_PGM = b"P5 %d %d 255\n" % (_SIDE, _SIDE)  # A picture is known by its bytes, and a PNG's depend on zlib.
 
 
-def build(recordings: Path, members: str, pictures: Path, labels: Path, target: Path) -> Path:
-    """Create the folder `target`, unless it exists, from verified files. Returns the table in it."""
+def table(card: Card, sources: Path, cache: Path) -> Path:
+    """The table, in a folder of `cache` that is made once.
+
+    `sources` holds the card's three files, verified: the recordings, the pictures and their labels.
+    """
+    archive, pictures, labels = (sources / name for name in card.files)
+    target = cache / f"paired-{digest([_VERSION, *(release.sha256 for release in card.downloads)])}"
     with download.lock(target):
         if not target.exists():
             with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as scratch:
                 folder = Path(scratch) / target.name
                 folder.mkdir()
-                _write(download.members_of(recordings, members), _idx(pictures, 3), _idx(labels, 1), folder)
+                recordings = download.members_of(archive, card.downloads[0].members)
+                _write(recordings, _idx(pictures, 3), _idx(labels, 1), folder)
                 folder.rename(target)
     return target / "table.csv"
 
@@ -33,19 +43,17 @@ def _idx(path: Path, axes: int) -> np.ndarray:
 
 
 def _write(recordings: dict[str, bytes], pixels: np.ndarray, labels: np.ndarray, folder: Path) -> None:
-    from PIL import Image
-
     pictures = pixels.reshape(-1, _SIDE, _SIDE)
     unused = {digit: iter(np.flatnonzero(labels == digit)) for digit in range(10)}
     with (folder / "table.csv").open("w", encoding="utf-8", newline="") as file:
-        table = csv.writer(file)
-        table.writerow(["sound", "picture", "label", "speaker"])
+        rows = csv.writer(file)
+        rows.writerow(["sound", "picture", "label", "speaker"])
         for name in sorted(recordings, key=_described):
             digit, speaker, _ = _described(name)
             number = next(unused[digit])
             (folder / name).write_bytes(recordings[name])
-            Image.fromarray(pictures[number]).save(folder / f"{number}.png")
-            table.writerow([name, f"{number}.png", digit, speaker])
+            (folder / f"{number}.pgm").write_bytes(_PGM + pictures[number].tobytes())
+            rows.writerow([name, f"{number}.pgm", digit, speaker])
 
 
 def _described(name: str) -> tuple[int, str, int]:
