@@ -69,6 +69,8 @@ SCENARIOS = $(LABEL_NOISE),missing-0.3,open-set-0.3,long-tail-10
 
 reference: install
 	$(BIN)/bench run --methods all --datasets all $(REFERENCE)
+	$(BIN)/bench run --methods all --datasets multimodal $(REFERENCE)
+	$(BIN)/bench run --methods mmdynamics --set mmdynamics.hidden=300 --datasets rosmap $(REFERENCE)
 	$(BIN)/bench reproduce table4 figure1b $(REFERENCE)
 	$(BIN)/bench reproduce figure4 --datasets webkb,pie,landuse $(REFERENCE)
 	$(BIN)/bench run --methods tmur --set tmur.routing=uniform --datasets all $(REFERENCE)

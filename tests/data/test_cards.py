@@ -14,7 +14,7 @@ from benchmark._errors import BenchError
 
 def test_every_shipped_card_is_valid_and_cites_its_source():
     for name, card in cards().items():
-        as_shipped = replace(card, layout=replace(card.layout, group=None, allow=()))
+        as_shipped = replace(card, layout=replace(card.layout, group=card.layout.group or None, allow=()))
         assert read_card(_paths.shipped("datasets") / f"{name}.toml") == as_shipped
         assert card.citations
 
