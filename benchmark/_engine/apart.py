@@ -2,20 +2,26 @@
 
 A worker on Linux makes the call in a forked copy of itself, which then ends. That covers all of Python's
 state, wherever it is kept. Where a fork would not work, the call gets a copy of the model, and the caller
-must put it off until training has ended.
+must put it off until training has ended. `short_cuts` saves most of the forks.
 """
 
 import io
+import operator
 import os
+import pickle
 import signal
+import socket
 import sys
 import threading
+import time
 import traceback
 import warnings
 import weakref
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import partial
 from multiprocessing import Pipe
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -51,62 +57,95 @@ def can_fork() -> bool:
 
 def call(function: Callable[..., Any], model: Any, *arguments: Any) -> Any:
     """`function(model, *arguments)`, which leaves no trace."""
-    if can_fork():
-        return _unwrapped(_in_a_fork(function, model, *arguments))
-    return Copied(model, io.BytesIO()).call(function, *arguments)
+    if not can_fork():
+        return Copied(model, io.BytesIO()).call(function, *arguments)
+    with closing(Fork(partial(function, model, *arguments))) as fork:
+        return fork.call(operator.call)
 
 
-class Forked:
-    """A model as it is now, in a copy of this process that does nothing but wait to be called."""
+class Frozen:
+    """A model as it is now, in a copy of this process that does nothing but make further copies."""
 
     def __init__(self, model: Any) -> None:
-        self._line, theirs = Pipe()
+        self._requests, theirs = socket.socketpair()
 
         def serve() -> None:
-            self._line.close()
-            while True:
-                function, arguments = theirs.recv()
-                theirs.send(_in_a_fork(function, model, *arguments))
+            self._requests.close()
+            theirs.setblocking(True)  # Whatever default time limit a plugin has set for sockets.
+            while handles := socket.recv_fds(theirs, 1, 1)[1]:
+                with Connection(handles[0]) as line:
+                    _fork(partial(_answer, line, model))
+                os.waitpid(-1, os.WNOHANG)
 
         with theirs:
             weakref.finalize(self, _end, _fork(serve), os.getpid())
+        weakref.finalize(self, self._requests.close)
+
+    def fork_for(self, line: Connection) -> None:
+        socket.send_fds(self._requests, [b"+"], [line.fileno()])
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        self._line.send((function, arguments))
-        return _unwrapped(self._line.recv())
+        with closing(Fork(self)) as fork:
+            return fork.call(function, *arguments)
+
+
+class Fork:
+    """A model, or a `Frozen` one, in a copy of this process. Each call meets what the earlier ones left."""
+
+    def __init__(self, model: Any) -> None:
+        self._line, theirs = Pipe()
+        self._end: Callable[[], object] | None = None
+
+        def serve() -> None:
+            self._line.close()
+            _answer(theirs, model)
+
+        with theirs:
+            if isinstance(model, Frozen):
+                model.fork_for(theirs)
+            else:
+                self._end = weakref.finalize(self, _end, _fork(serve), os.getpid())
+
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        return unpacked(self.ask(pickle.dumps((function, arguments), pickle.HIGHEST_PROTOCOL))[0])
+
+    def ask(self, request: bytes) -> tuple[bytes, float]:
+        """The packed answer to a packed call, and the processor time that the fork has used in all."""
+        try:
+            self._line.send_bytes(request)
+            return self._line.recv()
+        except (EOFError, OSError):
+            raise BadOutput("its process died while it predicted, perhaps for lack of memory") from None
+
+    def close(self) -> None:
+        self._line.close()
+        if self._end:
+            self._end()
 
 
 class _Failed(NamedTuple):
     cause: str
-    traceback: str = ""
+    traceback: str
 
 
-def _in_a_fork(function: Callable[..., Any], *arguments: Any) -> Any:
-    ours, theirs = Pipe(duplex=False)
-
-    def answer() -> None:
+def _answer(line: Connection, model: Any) -> None:
+    """Until the line is closed."""
+    while True:
+        function, arguments = line.recv()
         try:
-            theirs.send(function(*arguments))
+            answer = pickle.dumps(function(model, *arguments), pickle.HIGHEST_PROTOCOL)
         except (Exception, SystemExit) as error:
-            theirs.send(_Failed(cause_of(error) + place_of(error), traceback.format_exc()))
-
-    with ours:
-        with theirs:
-            child = _fork(answer)
-        try:
-            return ours.recv()
-        except EOFError:
-            return _Failed("its process died while it predicted, perhaps for lack of memory")
-        finally:
-            os.waitpid(child, 0)
+            answer = pickle.dumps(_Failed(cause_of(error) + place_of(error), traceback.format_exc()))
+        sys.stdout.flush()
+        line.send((answer, time.process_time()))
 
 
-def _unwrapped(answer: Any) -> Any:
-    if isinstance(answer, _Failed):
-        error = BadOutput(answer.cause)
-        error.add_note(answer.traceback)
+def unpacked(answer: bytes) -> Any:
+    if isinstance(value := pickle.loads(answer), _Failed):
+        error = BadOutput(value.cause)
+        error.add_note(value.traceback)
         raise error
-    return answer
+    return value
 
 
 def _fork(work: Callable[[], None]) -> int:
@@ -116,7 +155,6 @@ def _fork(work: Callable[[], None]) -> int:
             return child
     try:
         work()
-        sys.stdout.flush()
     finally:
         os._exit(0)
 

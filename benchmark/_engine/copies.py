@@ -1,17 +1,20 @@
-"""Copies of a user's model, for where a process cannot fork."""
+"""Copies of a user's model, for where a fork is impossible or too slow."""
 
 import io
 import pickle
 import shutil
 import sys
 import tempfile
+from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import EnumType
-from types import FunctionType, ModuleType
+from types import FunctionType, ModuleType, NoneType
 from typing import IO, Any
 
 import cloudpickle
+import numpy as np
+import torch
 from torch import Tensor, nn
 
 from benchmark._errors import BenchError
@@ -19,25 +22,26 @@ from benchmark._plugins.ownership import is_own
 
 Home = type | ModuleType  # Of variables that lie outside a model.
 
+_PLAIN = frozenset(
+    {str, int, float, bool, NoneType, tuple, list, dict, set, OrderedDict}
+)  # A quick first test.
 _SPOOL_BYTES = 2**28  # Copies beyond this wait in a temporary file.
-_MOST_VARIABLE_BYTES = (
-    2**20
-)  # Besides its networks. A larger variable is taken to be data that never changes.
+_MOST_VARIABLE_BYTES = 2**20  # Besides its networks. A larger one is taken to be data that never changes.
 
 
 class Copied:
     """A model and the variables of `homes` as they are now. What cannot be copied is shared."""
 
     def __init__(self, model: Any, file: IO[bytes], homes: Sequence[Home] = ()) -> None:
-        self._file, self._start, self._homes = file, file.seek(0, io.SEEK_END), homes
+        self._file, self._start = file, file.seek(0, io.SEEK_END)
         copier = _Copier(file)
-        copier.dump((model, list(map(_variables, homes))))
-        self._shared, self.size = copier.shared, file.tell() - self._start
+        copier.dump((model, homes, list(map(_variables, homes))))
+        self.shared, self.size = copier.shared, file.tell() - self._start
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         self._file.seek(self._start)
-        model, variables = _Reader(self._file, self._shared).load()
-        with _assigned(self._homes, variables):
+        model, homes, variables = _Reader(self._file, self.shared).load()
+        with _assigned(homes, variables):
             return function(model, *arguments)
 
 
@@ -48,7 +52,7 @@ class Spool:
         self._file = tempfile.SpooledTemporaryFile(_SPOOL_BYTES)  # noqa: SIM115
 
     def add(self, model: Any, still_to_come: int) -> Copied:
-        copied, folder = Copied(model, self._file, _homes(type(model))), tempfile.gettempdir()
+        copied, folder = Copied(model, self._file, homes_of(type(model))), tempfile.gettempdir()
         if (needed := copied.size * still_to_come) > max(_SPOOL_BYTES, shutil.disk_usage(folder).free):
             raise BenchError(
                 f"each epoch is kept until training ends, which needs {needed / 1e9:.0f} GB in {folder}: "
@@ -57,7 +61,7 @@ class Spool:
         return copied
 
 
-def _homes(cls: type) -> list[Home]:
+def homes_of(cls: type) -> list[Home]:
     """The user's classes among its bases, their modules, and the classes and modules of theirs in those."""
     classes = list(filter(_is_users, cls.__mro__))
     modules = [sys.modules[each.__module__] for each in classes]
@@ -86,7 +90,7 @@ def _variables(home: Home) -> dict[str, Any]:
 
 
 def _can_copy(value: Any) -> bool:
-    trial = _Trial(file := _SmallFile())
+    trial = _Trial(file := SmallFile(_MOST_VARIABLE_BYTES))
     try:
         trial.dump(value)
         file.seek(0)
@@ -118,6 +122,21 @@ def _itself(original: Any) -> Any:
     return original
 
 
+def _is_plain_tensor(x: Any) -> bool:
+    return (
+        type(x) in (Tensor, nn.Parameter)
+        and (x.device.type, x.layout) == ("cpu", torch.strided)
+        and x.dtype in (torch.float32, torch.float64, torch.int64)
+        and x.is_contiguous()
+        and not (vars(x) or x.is_nested or x.is_neg())
+    )
+
+
+def _tensor(array: np.ndarray, is_parameter: bool, requires_grad: bool) -> Tensor:
+    tensor = torch.tensor(array, requires_grad=requires_grad)  # In memory that is aligned as the original's.
+    return nn.Parameter(tensor, requires_grad) if is_parameter else tensor
+
+
 class _Copier(cloudpickle.Pickler):
     """Unlike `copy.deepcopy`, it copies closures with what they hold, and tensors within a graph."""
 
@@ -126,13 +145,15 @@ class _Copier(cloudpickle.Pickler):
         self.shared: list[Any] = []
 
     def persistent_id(self, x: Any) -> int | None:
-        if not isinstance(x, _Shared | type | ModuleType | io.IOBase):
+        if type(x) in _PLAIN or not isinstance(x, _Shared | type | ModuleType | io.IOBase):
             return None
         self.shared.append(x.original if isinstance(x, _Shared) else x)
         return len(self.shared) - 1
 
     def reducer_override(self, x: Any) -> Any:
-        if isinstance(x, FunctionType) or type(x) in self.dispatch_table:
+        if _is_plain_tensor(x):  # PyTorch's own way takes ten times as long.
+            return _tensor, (x.detach().clone().numpy(), type(x) is nn.Parameter, x.requires_grad)
+        if type(x) is OrderedDict or isinstance(x, FunctionType) or type(x) in self.dispatch_table:
             return super().reducer_override(x)
         try:
             reduced = x.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
@@ -150,9 +171,13 @@ class _Trial(_Copier):
         return super().persistent_id(_Shared(x) if isinstance(x, nn.Module) else x)
 
 
-class _SmallFile(io.BytesIO):
+class SmallFile(io.BytesIO):
+    def __init__(self, most_bytes: int) -> None:
+        super().__init__()
+        self._most_bytes = most_bytes
+
     def write(self, data: Any) -> int:
-        if self.tell() + memoryview(data).nbytes > _MOST_VARIABLE_BYTES:
+        if self.tell() + memoryview(data).nbytes > self._most_bytes:
             raise OverflowError
         return super().write(data)
 

@@ -28,6 +28,7 @@ from benchmark._engine.kernels import prediction_kernels
 from benchmark._engine.loop import Epoch, Training
 from benchmark._engine.plan import Plan, worth_tracing_scores
 from benchmark._engine.selection import History, Judge, Model, Observer, predict_arrays, state_of
+from benchmark._engine.short_cuts import Sitting
 from benchmark._engine.tensors import swapped
 
 log = logging.getLogger("benchmark")
@@ -48,6 +49,7 @@ class Fitted:
     history: History
     plan: Plan
     seconds: float
+    sitting: Sitting | None = None  # It takes the calls, for as long as it is open.
 
     def epoch(self, rule: str) -> int:
         return self.history.best[rule][0] if rule in self.history.best else self.history.epochs
@@ -55,7 +57,9 @@ class Fitted:
     def call(self, rule: str, function: Callable[..., Any], *arguments: Any) -> Any:
         """`function(model, *arguments)`, for the model as it was at the epoch that `rule` picks."""
         state = self.history.states.get(rule)
-        if isinstance(state, apart.Forked | Copied):
+        if self.sitting and self.sitting.is_open:
+            return self.sitting.call(function, *arguments)
+        if isinstance(state, apart.Frozen | Copied):
             return state.call(function, *arguments)
         if self.plan.apart:
             return apart.call(function, self.model, *arguments)
@@ -63,6 +67,13 @@ class Fitted:
             return function(self.model if state is None else state, *arguments)
         with swapped(self.model, dict(state)):
             return function(self.model, *arguments)
+
+    def seated(self, rule: str) -> "Fitted":
+        """With a sitting for the calls under `rule`, if each of them would otherwise be a fork."""
+        state = self.history.states.get(rule)
+        if isinstance(state, apart.Frozen) or (state is None and self.plan.apart and apart.can_fork()):
+            return dataclasses.replace(self, sitting=Sitting(state or self.model))
+        return self
 
 
 @dataclass(frozen=True)
@@ -135,7 +146,7 @@ class Fitter:
             observer.observe(model, {}, total - done)
             if self.on_epoch:
                 self.on_epoch([task], done, total)
-        return Fitted(model, observer.finish(), Plan("own", apart=plan.apart), clock() - began)
+        return Fitted(model, observer.finish(model), Plan("own", apart=plan.apart), clock() - began)
 
     def _train(self, tasks: Sequence[Task], plan: Plan) -> list[Fitted | BaseException]:
         rows = list(map(_own_rows, tasks))
@@ -161,8 +172,8 @@ class Fitter:
                 checkpoint.save_if_due(clock() - began)
             if self.on_epoch:
                 self.on_epoch(tasks, training.finished, training.total)
-        for observer in observers:
-            observer.finish()
+        for model, observer in zip(training.models, observers, strict=True):
+            observer.finish(model)
         seconds = (clock() - began) / len(tasks)
         used = dataclasses.replace(training.plan, stack=len(tasks))
         return [

@@ -1,6 +1,7 @@
 """Scores a model after each epoch and keeps its best state. Nothing flows from here back into training."""
 
 import copy
+import hashlib
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from benchmark._engine import apart, streams
 from benchmark._engine.batches import Inputs
 from benchmark._engine.copies import Copied, Spool
 from benchmark._engine.kernels import prediction_kernels
+from benchmark._engine.short_cuts import Replica
 from benchmark._engine.tensors import snapshot
 
 Model = Method | NeuralMethod
@@ -58,19 +60,29 @@ class Judge:
         self._present = np.ones((len(labels), len(views)), bool) if present is None else present
         self._chunks: list[Inputs] = []
 
-    def __call__(self, model: Model, device: torch.device, check: bool = False) -> Score:
-        """With `check`, a malformed output is named now, and not after training."""
+    def __call__(self, model: Model, device: torch.device, check: bool = False, digest: Any = None) -> Score:
+        """With `check`, a malformed output is named now, and not after training.
+
+        A `digest` from hashlib is given all the probabilities.
+        """
+        parts = []
+
+        def add(prediction: Prediction, labels: Tensor) -> None:
+            parts.append(totals(prediction, labels, self.break_ties))
+            if digest:
+                digest.update(prediction.probabilities.detach().cpu().double().numpy().tobytes())
+
         if isinstance(model, Method):
             arrays = predict_arrays(model, self._views, self._present)
             prediction = Prediction(torch.tensor(arrays.probabilities), decision=torch.tensor(arrays.classes))
-            return self.score(*totals(prediction, torch.from_numpy(self.labels), self.break_ties).tolist())
-        parts = []
-        with evaluating(model), prediction_kernels(model):
-            for chunk in self.chunks(device):
-                prediction = _forward(model, chunk)
-                if check:
-                    checked(prediction, model.shape, len(chunk.labels))
-                parts.append(totals(prediction, chunk.labels, self.break_ties))
+            add(prediction, torch.from_numpy(self.labels))
+        else:
+            with evaluating(model), prediction_kernels(model):
+                for chunk in self.chunks(device):
+                    prediction = _forward(model, chunk)
+                    if check:
+                        checked(prediction, model.shape, len(chunk.labels))
+                    add(prediction, chunk.labels)
         return self.score(*torch.stack(parts).sum(0).tolist())
 
     def score(self, correct: float, likelihood: float) -> Score:
@@ -122,20 +134,23 @@ class Observer:
         self._seed, self._device, self._apart = seed, torch.device(device), is_apart and bool(judges)
         self._waiting: list[tuple[Copied, Mapping[str, float]]] = []
         self._spool: Spool | None = None
+        self._replica = Replica({rule: partial(_signed, each, seed) for rule, each in judges.items()})
 
     def observe(self, model: Model, losses: Mapping[str, float], epochs_left: int = 0) -> None:
         if not self._apart:
             scores = {rule: self._score(model, rule) for rule in self.judges}
             self.history.note(scores, losses, partial(state_of, model))
         elif not self._waiting and apart.can_fork():
-            scores = {rule: apart.call(self._score, model, rule) for rule in self.judges}
-            self.history.note(scores, losses, partial(apart.Forked, model))
+            scores = {rule: score for rule, (score, _) in self._replica.answers(model, epochs_left).items()}
+            self.history.note(scores, losses, partial(apart.Frozen, model))
         else:
             self._spool = self._spool or Spool()
             self._waiting.append((self._spool.add(model, epochs_left), losses))
 
-    def finish(self) -> History:
+    def finish(self, model: Model) -> History:
         """Call once training has ended."""
+        if not (self._waiting or self.history.fault):
+            self._replica.finish(model)
         for copied, losses in self._waiting:
             scores = {rule: copied.call(self._score, rule) for rule in self.judges}
             self.history.note(scores, losses, partial(copy.copy, copied))
@@ -144,6 +159,13 @@ class Observer:
     def _score(self, model: Model, rule: str) -> Score:
         with streams.predicting(self._seed, self._device, protect=isinstance(model, Method)):
             return self.judges[rule](model, self._device, check=not self.history.epochs)
+
+
+def _signed(judge: Judge, seed: int, model: Model, check: bool = False) -> tuple[Score, bytes]:
+    """In a fork: the score, and a hash of the outputs, which tells apart two models of equal score."""
+    cpu, digest = torch.device("cpu"), hashlib.sha256()
+    with streams.predicting(seed, cpu):
+        return judge(model, cpu, check, digest), digest.digest()
 
 
 def state_of(model: Model) -> Any:

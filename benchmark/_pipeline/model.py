@@ -1,8 +1,9 @@
 """A trained method, with all that it needs to predict from raw features."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -15,6 +16,8 @@ from benchmark._protocol.calibration import Calibration
 from benchmark._protocol.scaling import ViewScaler, scale
 from benchmark._protocol.unit_space import presence
 from benchmark._store.model_file import Description
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,17 @@ class TrainedModel:
         """`function(method, *arguments)`, for the fitted method under one of the rules in `fitted`."""
         with self.entry.running(), streams.borrowed_generators(torch.device(self.device)):
             return self.fitted[rule].call(rule, function, *arguments)
+
+    def together(self, work: Callable[["TrainedModel"], T]) -> T:
+        """`work(self)`, in fewer forks if it makes many calls on a user's model. It may be done twice."""
+        seated = {rule: each.seated(rule) for rule, each in self.fitted.items()}
+        if sittings := [each.sitting for each in seated.values() if each.sitting]:
+            with suppress(Exception):
+                result = work(replace(self, fitted=seated))
+                with self.entry.running():
+                    if all(sitting.confirmed() for sitting in sittings):
+                        return result
+        return work(self)
 
 
 def shape_of(description: Description) -> DataShape:

@@ -64,6 +64,9 @@ class Scorer:
 
     def under(self, conditions: Sequence[Damage[ConditionEntry] | None]) -> Recording:
         """None stands for the clean rows. Of several conditions, one that raises is left out."""
+        return self._model.together(lambda model: self._under(conditions, model))
+
+    def _under(self, conditions: Sequence[Damage[ConditionEntry] | None], model: TrainedModel) -> Recording:
         scores, stacks, labels = Recording(), defaultdict(list), self._test.labels
         draws = sum(each.entry.draws if each else 1 for each in conditions)
         size = draws * len(self._rules) * len(labels) * len(self.parts.dataset.class_names)
@@ -72,7 +75,7 @@ class Scorer:
             try:
                 drawn = [
                     (_arrays(rows, predictions, labels, size <= _MOST_PROBABILITIES), rows.factors)
-                    for rows, predictions in self.draws(condition)
+                    for rows, predictions in self.draws(condition, model)
                 ]
             except (Exception, SystemExit) as error:
                 if condition is None or len(conditions) == 1:
@@ -94,13 +97,15 @@ class Scorer:
             scores.arrays["unknown"] = ~np.isin(labels, self.parts.known)
         return scores
 
-    def draws(self, condition: Damage[ConditionEntry] | None) -> Iterable[tuple[Rows, dict[str, Prediction]]]:
+    def draws(
+        self, condition: Damage[ConditionEntry] | None, model: TrainedModel | None = None
+    ) -> Iterable[tuple[Rows, dict[str, Prediction]]]:
         if condition is None:
             yield replace(self._test, corrupted=np.zeros(len(self._test.labels), bool)), self.clean
             return
         for rows in self._spoiler.draws(condition):
             views = rows.views if self._model.entry.cls.uses_mask else self._spoiler.filled(rows)
-            yield rows, evaluate(self._model, views, self._rules, spoilt=True)
+            yield rows, evaluate(model or self._model, views, self._rules, spoilt=True)
 
 
 def _arrays(

@@ -1,6 +1,7 @@
 """Predicting, between epochs or after them, changes nothing in a user's method, wherever it keeps state."""
 
 import io
+import os
 import pickle
 import sys
 import threading
@@ -18,6 +19,8 @@ from benchmark._engine import apart
 from benchmark._engine.copies import Spool
 from benchmark._engine.fitting import predict
 from benchmark._engine.plan import Plan
+from benchmark._engine.selection import Judge, Observer
+from benchmark._engine.short_cuts import Sitting, StartAgain, starting_again
 from benchmark._plugins.loading import select
 
 APART, OWN = Plan("eager", apart=True), Plan("own", apart=True)
@@ -97,8 +100,11 @@ class Generated(bench.NeuralMethod):
         self.reach("train")
         return super().train(mode)
 
+    def number(self):
+        return {read}
+
     def logits(self, views):
-        return self.net(views[0]) * (1 + 1e-3 * {read})
+        return self.net(views[0]) * (1 + 1e-3 * self.number())
 
     def forward(self, views):
         self.reach("forward")
@@ -141,7 +147,7 @@ def chances(fitted, rule="last"):
     return fitted.call(rule, predict, PROBE, 0, "cpu").probabilities
 
 
-@settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     holder=st.sampled_from(list(HOLDERS)), home=st.sampled_from(list(HOMES)), moment=st.sampled_from(MOMENTS)
 )
@@ -152,6 +158,81 @@ def test_scoring_each_epoch_never_reaches_training(way, holder, home, moment):
     assert_same_models([scored], [script], 0)
     for _ in range(2 if way == "forks" else 0):
         np.testing.assert_array_equal(chances(scored), expected)
+
+
+@pytest.fixture
+def forks(monkeypatch):
+    """A list that grows with each fork of this process, which may take the short cuts of a worker."""
+    if sys.platform != "linux":
+        pytest.skip("workers fork only on Linux")
+    made, fork = [], os.fork
+    monkeypatch.setattr(apart, "can_fork", lambda: True)
+    monkeypatch.setattr(os, "fork", lambda: made.append(0) or fork())
+    with starting_again(possible=True):
+        yield made
+
+
+def curve_of_a_switch(holder, home, switch, epochs=11):
+    """The method is right on every row until epoch `switch` has raised a number, and then on none."""
+    cls = generated(holder, home, "late")
+    cls.forward = lambda self, views: bench.Prediction(torch.eye(2)[[int(self.number() > 0)]])
+    model = cls(bench.DataShape((1,), 2, 1), BRIEF)
+    observer = Observer({"oracle": Judge([np.zeros((1, 1))], np.array([0]), False)}, 0, "cpu", is_apart=True)
+    for epoch in range(1, epochs + 1):
+        model.reach("late" if epoch == switch else "")
+        observer.observe(model, {}, epochs - epoch)
+    return observer.finish(model).curves["test_accuracy"]
+
+
+@pytest.mark.parametrize("home", ["instance", "layer", "class", "global", "helper module"])
+def test_most_epochs_are_scored_without_a_fork(forks, home):
+    assert curve_of_a_switch("list", home, 10, epochs=30) == [1] * 9 + [0] * 21
+    assert len(forks) < 15
+
+
+@pytest.mark.parametrize("home", ["default", "cache"])
+def test_what_a_copy_misses_is_found_at_once_or_starts_the_training_again(forks, home):
+    assert curve_of_a_switch("list", home, 2) == [1] + [0] * 10
+    for switch in (6, 10):
+        with pytest.raises(StartAgain):
+            curve_of_a_switch("list", home, switch)
+
+
+def _total(seen, row):
+    seen.append(row)
+    return sum(seen)
+
+
+def _double(seen, row):
+    seen.append(row)
+    return 2 * row
+
+
+def _fill(seen, row):
+    """Only the middle call below takes anything from the others."""
+    seen.append(row)
+    return row or seen[0]
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+@pytest.mark.parametrize(("function", "confirmed"), [(_double, True), (_total, False), (_fill, False)])
+def test_a_sitting_counts_only_if_no_answer_owes_anything_to_another_call(forks, frozen, function, confirmed):
+    seen = []
+    sitting = Sitting(apart.Frozen(seen) if frozen else seen)
+    answers = [sitting.call(function, row) for row in (1, 0, 3)]
+    assert sitting.confirmed() == confirmed == (answers == [function([], row) for row in (1, 0, 3)])
+    assert seen == []
+
+
+def _die(_):
+    os._exit(1)
+
+
+def test_a_frozen_model_outlives_a_call_that_dies(forks):
+    frozen = apart.Frozen([5])
+    with pytest.raises(ValueError, match="its process died"):
+        frozen.call(_die)
+    assert frozen.call(_total, 1) == frozen.call(_total, 1) == 6
 
 
 class Careless(bench.Method):

@@ -131,7 +131,7 @@ def test_the_oracle_keeps_the_first_best_epoch_and_validation_breaks_ties_by_log
     observer = Observer(judges, 0, "cpu", is_apart=False)
     for model.chances in ([0.6, 0.4], [0.6, 0.6], [0.9, 0.9], [0.7, 0.7], [0.1, 0.99]):
         observer.observe(model, {})
-    history = observer.finish()
+    history = observer.finish(model)
     assert history.curves["test_accuracy"] == [0.5, 1, 1, 1, 0.5]
     assert (history.best["oracle"][0], history.states["oracle"].chances) == (2, [0.6, 0.6])
     assert (history.best["validation"][0], history.states["validation"].chances) == (3, [0.9, 0.9])

@@ -142,6 +142,64 @@ def test_a_counter_counts_as_in_a_script_whatever_scoring_does_to_it(run):
     np.testing.assert_allclose(outputs("mine")[7], [1 / (1 + np.exp([-weight, weight]))] * 20, atol=1e-5)
 
 
+def test_epochs_are_scored_rightly_whatever_a_copy_of_the_model_misses(run):
+    code = """
+    @functools.cache
+    def memory():
+        return {}
+
+    @bench.register("mine")
+    class Turns(bench.Method):
+        Config = bench.TrainConfig
+
+        def fit(self, rows):
+            for memory()["epoch"] in range(self.config.epochs):
+                yield
+
+        def predict(self, views):
+            return bench.Prediction(np.eye(2)[(views[0][:, int(memory()["epoch"] >= 6)] > 0.5).astype(int)])
+
+    @bench.register("honest")
+    class Honest(Turns):
+        def fit(self, rows):
+            for self.epoch in range(self.config.epochs):
+                yield
+
+        def predict(self, views):
+            return bench.Prediction(np.eye(2)[(views[0][:, int(self.epoch >= 6)] > 0.5).astype(int)])
+    """
+    outcome = run(code, "--epochs", 10, methods="mine,honest", seeds="7")
+    assert outcome.err.count("starts again") == (sys.platform == "linux")
+    curve = outputs("honest", "curve/test_accuracy")[7]
+    assert curve == [curve[0]] * 6 + [curve[-1]] * 4 != [curve[0]] * 10
+    assert outputs("mine", "curve/test_accuracy")[7] == curve or sys.platform != "linux"
+
+
+def test_no_prediction_meets_the_test_rows_of_another(run):
+    code = """
+    @functools.cache
+    def memory():
+        return {}
+
+    @bench.register("mine")
+    class Recalls(Nearest):
+        uses_mask = True
+
+        def predict(self, views, present):
+            first = memory().setdefault("first", views)
+            return super().predict([np.where(p[:, None], x, y) for x, y, p in zip(views, first, present.T)])
+
+    @bench.register("honest")
+    class Honest(Nearest):
+        uses_mask = True
+
+        def predict(self, views, present):
+            return super().predict(views)
+    """
+    assert run(code, methods="mine,honest", seeds="7").code == 0
+    assert outputs("mine", "last/predicted") == outputs("honest", "last/predicted")
+
+
 def test_the_check_says_that_such_a_counter_must_not_be_traced(run, tmp_path, bench, monkeypatch):
     from benchmark._check import methods
 

@@ -22,6 +22,7 @@ _KEEP_UP_TO = 2 * 2**30  # Bytes. After a larger job the worker is replaced, to 
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 # What a GPU's other jobs can cause. A library that has no room to set itself up is "not initialized".
 _CROWDED = re.compile("out of memory|busy or unavailable|ALLOC_FAILED|STATUS_NOT_INITIALIZED")
+_SCORED_SLOWLY = "a copy of its model predicts otherwise, so it starts again with a fork to score each epoch"
 
 
 def machine(workers: Workers, limit: int | None, devices: Sequence[str]) -> Machine:
@@ -79,6 +80,11 @@ def run_jobs(
             continue
         if "died" in event:
             workers.retire(worker)
+        if "again" in event:
+            workers.retire(worker)
+            schedule.end(turn := turns.pop(worker))
+            schedule.start_again(turn)
+            progress.notice(turn.job, _SCORED_SLOWLY)
         if worker in turns and _handle(event, turns[worker], progress):
             turn = turns.pop(worker)
             causes = _causes(turn.job)
@@ -105,6 +111,7 @@ def _start(turn: Turn, workers: Workers, mirror: Mirror | None) -> Worker:
     """A job with any of a user's code gets a process that has run nothing else."""
     job = turn.job
     order: dict[str, Any] = {"job": job.order(), "argv": sys.argv, "mirror": mirror and vars(mirror)}
+    order["again"] = turn.again
     if job.in_script and script.can_copy():
         worker = workers.copy(turn.device)
     else:

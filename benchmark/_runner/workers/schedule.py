@@ -32,6 +32,7 @@ class Turn:
     early: bool = False
     alone: bool = False  # It gets a GPU to itself.
     shared: bool = False  # Another job has been on its GPU meanwhile.
+    again: bool = False  # A short cut has failed its check, so this attempt takes none.
 
 
 class Schedule:
@@ -75,6 +76,9 @@ class Schedule:
 
     def repeat_alone(self, turn: Turn) -> None:
         self.waiting.append(Turn(turn.job, alone=True))
+
+    def start_again(self, turn: Turn) -> None:
+        self.waiting.insert(0, Turn(turn.job, again=True))
 
     def _on(self, device: str) -> list[Turn]:
         return [turn for turn in self.running if turn.device == device]

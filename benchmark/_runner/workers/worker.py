@@ -97,6 +97,7 @@ def _carry_out(order: dict[str, Any], send: Send) -> None:
     import torch
 
     from benchmark._engine import devices
+    from benchmark._engine.short_cuts import StartAgain, starting_again
     from benchmark._runner.job import Job
     from benchmark._runner.work import CannotStore, execute
     from benchmark._runner.workers.code_copy import Mirror
@@ -121,7 +122,10 @@ def _carry_out(order: dict[str, Any], send: Send) -> None:
     torch.set_num_threads(job.threads)
     devices.occupy(device)
     try:
-        execute(job, device, on_progress)
+        with starting_again(possible=not order["again"]):
+            execute(job, device, on_progress)
+    except StartAgain:
+        send(again=True)
     except CannotStore as error:
         send(fatal=str(error))
     sys.stdout.flush()
