@@ -38,7 +38,8 @@ def test_a_script_can_run_its_own_and_its_imported_methods(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "module", ["evidential", "layers", "_api.prediction", "_api.rows", "_python.classifier"]
+    "module",
+    ["evidential", "layers", "_api.prediction", "_api.rows", "_protocol.thresholds", "_python.classifier"],
 )
 def test_docstring_examples(module):
     failed, attempted = doctest.testmod(importlib.import_module(f"benchmark.{module}"))

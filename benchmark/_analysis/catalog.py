@@ -23,13 +23,21 @@ log = logging.getLogger("benchmark")
 DEFAULT_BINS = 15
 CLEAN = "clean"
 
+OF_SETS = ("coverage", "worst_class_coverage", "set_size")
+OF_ANSWERS = ("accepted", "accepted_error", "accepted_by_confidence")
+OF_PROMISES = (*OF_SETS, *OF_ANSWERS)
+OF_TWO_CLASSES = ("sensitivity", "specificity", "f1", "average_precision")
+
 # The order of tables and of the export. Any other metric follows, by name.
 _ORDER = (
     *("accuracy", "u_ece", "prob_ece", "mean_uncertainty", "macro_f1", "weighted_f1", "balanced_accuracy"),
     *("roc_auc", "log_loss", "brier", "aurc", "error_auroc", "corruption_auroc"),
     *("unknown_auroc", "unknown_fpr95", "unknown_auroc_by_confidence"),
     *("head_accuracy", "middle_accuracy", "tail_accuracy"),
+    *OF_TWO_CLASSES,
+    *OF_PROMISES,
 )
+_ALSO_CALLED = {"auroc": "roc_auc", "auc": "roc_auc", "auprc": "average_precision"}
 _WITH_VIEWS = re.compile(r"accuracy_views_([1-9]\d{0,5})")
 
 
@@ -103,9 +111,12 @@ def metric_named(text: str) -> Metric:
     known, spelling = metrics(), name.replace("-", "_")
     if match := _WITH_VIEWS.fullmatch(spelling):
         return _with_views(int(match[1]))
+    spelling = _ALSO_CALLED.get(spelling, spelling)
     found = next((m for m in known.values() if m.name.replace("-", "_") == spelling), None)
     if found is None:
-        raise BenchError(f"{unknown('metric', text, known)} (a metric of your own needs --plugin FILE)")
+        raise BenchError(
+            f"{unknown('metric', text, [*known, *_ALSO_CALLED])} (a metric of your own needs --plugin FILE)"
+        )
     return found
 
 

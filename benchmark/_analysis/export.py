@@ -16,6 +16,7 @@ from benchmark._analysis.marks import cell_marks, value_marks
 from benchmark._analysis.packed import reference_folder
 from benchmark._analysis.rows import Row, tagged
 from benchmark._analysis.runs import Run
+from benchmark._analysis.spreadsheet import set_texts
 from benchmark._errors import BenchError
 from benchmark._protocol.protocol import RULES
 
@@ -27,6 +28,7 @@ log = logging.getLogger("benchmark")
 COLUMNS = ("method", "dataset", "seed", "selection", "condition", "metric", "value")
 _SAMPLE_COLUMNS = ("method", "dataset", "seed", "fold", "selection", "row", "id", "label", "predicted")
 _SAMPLE_ARRAYS = ("test_rows", "ids", "labels", "predicted", "confidence", "uncertainty", "probabilities")
+_PROMISED_COLUMNS = ("accepted", "set")
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -92,10 +94,11 @@ def prediction_lines(loaded: Loaded, rule: str) -> Iterator[Sequence[Any]]:
     # Class names make sense as columns for one dataset only.
     classes = {tuple(run.record.dataset.class_names) for _, run in runs}
     names = classes.pop() if len(classes) == 1 else ()
-    yield (*_SAMPLE_COLUMNS, "confidence", "uncertainty", *(f"p_{name}" for name in names))
+    promised = _PROMISED_COLUMNS if any(run.record.protocol.promise for _, run in runs) else ()
+    yield (*_SAMPLE_COLUMNS, "confidence", "uncertainty", *promised, *(f"p_{name}" for name in names))
     for label, run in runs:
         record = run.record
-        for sample in _samples(run, rule, with_probabilities=bool(names)):
+        for sample in _samples(run, rule, bool(promised), bool(names)):
             yield (label, record.dataset_label, record.seed, record.fold, rule, *sample)
 
 
@@ -111,11 +114,16 @@ def labelled_cells(loaded: Loaded) -> Iterator[tuple[str, Row, str, Cell]]:
             yield tagged(row.method, tags), row, dataset, cell
 
 
-def _samples(run: Run, rule: str, with_probabilities: bool) -> Iterator[tuple[Any, ...]]:
-    if CLEAN not in run.scores(rule, "accuracy") or not (arrays := run.arrays(rule, _SAMPLE_ARRAYS)):
+def _samples(run: Run, rule: str, with_promises: bool, with_probabilities: bool) -> Iterator[tuple[Any, ...]]:
+    wanted = (*_SAMPLE_ARRAYS, "accepted", "sets")
+    if CLEAN not in run.scores(rule, "accuracy") or not (arrays := run.arrays(rule, wanted)):
         return
     rows, clean = arrays["test_rows"], run.result.conditions.index(CLEAN)
     names, blank = np.array(run.record.dataset.class_names), np.full(len(rows), "")
+    promised = [
+        arrays["accepted"][clean].astype(int) if "accepted" in arrays else blank,
+        np.array(set_texts(arrays["sets"][clean], names.tolist())) if "sets" in arrays else blank,
+    ]
     columns = [
         rows,
         arrays.get("ids", blank),
@@ -123,6 +131,7 @@ def _samples(run: Run, rule: str, with_probabilities: bool) -> Iterator[tuple[An
         names[arrays["predicted"][clean]],
         arrays["confidence"][clean],
         arrays["uncertainty"][clean] if "uncertainty" in arrays else blank,
+        *(promised if with_promises else ()),
         *(arrays["probabilities"].T if with_probabilities else ()),
     ]
     yield from zip(*(column[np.argsort(rows)].astype(str).tolist() for column in columns), strict=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmark import _data
-from benchmark._analysis import defaults, own_data, packed
+from benchmark._analysis import defaults, own_data, packed, positives
 from benchmark._analysis.catalog import DEFAULT_BINS
 from benchmark._analysis.filters import Filters, Resolved
 from benchmark._analysis.joining import comparable
@@ -61,6 +61,7 @@ def load(
             f"no results {' or '.join(where)}: make some with `bench run`, or give --results DIR"
         )
     files = filters.files()
+    positives.settle([*own, *shipped])
     own_data.tell_apart(own, files.values(), _data.cards())
     defaults.expose_varying(own)
 

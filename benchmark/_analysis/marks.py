@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchmark._analysis.catalog import CLEAN
+from benchmark._analysis.catalog import CLEAN, OF_TWO_CLASSES
 from benchmark._analysis.cells import Cell, Outdated, in_protocol_order
 from benchmark._analysis.naming import family_and_level
 from benchmark._analysis.rows import Row, value_text
-from benchmark._analysis.runs import Fault
+from benchmark._analysis.runs import Fault, Run
 
 BLANK = "–"
 NOT_RUN = "not run"
@@ -18,10 +18,14 @@ RULES = {
     "oracle": "oracle (the epoch with the best test accuracy, which is optimistic)",
 }
 
-OF_THE_DATASET = ("stored split", "data caveat")  # The words of the marks that a whole column has.
+OF_THE_DATASET = (
+    "stored split",
+    "data caveat",
+    "positive",
+)  # The words of the marks that a whole column has.
 
 _BY_NUMBER_OF_VIEWS = ("missing-view", "noisy-view")  # A dataset with fewer views has no such condition.
-_BY_DOUBT = ("unknown_auroc", "unknown_fpr95")
+_BY_DOUBT = ("unknown_auroc", "unknown_fpr95", "accepted")
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,7 @@ def cell_marks(row: Row, cell: Cell, rule: str) -> list[Mark]:
         return []
     record, guessing = cell.runs[0].record, cell.at_chance(rule)
     caveat = max(run.record.dataset.caveat for run in cell.runs)
+    promise, short = record.protocol.promise, [run for run in cell.finished if run.result.shortfalls]
     switched = ", ".join(
         f"{name}={value_text(value)}"
         for name, value in record.scenario_defaults.items()
@@ -77,6 +82,7 @@ def cell_marks(row: Row, cell: Cell, rule: str) -> list[Mark]:
         Mark("mean fill", "Absent views got a mean fill, as the method takes no mask."): any(
             run.result.mean_fill for run in cell.finished
         ),
+        Mark("promise", promise.sentence(record.dataset.grouped)): promise,
         Mark("scenario defaults", f"Its defaults for this scenario set {switched}."): switched,
     }
     amiss = {
@@ -86,6 +92,7 @@ def cell_marks(row: Row, cell: Cell, rule: str) -> list[Mark]:
         ),
         ("damaged", "Damaged records are left out."): any(run.damaged for run in cell.runs),
         ("data caveat", f"{record.dataset.title}: {caveat.rstrip('.')}."): caveat,
+        **{("too few rows", sentence): True for run in short[:1] for sentence in _of_seed(run, cell)},
         (
             "chance",
             f"At chance level{_for_some(guessing, cell)}: on clean rows it does no better than guessing.",
@@ -101,7 +108,8 @@ def cell_marks(row: Row, cell: Cell, rule: str) -> list[Mark]:
 def has_value_marks(cell: Cell, rule: str, metric: str) -> bool:
     """A quick test before asking for each condition: False if none can have any."""
     faults = cell.measured(rule, metric).faults
-    return bool(faults or cell.older_conditions or cell.retrained_conditions or metric in _BY_DOUBT)
+    is_marked = metric in (*_BY_DOUBT, *OF_TWO_CLASSES)
+    return bool(faults or cell.older_conditions or cell.retrained_conditions or is_marked)
 
 
 def value_marks(cell: Cell, rule: str, metric: str, condition: str) -> list[Mark]:
@@ -114,6 +122,8 @@ def value_marks(cell: Cell, rule: str, metric: str, condition: str) -> list[Mark
         found.append(Mark("retrained", sentence, warns=True))
     if metric in _BY_DOUBT and cell.values(rule, metric, condition) and not cell.values(rule, "u_ece"):
         found.append(Mark("1 − confidence", "The method has no uncertainty, so the score is 1 − confidence."))
+    if metric in OF_TWO_CLASSES and cell.runs and (data := cell.runs[0].record.dataset).positive:
+        found.append(Mark("positive", f"On {data.title}, the positive class is {data.positive}."))
     return found
 
 
@@ -150,6 +160,15 @@ def _for_some(seeds: Sequence[int], cell: Cell) -> str:
     if len(seeds) == len(cell.seeds):
         return ""
     return f" for {'seeds' if seeds[1:] else 'seed'} {', '.join(map(str, in_protocol_order(seeds)))}"
+
+
+def _of_seed(run: Run, cell: Cell) -> list[str]:
+    """Its shortfalls, with its seed if other runs had others."""
+    own = run.result.shortfalls
+    is_usual = all(other.result.shortfalls == own for other in cell.finished)
+    return (
+        own if is_usual else [f"{text.removesuffix('.')} (seed {run.record.seed}, for one)." for text in own]
+    )
 
 
 def _sentence(text: str) -> str:

@@ -11,11 +11,12 @@ from benchmark._analysis.catalog import CLEAN
 from benchmark._api.outcome import Outcome
 
 _OUTPUTS = ("confidence", "true_probability", "brier", "uncertainty", "uncertainty_score")
+_PROMISED = ("sets", "accepted", "accepted_by_confidence")
 _REQUIRED = ("labels", "predicted", "confidence", "true_probability", "brier", "corrupted")
 
 # As in docs/results.md, without the rule's prefix. `all_probabilities` is large, and is read only on demand.
 OF_THE_ROWS = ("labels", "test_rows", "ids", "class_sizes", "unknown")
-OF_THE_DRAWS = ("predicted", *_OUTPUTS, "corrupted", "present", "probabilities")
+OF_THE_DRAWS = ("predicted", *_OUTPUTS, *_PROMISED, "corrupted", "present", "probabilities")
 
 Draws = list[Outcome]  # Empty if any output of any draw is not finite.
 
@@ -34,6 +35,7 @@ def read_outcomes(
     lines |= {"predicted": predicted, "corrupted": arrays["corrupted"].astype(bool)}
     if any(array.shape != (len(draws), len(labels)) for array in lines.values()):
         raise ValueError("its predictions do not match its conditions and labels")
+    lines |= {name: arrays[name] for name in _PROMISED if name in arrays}
     finite = np.isfinite([lines[name] for name in _OUTPUTS if name in lines]).all((0, 2))
     present = arrays.get("present", np.ones((len(draws), len(labels), views), bool))
     probabilities = arrays.get("all_probabilities", [None] * len(draws))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from benchmark._protocol.promise import ASSURANCE, RANKINGS
 from benchmark._protocol.protocol import HELD_OUT_FRACTION, Protocol
 
 OWN_SPLIT = "auto"  # In a row: whichever split each dataset has by default.
@@ -51,12 +52,18 @@ def value_text(value: Any) -> str:
 
 
 def protocol_tags(protocol: Protocol) -> list[str]:
+    promise = protocol.promise
     tags = {
         "tuned": protocol.trials,
         f"trials={protocol.trials}": protocol.trials,
         f"holdout={protocol.tuning_fraction}": protocol.tuning_fraction not in (0, HELD_OUT_FRACTION),
         "inherited": protocol.inherited,
         "calibrated": protocol.calibrated,
+        f"coverage={promise.coverage}": promise.coverage,
+        "per-class": promise.per_class,
+        f"risk={promise.risk}": promise.risk,
+        f"assurance={promise.assurance}": promise.assurance != ASSURANCE,
+        f"rank-by={promise.rank_by}": promise.rank_by != RANKINGS[0],
         f"split={protocol.split}": protocol.split != STANDARD.split,
         f"folds={protocol.folds}": protocol.folds != STANDARD.folds,
         f"validation={protocol.validation}": protocol.validation,

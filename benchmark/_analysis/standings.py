@@ -1,8 +1,9 @@
 """The long frame behind every table, and the one rule that says which rows compete.
 
 A *column* is one dataset under one scenario, metric and condition. A row competes in it if its runs are
-current, were tested on the column's test rows, and have all of the column's seeds. Values that print alike
-are tied. Bold marks, ranks, tests and the leaderboard all take this from here.
+current, were tested on the column's test rows, and have all of the column's seeds. In the metrics of a
+promise, `promises` has a say too. Values that print alike are tied. Bold marks, ranks, tests and the
+leaderboard all take this from here.
 """
 
 from collections import Counter
@@ -12,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas
 
+from benchmark._analysis import promises
 from benchmark._analysis.catalog import CLEAN, Metric
 from benchmark._analysis.cells import Cell, Measured, in_protocol_order
 from benchmark._analysis.marks import NOT_RUN, Mark, value_marks, why_empty
@@ -42,6 +44,7 @@ class Score(NamedTuple):
     seeds: Seeds = ()  # Those in its mean.
     has_more_seeds: bool = False
     competes: bool = False
+    barred: Mark | None = None  # Why its promise keeps it from competing.
     mean: float | None = None
     spread: float | None = None  # The population standard deviation over seeds. One seed has none.
 
@@ -62,6 +65,8 @@ class Score(NamedTuple):
         found = value_marks(self.cell, self.rule, self.metric, self.condition)
         if not self.same_split:
             found.append(_OTHER_SPLIT)
+        if self.barred:
+            found.append(self.barred)
         if self.has_more_seeds:
             found.append(_MORE_SEEDS)
         elif not {*self.seeds} <= {*self.asked}:
@@ -88,7 +93,7 @@ class Standings:
         self._results, self._rule, self._seeds = results, rule, frozenset(seeds)
         self._numbers = {row: number for number, row in enumerate(dict.fromkeys(rows))}
         self._cells: dict[tuple[int, str], tuple[Cell, bool]] = {}
-        self._entries: dict[tuple[int, str, str, str], tuple[Seeds, Seeds, bool, bool]] = {}
+        self._entries: dict[tuple[int, str, str, str], tuple[Seeds, Seeds, bool, bool, Mark | None]] = {}
         metrics, conditions = list(dict.fromkeys(metrics)), list(dict.fromkeys(conditions))
         lines = [line for label in dict.fromkeys(labels) for line in self._lines(label, metrics, conditions)]
         self._averages = _averages(pandas.DataFrame(lines, columns=[*_ENTRY, "seed", "value"]))
@@ -117,14 +122,17 @@ class Standings:
                 held = [n for n, each in enumerate(of_rows) if condition in each.values]
                 deciding = [n for n in held if n in eligible] or held
                 asked = self._column_seeds({cells[n]: of_rows[n] for n in deciding}, condition)
+                promise = promises.usual([cells[n] for n in deciding], metric)
                 for number in held:
+                    barred = promises.bar(cells[number], metric, condition, promise)
                     values = of_rows[number].values[condition]
                     is_whole = all(seed in values for seed in asked)
                     seeds = asked if is_whole else in_protocol_order(values.keys() & (self._seeds or values))
                     if seeds:
                         key = number, label, metric, condition
                         has_more = not self._seeds and len(seeds) < len(values)
-                        self._entries[key] = asked, seeds, has_more, is_whole and number in eligible
+                        competes = is_whole and not barred and number in eligible
+                        self._entries[key] = asked, seeds, has_more, competes, barred
                         yield from ((*key, seed, values[seed]) for seed in seeds)
 
     def _column_seeds(self, cells: Mapping[Cell, Measured], condition: str) -> Seeds:

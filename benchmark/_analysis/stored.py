@@ -118,6 +118,7 @@ class StoredRun(Run):
         ]
         views, classes = len(record.dataset.view_dims), tuple(record.dataset.class_names)
         shared = {"class_names": classes, "scenario": record.scenario, "bins": self.measurer.bins}
+        shared["positive"] = classes.index(record.dataset.positive) if record.dataset.positive else None
         found: dict[str, Draws] = {}
         try:
             for arrays, draws in () if self.damaged else sources:

@@ -21,16 +21,19 @@ from benchmark._store.record import Request, Result
 Labels = Mapping[Row, Sequence[str]]  # The datasets that each row was asked for on.
 
 _RULE = "last"  # Every run has it, and it is the default of reports.
+_OF_SETS, _OF_ANSWERS = ("coverage", "set_size"), ("accepted", "accepted_error")
 _UNTOLD = ("shortened", "no-op")  # The row's name says as much.
 
 
 def closing_table(results: Path, asked: Sequence[Request], reference: bool) -> str:
-    """Each row's mean accuracy on each dataset. With `reference`, also its rank among the shipped methods."""
+    """Each row's mean accuracy on each dataset, and how it kept any promise. `reference` adds its rank."""
     asked = [request for request in asked if not request.trial]
     if not asked:
         return ""
     folder, measurer = ResultsFolder(results), Measurer()
-    measurer.choose(0, ["accuracy"])
+    promise = asked[0].protocol.promise
+    shown = ["accuracy", *(_OF_SETS if promise.coverage else ()), *(_OF_ANSWERS if promise.risk else ())]
+    measurer.choose(0, [*shown, "u_ece"])  # Marks tell from that whether a method has an uncertainty.
     stored = {} if all(isinstance(r, Result) for r in asked) else {r.key: r for r in folder.records()}
     records = (request if isinstance(request, Result) else stored.get(request.key) for request in asked)
     own = Results([StoredRun(record, folder, measurer) for record in records if record], [])
@@ -47,30 +50,28 @@ def closing_table(results: Path, asked: Sequence[Request], reference: bool) -> s
         if request.dataset_label not in labels[row]:
             labels[row].append(request.dataset_label)
     seeds = {request.seed for request in asked}
-    table = _table(own, labels, seeds)
+    table = _tables(own, labels, seeds, shown)
     return f"{table}\n\n{_ranks(own, labels, seeds, measurer)}" if reference else table
 
 
-def _table(own: Results, labels: Labels, seeds: set[int]) -> str:
+def _tables(own: Results, labels: Labels, seeds: set[int], metrics: Sequence[str]) -> str:
     columns = list(dict.fromkeys(label for line in labels.values() for label in line))
-    standings = Standings(own, list(labels), columns, _RULE, seeds=seeds)
-    notes: dict[str, int] = {}
-    grid = [["method", *columns]]
-    for row in labels:
-        grid.append([row.name])
-        for score in (standings.score(row, label) for label in columns):
-            text = score.gap.word.replace(BLANK, "-") if score.mean is None else printed(score.mean)
-            numbers = [notes.setdefault(mark.sentence, len(notes) + 1) for mark in _told(score)]
-            grid[-1].append(f"{text} {''.join(f'[{number}]' for number in numbers)}".rstrip())
-    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+    standings = Standings(own, list(labels), columns, _RULE, metrics, seeds=seeds)
     over = f"mean over {len(seeds)} seeds" if len(seeds) > 1 else "1 seed"
-    return "\n".join(
-        [
-            f"Accuracy (%), {over}. Selection rule: {RULES[_RULE]}.",
-            *("  ".join(map(str.ljust, line, widths)).rstrip() for line in grid),
-            *(f"[{number}] {sentence}" for sentence, number in notes.items()),
-        ]
-    )
+    notes: dict[str, int] = {}
+    lines: list[str] = []
+    for metric in map(metric_named, metrics):
+        grid = [["method", *columns]]
+        for row in labels:
+            grid.append([row.name])
+            for score in (standings.score(row, label, metric.name) for label in columns):
+                text = score.gap.word.replace(BLANK, "-") if score.mean is None else printed(score.mean)
+                numbers = [notes.setdefault(mark.sentence, len(notes) + 1) for mark in _told(score)]
+                grid[-1].append(f"{text} {''.join(f'[{number}]' for number in numbers)}".rstrip())
+        widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+        lines += ["", metric.title] if lines else [f"{metric.title}, {over}. Selection rule: {RULES[_RULE]}."]
+        lines += ["  ".join(map(str.ljust, line, widths)).rstrip() for line in grid]
+    return "\n".join([*lines, *(f"[{number}] {sentence}" for sentence, number in notes.items())])
 
 
 def _told(score: Score) -> list[Mark]:
@@ -88,7 +89,7 @@ def _ranks(own: Results, labels: Labels, seeds: set[int], measurer: Measurer) ->
     joined, left_out = comparable(shipped, own.runs, DEFAULT_BINS, _RULE)
     both = Results([*own.runs, *joined], [])
     theirs = Results(joined, [])
-    rivals = [row for row in theirs.rows if not row.settings]
+    rivals = [row for row in theirs.rows if not (row.settings or row.protocol.promise)]
     lines = ["Rank by accuracy among the shipped methods, tuned where they have been, on your seeds:"]
     for row, its_labels in labels.items():
         by_scenario = defaultdict(list)

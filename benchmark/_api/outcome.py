@@ -10,6 +10,7 @@ import numpy as np
 _PER_ROW = (
     *("labels", "predicted", "confidence", "uncertainty", "probabilities", "uncertainty_score"),
     *("true_probability", "brier", "corrupted", "present", "rows", "ids"),
+    *("sets", "accepted", "accepted_by_confidence"),
 )
 
 Fetch = Callable[[str], Any]  # The name of a field of `Prediction` -> its value, or None.
@@ -60,6 +61,10 @@ class Outcome:
     bins: int = 15  # For calibration errors, as --bins asks.
     clean: "Outcome | None" = None  # The same rows without the condition. None if this is that outcome.
     unknown: "Outcome | None" = None
+    sets: np.ndarray | None = None  # bool [rows, classes], with --coverage
+    accepted: np.ndarray | None = None  # bool [rows]: those that are answered, with --risk
+    accepted_by_confidence: np.ndarray | None = None  # Likewise, had they been ranked by confidence.
+    positive: int | None = None  # The class that the dataset's card calls positive.
     _fetch: Fetch = field(default=_nothing, repr=False)
 
     @cached_property

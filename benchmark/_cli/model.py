@@ -12,6 +12,8 @@ from benchmark._cli.options import (
     device_option,
     epochs_option,
     plugin_option,
+    promise_in,
+    promise_options,
     set_option,
 )
 from benchmark._errors import BenchError
@@ -23,12 +25,13 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 @click.command()
 @click.option("--method", required=True)
-@click.option("--dataset", required=True, help="A name or a path. Every row is used for training.")
+@click.option("--dataset", required=True, help="A name or a path. Every row is used.")
 @click.option("--out", required=True, type=_FILE, help="The model file to write.")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=SEEDS[0], show_default=True)
 @click.option(
     "--calibrate", is_flag=True, help="Calibrate on a stored validation part, or a fifth of the rows."
 )
+@promise_options
 @epochs_option
 @set_option
 @plugin_option
@@ -44,7 +47,7 @@ def fit(
     settings: tuple[str, ...],
     plugins: tuple[Path, ...],
     device: str,
-    **data: Any,
+    **options: Any,
 ) -> int:
     """Train one method on a whole dataset, and save the model."""
     from benchmark import _data
@@ -54,16 +57,20 @@ def fit(
     from benchmark._pipeline import saving
     from benchmark._pipeline.parts import unsplit
     from benchmark._pipeline.planning import plan_for
+    from benchmark._pipeline.promising import check_promise, shortfalls
     from benchmark._pipeline.training import Recipe, train_one
     from benchmark._plugins.loading import select_one
     from benchmark._plugins.ownership import place_of
     from benchmark._runner.settings import variants
     from benchmark._store.model_file import check_destination
 
-    entry = select_one(method, plugins)
+    entry, promise = select_one(method, plugins), promise_in(options)
+    check_promise(entry, promise)
     (variant,) = variants([entry], assignments("--set", settings), {}, epochs)
     check_destination(out)
-    loaded = _data.load(dataset, _data.DataOptions(**data))
+    loaded = _data.load(
+        dataset, _data.DataOptions(**{k: v for k, v in options.items() if k not in vars(promise)})
+    )
     entry.check_views(len(loaded.views), loaded.title)
     recipe = Recipe(
         entry, entry.config(loaded.name, variant.settings), devices.first(device), calibrate=calibrate
@@ -76,7 +83,7 @@ def fit(
         click.echo(f"{loaded.title}: {note}", err=True)
     for warning in loaded.warnings:
         click.echo(f"warning: {loaded.title}: {warning}", err=True)
-    parts = unsplit(loaded, seed, calibrate)
+    parts = unsplit(loaded, seed, calibrate, promise)
     click.echo(f"training {entry.name} on {loaded.title} ({len(loaded.labels)} samples)", err=True)
     try:
         model = train_one(recipe, parts)
@@ -85,8 +92,18 @@ def fit(
     except Exception as error:
         click.echo(f"error: training failed: {cause_of(error)}{place_of(error)}", err=True)
         return 1
-    if saving.save(out, model, parts, select_one(method, plugins, afresh=True)):
-        click.echo(f"warning: {out} holds training rows: share it only as you would the data", err=True)
+    held = (
+        ["training rows"] if saving.save(out, model, parts, select_one(method, plugins, afresh=True)) else []
+    )
+    if model.reserved:
+        held.append(f"{len(model.reserved.labels)} held-out rows with their labels")
+        click.echo(promise.sentence(model.description.grouped), err=True)
+    for sentence in shortfalls(model, parts.rows.present):
+        click.echo(f"warning: {sentence}", err=True)
+    if held:
+        click.echo(
+            f"warning: {out} holds {' and '.join(held)}: share it only as you would the data", err=True
+        )
     click.echo(f"saved {out}")
     return 0
 
@@ -114,7 +131,7 @@ def predict(
     device: str,
     **data: Any,
 ) -> None:
-    """Write a CSV of MODEL's labels, probabilities, uncertainty and routing weights for NEW_DATA.
+    """Write a CSV of MODEL's labels, probabilities, uncertainty, sets and routing weights for NEW_DATA.
 
     MODEL is a file that `bench fit` wrote, or one that a run kept in models/ of its results folder.
     """
@@ -122,7 +139,9 @@ def predict(
     from benchmark._engine import devices
     from benchmark._engine.failures import cause_of
     from benchmark._pipeline.evaluation import evaluate
+    from benchmark._pipeline.promising import promised, shortfalls
     from benchmark._plugins.ownership import place_of
+    from benchmark._protocol.unit_space import presence
     from benchmark._python.opening import open_model
     from benchmark._python.table import write_predictions
 
@@ -145,14 +164,21 @@ def predict(
         click.echo(note, err=True)
     try:
         prediction = evaluate(fitted, rows.views, [selection])[selection]
+        kept = promised(fitted, rows.views, {selection: prediction})[selection]
     except BenchError:
         raise
     except Exception as error:
         raise BenchError(
             f"{about.method} cannot predict {new_data}: {cause_of(error)}{place_of(error)}"
         ) from error
+    if about.promise:
+        click.echo(about.promise.sentence(about.grouped), err=True)
+    for sentence in shortfalls(fitted, presence(rows.views)):
+        click.echo(f"warning: {sentence}", err=True)
+    if "accepted" in kept:
+        click.echo(f"{kept['accepted'].sum()} of {len(kept['accepted'])} samples are answered", err=True)
     if out is None:
-        write_predictions(sys.stdout, about, prediction, rows.ids)
+        write_predictions(sys.stdout, about, prediction, kept, rows.ids)
         return
     with atomic(out) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        write_predictions(file, about, prediction, rows.ids)
+        write_predictions(file, about, prediction, kept, rows.ids)

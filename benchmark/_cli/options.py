@@ -1,12 +1,14 @@
 """Options that several commands share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import click
 
 from benchmark._errors import BenchError
+from benchmark._protocol.promise import ASSURANCE, RANKINGS, Promise
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -54,6 +56,36 @@ data_options = combine(
     click.option("--impute", is_flag=True, help="Fill empty cells with the training rows' mean."),
     click.option("--drop-incomplete", is_flag=True, help="Leave out samples that lack a view."),
 )
+
+# These five are the fields of Promise.
+promise_options = combine(
+    click.option(
+        "--coverage", type=float, metavar="SHARE", help="Give sets that hold the class this often, as in 0.9."
+    ),
+    click.option("--per-class", is_flag=True, help="Promise the coverage for each class."),
+    click.option(
+        "--risk", type=float, metavar="SHARE", help="Abstain, so that at most this share of answers is wrong."
+    ),
+    click.option(
+        "--assurance",
+        default=ASSURANCE,
+        metavar="SHARE",
+        show_default=True,
+        help="The confidence with which --risk holds.",
+    ),
+    click.option(
+        "--rank-by",
+        type=click.Choice(RANKINGS, case_sensitive=False),
+        default=RANKINGS[0],
+        show_default=True,
+        help="What orders the rows for --risk.",
+    ),
+)
+
+
+def promise_in(options: Mapping[str, Any]) -> Promise:
+    return Promise.of(**{f.name: options[f.name] for f in fields(Promise) if f.name in options})
+
 
 device_option = click.option(
     "--device", default="auto", show_default=True, help="auto, cpu, cuda, cuda:N or mps."

@@ -21,6 +21,8 @@ from benchmark._cli.options import (
     epochs_option,
     names,
     plugin_option,
+    promise_in,
+    promise_options,
     results_option,
     set_option,
 )
@@ -66,6 +68,7 @@ _protocol_options = combine(
         "--validation", type=_FRACTION, help="Hold out this share of the training rows to pick an epoch."
     ),
     click.option("--calibrate", is_flag=True, help="Calibrate on held-out training rows, as a separate row."),
+    promise_options,
     click.option(
         "--split", **_choice(*SPLITS), help="`auto` is a file's own split if it has one, else `random`."
     ),
@@ -211,6 +214,7 @@ def _grid(options: dict[str, Any]) -> "Grid":
         precision=options.get("precision", "float32"),
         trials=options.get("trials", 0),
         holdout=options.get("holdout", HELD_OUT_FRACTION),
+        promise=promise_in(options),
     )
     sweep = {key: names(values) for key, values in assignments("--sweep", options.get("sweep", ())).items()}
     settings = assignments("--set", options.get("settings", ()))

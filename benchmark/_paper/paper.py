@@ -137,6 +137,7 @@ ITEMS = {
     "robustness": _EVERYTHING,
     "conditions": Item(),
     "scenarios": Item(),
+    "guarantees": Item(),
     "routing": Item([METHOD], _EXAMPLES, "new", per_row=True),
     "metrics": _EVERYTHING,
     "sweeps": Item(),

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from benchmark._api.base import DataShape
+from benchmark._api.rows import Rows
 from benchmark._engine import streams
 from benchmark._engine.fitting import Fitted
 from benchmark._plugins.entries import MethodEntry
@@ -28,6 +29,8 @@ class TrainedModel:
     fitted: Mapping[str, Fitted]  # By selection rule. A rule that is not here has the model of `last`.
     device: str
     calibrations: Mapping[str, Calibration] = field(default_factory=dict)  # Likewise.
+    reserved: Rows | None = None  # Raw rows that set the thresholds of a promise.
+    thresholds: dict[bytes, Any] = field(default_factory=dict, init=False)  # For each pattern met so far.
 
     def call(self, rule: str, function: Callable[..., Any], *arguments: Any) -> Any:
         """`function(method, *arguments)`, for the fitted method under one of the rules in `fitted`."""

@@ -1,6 +1,7 @@
 """A dataset's rows on their way into one training: split, then scenario, then any hold-out."""
 
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from benchmark._errors import BenchError
 from benchmark._pipeline.spoiling import Faulty, Spoiler, Unmeetable, apply_scenario
 from benchmark._plugins.damage import Damage
 from benchmark._plugins.entries import ScenarioEntry
+from benchmark._protocol.promise import Promise
 from benchmark._protocol.protocol import HELD_OUT_FRACTION, Protocol
 from benchmark._protocol.splits import stored_parts, train_and_test
 from benchmark._protocol.unit_space import raw_rows
@@ -21,7 +23,7 @@ _SEEDS = 2**32
 
 @dataclass(frozen=True, eq=False)
 class Parts:
-    """The three parts are positions in `rows`, so that the seeds of a stack share one copy of the data."""
+    """The parts are positions in `rows`, so that the seeds of a stack share one copy of the data."""
 
     dataset: Dataset
     rows: Rows  # In raw units.
@@ -31,6 +33,14 @@ class Parts:
     test: np.ndarray  # Empty for a model that is fitted to be used.
     seed: int
     known: np.ndarray  # The classes that the method is built for: all, but in an open set.
+    promise: Promise = field(default_factory=Promise)
+    reserved: np.ndarray = field(
+        default_factory=lambda: np.arange(0)
+    )  # For its thresholds, and nothing else.
+
+    @property
+    def untested(self) -> np.ndarray:
+        return np.concatenate([self.train, self.held_out, self.reserved])
 
     def local_labels(self, positions: np.ndarray) -> np.ndarray:
         """Numbered among the known classes, as the method numbers them."""
@@ -43,9 +53,16 @@ class Parts:
             return np.where(numbers < 0, -1, self.dataset.groups[numbers])
         return grouping(np.where(numbers < 0, -1 - np.arange(len(numbers)), numbers).tolist())
 
+    def witnesses(self) -> Rows:
+        """One random reserved row of each group, since a threshold needs rows that are independent."""
+        if (groups := self.groups(self.reserved)) is None:
+            return self.rows.take(self.reserved)
+        order = np.random.default_rng([self.seed, 2]).permutation(len(groups))
+        return self.rows.take(self.reserved[order[np.unique(groups[order], return_index=True)[1]]])
+
     def spoiler(self) -> Spoiler:
         """Holding rows out changes no condition. Training rows come in the dataset's order."""
-        training = np.concatenate([self.train, self.held_out])
+        training = self.untested
         ordered = training[np.lexsort((training, self.numbers[training]))]
         return Spoiler(self.rows.take(ordered), self.rows.take(self.test), self.seed)
 
@@ -66,11 +83,44 @@ def split(
     parts = Parts(dataset, rows, numbers, train, held_out, test, run_seed, known)
     if scenario:
         parts = _under(scenario, parts)
-    if not len(held_out) and (trial or protocol.validation or protocol.calibrated):
+    parts = _reserving(parts, protocol.promise, seed, shares=True)
+    if not len(parts.held_out) and (trial or protocol.validation or protocol.calibrated):
         fraction = protocol.tuning_fraction if trial else protocol.validation or HELD_OUT_FRACTION
-        kept, held = hold_out(parts.rows.labels[parts.train], fraction, seed, parts.groups(parts.train))
-        parts = replace(parts, train=parts.train[kept], held_out=parts.train[held])
-    return replace(parts, held_out=train[:0], test=parts.held_out) if trial else parts
+        parts = _holding_out(parts, fraction, seed)
+    if trial:
+        return replace(parts, held_out=train[:0], test=parts.held_out, promise=Promise(), reserved=train[:0])
+    return parts
+
+
+def _drawn(parts: Parts, pool: np.ndarray, fraction: float, seed: int) -> np.ndarray:
+    return pool[hold_out(parts.rows.labels[pool], fraction, seed, parts.groups(pool))[1]]
+
+
+def _without(positions: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return positions[~np.isin(positions, others)]
+
+
+def _holding_out(parts: Parts, fraction: float, seed: int) -> Parts:
+    held = _drawn(parts, parts.train, fraction, seed)
+    return replace(parts, train=_without(parts.train, held), held_out=held)
+
+
+def _reserving(parts: Parts, promise: Promise, seed: int, shares: bool) -> Parts:
+    """A promise takes its rows first, so that no trial, epoch or temperature is chosen with them.
+
+    A stored validation part serves if none of its groups is trained on. It gives half if it `shares` them.
+    """
+    if not promise:
+        return parts
+    stored, groups, reserved = parts.held_out, parts.groups(parts.untested), None
+    end = len(parts.train)
+    if len(stored) and (groups is None or not np.isin(groups[end:], groups[:end]).any()):
+        with suppress(BenchError):  # It may be too small to halve.
+            reserved = _drawn(parts, stored, 0.5, seed) if shares else stored
+    if reserved is None:
+        reserved = _drawn(parts, parts.untested, HELD_OUT_FRACTION, seed)
+    train, held_out = _without(parts.train, reserved), _without(stored, reserved)
+    return replace(parts, train=train, held_out=held_out, promise=promise, reserved=reserved)
 
 
 def _under(scenario: Damage[ScenarioEntry], parts: Parts) -> Parts:
@@ -100,18 +150,20 @@ def _under(scenario: Damage[ScenarioEntry], parts: Parts) -> Parts:
     return Parts(parts.dataset, rows, numbers, train, held_out, test, parts.seed, known)
 
 
-def unsplit(dataset: Dataset, seed: int, calibrate: bool = False) -> Parts:
-    """Every row is for training, less those that calibrate: the stored validation part, or else a share."""
+def unsplit(dataset: Dataset, seed: int, calibrate: bool = False, promise: Promise | None = None) -> Parts:
+    """Every row is for training, less those that calibrate or keep a promise."""
     numbers = np.arange(len(dataset.labels))
     train, held = numbers, numbers[:0]
-    if calibrate and (stored := dataset.given_validation) is not None:
+    if (calibrate or promise) and (stored := dataset.given_validation) is not None:
         train, held = numbers[~stored], numbers[stored]
         if lost := np.setdiff1d(dataset.labels, dataset.labels[train]).tolist():
             raise BenchError(
                 f"{dataset.title} has class {dataset.class_names[lost[0]]!r} only in its validation part, "
-                "which --calibrate holds out: move some of its rows, or leave out --calibrate"
+                "which --calibrate, --coverage and --risk hold out: move some of its rows, or leave those out"
             )
-    elif calibrate:
-        train, held = hold_out(dataset.labels, HELD_OUT_FRACTION, seed, dataset.groups)
     rows, known = raw_rows(dataset.views, dataset.labels), np.arange(len(dataset.class_names))
-    return Parts(dataset, rows, numbers, train, held, numbers[:0], seed, known)
+    parts = Parts(dataset, rows, numbers, train, held, numbers[:0], seed, known)
+    parts = _reserving(parts, promise or Promise(), seed, shares=calibrate)
+    if not calibrate:
+        return replace(parts, train=np.union1d(parts.train, parts.held_out), held_out=numbers[:0])
+    return parts if len(parts.held_out) else _holding_out(parts, HELD_OUT_FRACTION, seed)

@@ -14,6 +14,7 @@ from benchmark._pipeline.evaluation import evaluate
 from benchmark._pipeline.independence import check_independence
 from benchmark._pipeline.model import TrainedModel
 from benchmark._pipeline.parts import Parts
+from benchmark._pipeline.promising import promised
 from benchmark._pipeline.spoiling import Spoiler
 from benchmark._plugins.damage import CLEAN, Damage
 from benchmark._plugins.entries import ConditionEntry
@@ -50,7 +51,7 @@ class Scorer:
         scores = self.under([None, *conditions])
         check_independence(self._model, self._test.views)
         groups = parts.groups(parts.test)
-        training = parts.rows.labels[np.concatenate([parts.train, parts.held_out])]
+        training = parts.rows.labels[parts.untested]
         curves = self._model.fitted["last"].history.curves
         scores.arrays |= {
             "test_rows": parts.numbers[parts.test],
@@ -74,7 +75,7 @@ class Scorer:
             name = condition.name if condition else CLEAN
             try:
                 drawn = [
-                    (_arrays(rows, predictions, labels, size <= _MOST_PROBABILITIES), rows.factors)
+                    (_arrays(model, rows, predictions, size <= _MOST_PROBABILITIES), rows.factors)
                     for rows, predictions in self.draws(condition, model)
                 ]
             except (Exception, SystemExit) as error:
@@ -104,17 +105,20 @@ class Scorer:
             yield replace(self._test, corrupted=np.zeros(len(self._test.labels), bool)), self.clean
             return
         for rows in self._spoiler.draws(condition):
-            views = rows.views if self._model.entry.cls.uses_mask else self._spoiler.filled(rows)
+            # Under a promise the model fills a hidden view itself, as it does in the reserved rows.
+            as_hidden = self._model.entry.cls.uses_mask or self.parts.promise
+            views = rows.views if as_hidden else self._spoiler.filled(rows)
             yield rows, evaluate(model or self._model, views, self._rules, spoilt=True)
 
 
 def _arrays(
-    rows: Rows, predictions: dict[str, Prediction], labels: np.ndarray, every_class: bool
+    model: TrainedModel, rows: Rows, predictions: dict[str, Prediction], every_class: bool
 ) -> dict[str, np.ndarray]:
     """Those of one draw of one condition."""
     arrays = {"corrupted": np.asarray(rows.corrupted), "present": rows.present}
-    for rule, prediction in predictions.items():
-        arrays |= {f"{rule}/{name}": x for name, x in _per_row(prediction, labels, every_class).items()}
+    for rule, kept in promised(model, rows.views, predictions).items():
+        outputs = _per_row(predictions[rule], rows.labels, every_class) | kept
+        arrays |= {f"{rule}/{name}": x for name, x in outputs.items()}
     return arrays
 
 

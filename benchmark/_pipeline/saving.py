@@ -24,6 +24,7 @@ from benchmark._pipeline.training import Recipe, refit, training_rows
 from benchmark._plugins.entries import MethodEntry
 from benchmark._protocol.calibration import Calibration
 from benchmark._protocol.scaling import ViewScaler
+from benchmark._protocol.unit_space import raw_rows
 from benchmark._store import model_file
 from benchmark._store.model_file import Description, ModelFile
 
@@ -75,7 +76,10 @@ def load(file: ModelFile, entry: MethodEntry, device: str) -> TrainedModel:
             fitted[rule] = Fitted(method, History(), plain(entry), 0.0)
     scalers = [ViewScaler(**groups[f"scaler{v}"]) for v in views]
     calibrations = {rule: Calibration(**arrays) for rule, arrays in _by_rule(groups, "calibration").items()}
-    return TrainedModel(entry, about, scalers, fitted, device, calibrations)
+    reserved = None
+    if held := groups.get("reserved"):
+        reserved = raw_rows([held[f"view{v}"] for v in views], held["labels"])
+    return TrainedModel(entry, about, scalers, fitted, device, calibrations, reserved)
 
 
 def predicts_as_saved(model: TrainedModel, file: ModelFile) -> bool | None:
@@ -110,6 +114,8 @@ def _by_rule(
 def _without_states(model: TrainedModel) -> ModelFile:
     groups: dict[str, Mapping[str, np.ndarray]] = {f"scaler{v}": vars(s) for v, s in enumerate(model.scalers)}
     groups |= {_group("calibration", rule): vars(each) for rule, each in model.calibrations.items()}
+    if rows := model.reserved:
+        groups["reserved"] = {"labels": rows.labels} | {f"view{v}": x for v, x in enumerate(rows.views)}
     if not model.entry.built_in:
         with contextlib.suppress(Exception):  # It may refuse such rows, or predict at random.
             if np.allclose(outputs := _probe(model), _probe(model, draw=1), atol=_PROBE_TOLERANCE / 10):

@@ -132,6 +132,8 @@ class _Prepared:
             list(dataset.class_names),
             recipe.precision,
             parts.known.tolist() if len(parts.known) < len(dataset.class_names) else None,
+            parts.promise,
+            dataset.groups is not None,
         )
         observed = [shown & recipe.entry.cls.uses_mask for shown in rows.present[train].T]
         self.scalers = [
@@ -159,7 +161,10 @@ class _Prepared:
         # Without epochs the rules agree. A method that trains itself may change after its last epoch.
         distinct = [r for r in history.states if fitted.epoch(r) < history.epochs or not recipe.entry.neural]
         by_rule = dict.fromkeys(["last", *distinct], fitted)
-        model = TrainedModel(recipe.entry, self.description, self.scalers, by_rule, recipe.device)
+        reserved = parts.witnesses() if parts.promise else None
+        model = TrainedModel(
+            recipe.entry, self.description, self.scalers, by_rule, recipe.device, {}, reserved
+        )
         if not recipe.calibrate:
             return model
         predictions = evaluate_known(model, parts.rows.take(parts.held_out).views, list(by_rule))

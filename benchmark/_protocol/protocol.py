@@ -1,12 +1,13 @@
 """The choices of protocol that a user can make, and the constants that they cannot."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from benchmark._errors import BenchError, unknown
+from benchmark._protocol.promise import Promise
 
 SEEDS = (3407, 7, 601, 101, 503)
 TEST_FRACTION = 0.2
-HELD_OUT_FRACTION = 0.2  # Of the training rows, for tuning and calibration, unless --validation is given.
+HELD_OUT_FRACTION = 0.2  # Of the training rows, for tuning, calibration or a promise.
 RULES = ("last", "validation", "oracle")
 SPLITS = ("auto", "random", "given", "kfold")
 PRECISIONS = ("float32", "float64", "bfloat16")
@@ -34,9 +35,10 @@ class Protocol:
     precision: str = "float32"  # float32, float64 or bfloat16 (matrix products only)
     stored_validation: str = ""  # A digest of the rows, where a stored split says which to hold out.
     inherited: bool = False  # The tuning was of the plain method, and this run's settings came on top of it.
+    promise: Promise = field(default_factory=Promise)
 
     def for_trials(self) -> "Protocol":
-        """That of its tuning trials, which neither validate nor calibrate."""
+        """That of its tuning trials, which neither validate nor calibrate, but reserve the same rows."""
         return replace(self, trials=0, validation=0.0, calibrated=False)
 
     @classmethod
@@ -50,6 +52,7 @@ class Protocol:
         precision: str,
         trials: int,
         holdout: float,
+        promise: Promise,
     ) -> "Protocol":
         """The checked protocol for a user's options, in one spelling, so that equal wishes share runs."""
         for kind, value, known in (("split", split, SPLITS), ("precision", precision, PRECISIONS)):
@@ -70,4 +73,5 @@ class Protocol:
             trials,
             holdout if trials else 0.0,
             precision,
+            promise=promise,
         )

@@ -1,5 +1,6 @@
 """Any registered method as a scikit-learn classifier."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -21,12 +22,17 @@ from benchmark._errors import BenchError
 from benchmark._pipeline.evaluation import evaluate
 from benchmark._pipeline.model import TrainedModel
 from benchmark._pipeline.parts import unsplit
+from benchmark._pipeline.promising import check_promise, promised, shortfalls
 from benchmark._pipeline.training import Recipe, train_one
 from benchmark._plugins import loading
+from benchmark._protocol.promise import ASSURANCE, RANKINGS, Promise
 from benchmark._protocol.protocol import SEEDS
+from benchmark._protocol.unit_space import presence
 from benchmark._python.opening import open_model
 from benchmark._python.views import check_rows, groups_in, model_views, training_views
 from benchmark._runner.settings import checked_seeds, variants
+
+log = logging.getLogger("benchmark")
 
 _SETTING = "settings__"
 
@@ -39,7 +45,8 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
     NaN, or where `present`, boolean [samples, views], is False. Views and columns are matched to the model's
     by name, where both have names. Rows are paired by position, and pandas indexes must agree with that.
     scikit-learn's cross-validation splits `X` by its first axis, so give it the matrix. A search reaches a
-    method's setting as `settings__NAME`.
+    method's setting as `settings__NAME`. With `coverage` or `risk`, a fifth of the rows are not trained on,
+    but set the thresholds of `predict_set` and `accept`.
 
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True)
@@ -56,6 +63,11 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
         epochs: int | None = None,
         settings: Mapping[str, Any] | None = None,
         calibrate: bool = False,
+        coverage: float | None = None,
+        per_class: bool = False,
+        risk: float | None = None,
+        assurance: float = ASSURANCE,
+        rank_by: str = RANKINGS[0],
         seed: int = SEEDS[0],
         device: str = "auto",
         plugins: Sequence[str | Path] = (),
@@ -65,6 +77,11 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
         self.epochs = epochs
         self.settings = settings
         self.calibrate = calibrate
+        self.coverage = coverage
+        self.per_class = per_class
+        self.risk = risk
+        self.assurance = assurance
+        self.rank_by = rank_by
         self.seed = seed
         self.device = device
         self.plugins = plugins
@@ -83,6 +100,7 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
         about = fitted.description
         self = cls(about.method, view_sizes=about.view_dims, settings=about.config, seed=about.seed)
         self.set_params(calibrate=bool(fitted.calibrations), device=device, plugins=plugins)
+        self.set_params(**{name: value for name, value in vars(about.promise).items() if value})
         self._adopt(fitted, np.array(about.class_names), selection)
         return self
 
@@ -107,6 +125,8 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
         """
         check_rows(X, y=y, present=present, groups=groups)
         entry = loading.select_one(self.method, self.plugins, afresh=True)
+        promise = Promise.of(self.coverage, self.per_class, self.risk, self.assurance, self.rank_by)
+        check_promise(entry, promise)
         (variant,) = variants([entry], self.settings or {}, {}, self.epochs)
         views, y = training_views(X, self.view_sizes, present), column_or_1d(y, warn=True)
         assert_all_finite(y, input_name="y")
@@ -132,7 +152,7 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
         entry.check_views(len(views), dataset.title)
         config = entry.config(None, variant.settings)
         recipe = Recipe(entry, config, devices.first(self.device), calibrate=self.calibrate)
-        self._adopt(train_one(recipe, unsplit(dataset, seed, self.calibrate)), classes, "last")
+        self._adopt(train_one(recipe, unsplit(dataset, seed, self.calibrate, promise)), classes, "last")
         return self
 
     def predict(self, X: Any, present: Any = None) -> np.ndarray:
@@ -154,6 +174,14 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
             )
         return uncertainty.astype(float)
 
+    def predict_set(self, X: Any, present: Any = None) -> np.ndarray:
+        """Boolean [samples, classes], in the order of `classes_`. A set may be empty."""
+        return self._promised(X, present, "sets", "coverage=0.9")
+
+    def accept(self, X: Any, present: Any = None) -> np.ndarray:
+        """Boolean [samples]: where `predict` may be taken as an answer, at the promised `risk`."""
+        return self._promised(X, present, "accepted", "risk=0.05")
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         check_rows(X, y=y, sample_weight=sample_weight)
         predicted, y = self.predict(X), column_or_1d(y)
@@ -165,11 +193,23 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
         self._fitted, self._rule = fitted, rule
         self.classes_, self.n_features_in_ = classes, sum(fitted.description.view_dims)
 
-    def _predict(self, X: Any, present: Any) -> Prediction:
+    def _views(self, X: Any, present: Any) -> list[np.ndarray]:
         check_is_fitted(self, "classes_")
         check_rows(X, present=present)
-        views = [view.values for view in model_views(X, self._fitted.description, present)]
+        return [view.values for view in model_views(X, self._fitted.description, present)]
+
+    def _predict(self, X: Any, present: Any) -> Prediction:
+        views = self._views(X, present)
         return evaluate(self._fitted, views, [self._rule])[self._rule]
+
+    def _promised(self, X: Any, present: Any, name: str, example: str) -> np.ndarray:
+        views = self._views(X, present)
+        found = promised(self._fitted, views, evaluate(self._fitted, views, [self._rule]))[self._rule]
+        if name not in found:
+            raise BenchError(f"this model made no such promise: fit it with {example}")
+        for sentence in shortfalls(self._fitted, presence(views)):
+            log.warning("warning: %s", sentence)
+        return found[name]
 
 
 def _numbered(groups: Any, samples: int) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from benchmark._analysis.export import load_results
 from benchmark._data import DataOptions
+from benchmark._protocol.promise import ASSURANCE, RANKINGS, Promise
 from benchmark._protocol.protocol import HELD_OUT_FRACTION, SEEDS, SPLITS, Protocol
 from benchmark._runner.commands import run_grid
 from benchmark._runner.options import Execution, Grid
@@ -25,6 +26,11 @@ def run(
     sweep: Mapping[str, Sequence[Any]] | None = None,
     validation: float | None = None,
     calibrate: bool = False,
+    coverage: float | None = None,
+    per_class: bool = False,
+    risk: float | None = None,
+    assurance: float = ASSURANCE,
+    rank_by: str = RANKINGS[0],
     trials: int = 0,
     tuned: bool = False,
     split: str = SPLITS[0],
@@ -56,6 +62,7 @@ def run(
         precision=precision,
         trials=trials,
         holdout=HELD_OUT_FRACTION,
+        promise=Promise.of(coverage, per_class, risk, assurance, rank_by),
     )
     usual = DataOptions()
     folder = Path(data_dir) if data_dir else usual.data_dir

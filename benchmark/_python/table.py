@@ -1,21 +1,32 @@
 """A model's predictions as CSV."""
 
+from collections.abc import Mapping
 from typing import Any, TextIO
 
 import numpy as np
 
-from benchmark._analysis.spreadsheet import write_csv
+from benchmark._analysis.spreadsheet import set_texts, write_csv
 from benchmark._api.prediction import Prediction
 from benchmark._store.model_file import Description
 
 
 def write_predictions(
-    file: TextIO, about: Description, prediction: Prediction, ids: np.ndarray | None
+    file: TextIO,
+    about: Description,
+    prediction: Prediction,
+    promised: Mapping[str, np.ndarray],
+    ids: np.ndarray | None,
 ) -> None:
-    """One line per row: its ID or number, label, probabilities, uncertainty and routing weights."""
+    """One line per row: its ID or number, label, promises, probabilities, uncertainty and routing weights."""
     classes = prediction.classes
     columns: list[tuple[str, Any]] = [("row", range(len(classes))) if ids is None else ("id", map(str, ids))]
     columns.append(("label", [about.class_names[index] for index in classes]))
+    if "accepted" in promised:
+        columns.append(("accepted", promised["accepted"].astype(int).tolist()))
+    if (sets := promised.get("sets")) is not None:
+        columns.append(("set", set_texts(sets, about.class_names)))
+        flags = sets.T.astype(int).tolist()
+        columns += [(f"in_set_{name}", x) for name, x in zip(about.class_names, flags, strict=True)]
     numbers = [
         (f"p_{name}", p) for name, p in zip(about.class_names, prediction.probabilities.T, strict=True)
     ]

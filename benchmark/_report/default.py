@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
+from benchmark._analysis.catalog import OF_ANSWERS, OF_SETS, OF_TWO_CLASSES
 from benchmark._analysis.numbers import counted, listed
 from benchmark._errors import BenchError
 from benchmark._report.document import Output, Section, Table
@@ -32,6 +33,7 @@ SECTIONS: dict[str, tuple[str, Callable[[Scope], Sequence[Output]]]] = {
     "robustness": ("Corrupted test sets", partial(_from_spec, "robustness")),
     "conditions": ("Added conditions", partial(_from_spec, "conditions")),
     "scenarios": ("Scenarios", partial(_from_spec, "scenarios")),
+    "guarantees": ("Guarantees", partial(_from_spec, "guarantees")),
     "metrics": ("Further metrics", partial(_from_spec, "metrics")),
     "sweeps": ("Sweeps", swept.every_sweep),
 }
@@ -52,7 +54,13 @@ def chosen_tables(scope: Scope) -> list[Table]:
     for item in (item for item in _items() if item.section == "chosen"):
         if tables := [output for output in built(item, scope) if isinstance(output, Table)]:
             return tables
-    raise BenchError(f"none of these runs has the metric {scope.metric}: choose another")
+    fixes = {
+        OF_SETS: "train with `bench run --coverage 0.9`",
+        OF_ANSWERS: "train with `bench run --risk 0.05`",
+        OF_TWO_CLASSES: 'name one of two classes in the dataset\'s card, as in positive = "ill"',
+    }
+    fix = next((words for names, words in fixes.items() if scope.metric in names), "choose another")
+    raise BenchError(f"none of these runs has the metric {scope.metric}: {fix}")
 
 
 def including(sections: Sequence[Section], table: Table) -> list[Section]:

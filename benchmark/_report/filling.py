@@ -3,13 +3,13 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
 from benchmark._analysis.catalog import CLEAN
 from benchmark._analysis.naming import family_and_level
-from benchmark._analysis.rows import STANDARD, Row, value_text
+from benchmark._analysis.rows import STANDARD, Row, protocol_tags, value_text
 from benchmark._data import cards
 from benchmark._plugins import built_in
 from benchmark._protocol.protocol import HELD_OUT_FRACTION, SEEDS
@@ -130,4 +130,6 @@ def _flags(row: Row) -> tuple[str, ...]:
         words += ["--holdout", str(protocol.tuning_fraction)]
     if protocol.calibrated:
         words.append("--calibrate")
+    for tag in protocol_tags(replace(STANDARD, promise=protocol.promise)):
+        words += f"--{tag}".split("=")
     return tuple(words)

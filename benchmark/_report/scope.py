@@ -136,18 +136,22 @@ class Scope:
         """The rows of the main tables, which hold clean runs alone."""
         return self.rows_under("")
 
-    def rows_under(self, scenario: str, settings: str | None = None) -> list[Row]:
-        """The rows with a run in the scenario. Shipped ablations and sweeps are left to their own tables."""
+    def rows_under(self, scenario: str, settings: str | None = None, promising: bool = False) -> list[Row]:
+        """The rows with a run in the scenario, or only those `promising` something.
+
+        Shipped ablations, sweeps and promises are left to their own tables.
+        """
         labels = [dataset_label(dataset, scenario) for dataset in self.datasets]
 
         def is_own(row: Row) -> bool:
             return any(not run.shipped for label in labels for run in self.cell(row, label).runs)
 
-        rows = self.ordered(
-            row
-            for row in self._admitted
-            if self.present([row], labels) and (not row.changes or self.is_named(row) or is_own(row))
-        )
+        def belongs(row: Row) -> bool:
+            is_aside = row.changes or (row.protocol.promise and not promising)
+            return not is_aside or self.is_named(row) or is_own(row)
+
+        wanted = [row for row in self._admitted if row.protocol.promise or not promising]
+        rows = self.ordered(row for row in wanted if self.present([row], labels) and belongs(row))
         hidden = tuned_rows.hidden(self.results, rows, labels, settings or self.settings)
         return [row for row in rows if row not in hidden or (row.tags and self.is_named(row))]
 

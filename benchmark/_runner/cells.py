@@ -52,6 +52,7 @@ class Source:
             notes=list(data.notes),
             caveat=splits.caveat(data, protocol),
             location=data.location,
+            positive=data.positive,
         )
         return cls(location, info, protocol, data.ids)
 

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from benchmark._engine import devices
 from benchmark._errors import BenchError
+from benchmark._pipeline.promising import check_promise
 from benchmark._plugins.damage import Damage
 from benchmark._protocol.protocol import Protocol
 from benchmark._runner import needs, stacks
@@ -69,6 +70,7 @@ class Session:
             for source in map(self._source, locations):
                 try:
                     variant.entry.check_views(len(source.info.view_dims), source.info.title)
+                    check_promise(variant.entry, self.protocol.promise)
                     pairs.append((variant, source))
                 except BenchError as error:
                     refusals.append(error)

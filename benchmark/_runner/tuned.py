@@ -17,9 +17,11 @@ def at_tuned_settings(variant: Variant, cell: Cell, folder: ResultsFolder) -> tu
     asked = cell.requests()
     tuned = _tuning(asked[0], folder)
     if lacking := [seed_label(run) for run in asked if run.replicate not in tuned]:
+        how = " with --coverage or --risk, so that its trials stay off the rows of the promise"
         raise BenchError(
             f"--tuned needs {cell.entry.name} tuned on {asked[0].dataset_label} for seed "
             f"{', '.join(lacking)}, with its present code and this split: run bench tune first"
+            f"{how if cell.source.protocol.promise else ''}"
         )
     first = tuned[asked[0].replicate]
     fixed = {name: value for name, value in first.differing.items() if name not in variant.sweep}
@@ -42,7 +44,8 @@ def _tuning(run: Request, folder: ResultsFolder) -> dict[Replicate, Result]:
 
     def place(each: Request) -> tuple[Any, ...]:
         split = each.protocol.split, each.protocol.folds, each.protocol.stored_validation
-        return each.method.code, each.dataset.content_hash, each.scenario, each.scenario_code, *split
+        data = each.dataset.content_hash, each.scenario, each.scenario_code
+        return each.method.code, *data, *split, bool(each.protocol.promise)
 
     cells: dict[str, dict[Replicate, Result]] = defaultdict(dict)
     for record in current(folder.history(run)):

@@ -23,6 +23,7 @@ from benchmark._pipeline import saving, spoiling
 from benchmark._pipeline.flops import flops_of
 from benchmark._pipeline.model import TrainedModel
 from benchmark._pipeline.parts import split
+from benchmark._pipeline.promising import shortfalls
 from benchmark._pipeline.recording import Scorer
 from benchmark._pipeline.training import Recipe, train
 from benchmark._plugins import damage, loading, registry
@@ -141,7 +142,7 @@ class _Work:
         with self.entry.running():
             parameters = fitted.model.parameter_count()
         codes = {each.name: each.entry.identity.code for each in self.standard}
-        used = parts.rows.present[np.concatenate([parts.train, parts.held_out, parts.test])]
+        used = parts.rows.present[np.concatenate([parts.untested, parts.test])]
         result = run.recast(
             Result,
             epochs={rule: fitted.epoch(rule) for rule in self.rules},
@@ -150,6 +151,7 @@ class _Work:
             condition_codes={name: code for name, code in codes.items() if code != FIRST_VERSION},
             factors=scores.factors,
             mean_fill=not (self.entry.cls.uses_mask or used.all()),
+            shortfalls=shortfalls(model, parts.rows.present[parts.test]),
             unknown_classes=np.setdiff1d(range(len(run.dataset.class_names)), parts.known).tolist(),
             seconds=round(fitted.seconds, 3),
             parameters=None if parameters is None else int(parameters),

@@ -16,6 +16,7 @@ from safetensors.numpy import save
 
 from benchmark._errors import BenchError
 from benchmark._files import atomic, digest
+from benchmark._protocol.promise import Promise
 from benchmark._store import upgrade
 from benchmark._store.parsing import from_json
 
@@ -37,6 +38,8 @@ class Description:
     class_names: list[str]
     precision: str = "float32"
     known: list[int] | None = None  # In an open set, the classes that the method was built for.
+    promise: Promise = field(default_factory=Promise)  # With one, the file holds the rows that keep it.
+    grouped: bool = False
 
 
 @dataclass(frozen=True)

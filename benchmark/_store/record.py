@@ -42,6 +42,7 @@ class DatasetInfo:
     notes: list[str] = field(default_factory=list)
     caveat: str = ""  # Words that every table must print about this dataset under this split.
     location: str = ""  # The path of a user's data. Empty for a built-in, or where it is unknown.
+    positive: str = ""  # The class that its card calls positive.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,6 +127,7 @@ class Result(Request):
     condition_codes: dict[str, str] = field(default_factory=dict)  # Of any that is not at version "1".
     factors: dict[str, list[list[float]]] = field(default_factory=dict)  # Condition -> [draw][view].
     mean_fill: bool = False  # Some views were absent, and the method got the training mean in their place.
+    shortfalls: list[str] = field(default_factory=list)  # Sentences on what too few rows could not promise.
     unknown_classes: list[int] = field(default_factory=list)  # In an open set, those never trained on.
     seconds: float = 0.0  # Training and per-epoch scoring: this seed's share of its stack's time.
     parameters: int | None = None

@@ -6,12 +6,12 @@ whether the entry competes, which `_analysis.standings` decides. `rows[r].config
 position in `configs`. Whatever the reader can choose has a `name`, for the address, and a `title`.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, Generic, TypeVar
 
 from benchmark._analysis import marks, tuned_rows
-from benchmark._analysis.catalog import CLEAN, Metric
+from benchmark._analysis.catalog import CLEAN, OF_PROMISES, Metric
 from benchmark._analysis.cells import Cell
 from benchmark._analysis.naming import dataset_label
 from benchmark._analysis.numbers import printed
@@ -34,7 +34,8 @@ class _Numbering(dict[T, int], Generic[T]):
         return self[key]
 
 
-def content(scope: Scope, rows: Sequence[Row]) -> dict[str, Any]:
+def content(scope: Scope, rows: Sequence[Row], usual: Collection[Row]) -> dict[str, Any]:
+    """A row that is not `usual` is shown only under the metrics of promises."""
     results, datasets, rule = scope.results, scope.datasets, scope.rule
     scenarios = ["", *results.scenarios]
     cells = {
@@ -69,6 +70,8 @@ def content(scope: Scope, rows: Sequence[Row]) -> dict[str, Any]:
                 "name": row.name,
                 "title": scope.title(row),
                 "tuned": bool(row.protocol.trials),
+                "usual": row in usual,
+                "promises": bool(row.protocol.promise),
                 "own": len(own) < len(cells) and any(row == key[0] for key in own),
                 "cells": [[entries.of(row, label) for label in line] for line in labels],
                 "configs": [
@@ -100,6 +103,7 @@ def content(scope: Scope, rows: Sequence[Row]) -> dict[str, Any]:
                 "title": m.title,
                 "better": m.better,
                 "digits": m.digits,
+                "ofPromises": m.name in OF_PROMISES,
                 "about": descriptions.of_metric(m, scope.options.bins),
             }
             for m in metrics
@@ -167,7 +171,7 @@ class _Entries:
             lines.append([])
             for condition in self._conditions:
                 score = standings.score(row, label, metric.name, condition)
-                key = own_marks, condition, tuple(seeds.get(condition, ())), score.asked
+                key = own_marks, condition, tuple(seeds.get(condition, ())), score.asked, score.barred
                 if key not in known:
                     known[key] = self._state(score, common)
                 lines[-1].append([known[key], *_summary(score, metric)])

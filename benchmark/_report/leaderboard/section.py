@@ -26,13 +26,15 @@ class Leaderboard:
 
 def leaderboard(scope: Scope) -> Leaderboard | None:
     """None if there is no run to show."""
+    scenarios = "", *scope.results.scenarios
+    usual = [row for name in scenarios for row in scope.rows_under(name, "all")]
     rows = scope.ordered(
-        row for name in ("", *scope.results.scenarios) for row in scope.rows_under(name, "all")
+        [*usual, *(row for name in scenarios for row in scope.rows_under(name, "all", True))]
     )
     if not rows:
         return None
     script = '"use strict";\n' + "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
-    shown = content(scope, rows)
+    shown = content(scope, rows, usual)
     shown["latex"] = _in_latex(script + json.dumps(shown, ensure_ascii=False))
     data = htmlsafe_json_dumps(shown, separators=(",", ":"))
     html = Markup(_read("section.html")).format(

@@ -53,9 +53,9 @@ function standings(choice) {
   const metric = data.metrics[choice.metric];
   const entries = (row, datasets, view) => datasets.map((dataset) => entryOf(row, dataset, view));
   const hidden = hiddenRows(choice);
-  const rows = data.rows.filter(
-    (row) => !hidden.includes(row) && entries(row, choice.datasets, choice).some((entry) => entry !== NOT_RUN),
-  );
+  const rows = data.rows
+    .filter((row) => (metric.ofPromises ? row.promises : row.usual) && !hidden.includes(row))
+    .filter((row) => entries(row, choice.datasets, choice).some((entry) => entry !== NOT_RUN));
   const counted = choice.datasets.filter((d) => rows.some((row) => entryOf(row, d, choice).value !== null));
   const timing = { ...choice, metric: data.seconds, condition: 0 };
 

@@ -1,7 +1,7 @@
 // The table on the page, its notes, and the sentence that names the row to beat.
 
 function isQuiet(mark) {
-  return isShipped(mark) || mark === UNTUNED;
+  return isShipped(mark) || mark === UNTUNED || mark.word === "promise";
 }
 
 function badge(mark) {

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import product
 
-from benchmark._analysis.catalog import CLEAN, metric_named
+from benchmark._analysis.catalog import CLEAN, OF_PROMISES, metric_named
 from benchmark._analysis.naming import family_and_level
 from benchmark._errors import BenchError, unknown
 from benchmark._files import safe_name
@@ -22,6 +22,7 @@ def expanded(item: Item, scope: Scope) -> Iterator[Item]:
     own = [name for name, metric in results.metrics.items() if not metric.builtin]
     metric_sets: Sets = {
         "@own": lambda: own,
+        "@promises": lambda: OF_PROMISES,
         "@chosen": lambda: [scope.metric] if scope.metric else [],
         "@not-on-clean": lambda: [name for name in own if not _has_clean_value(scope, name)],
     }

@@ -17,11 +17,13 @@ from benchmark._analysis.results import Results
 from benchmark._analysis.rows import STANDARD, Row
 from benchmark._errors import BenchError, unknown
 from benchmark._plugins import built_in, damage, registry
+from benchmark._protocol.promise import Promise
 from benchmark._protocol.protocol import HELD_OUT_FRACTION, Protocol
 
 _TAGGED = re.compile(r"([^\[\]]+?)\s*(?:\[(.*)\])?", re.DOTALL)
-_PROTOCOL_FLAGS = ("tuned", "inherited", "calibrated", "shipped")
-_PROTOCOL_VALUES = ("trials", "holdout", "split", "folds", "validation", "precision")
+_PROTOCOL_FLAGS = ("tuned", "inherited", "calibrated", "per-class", "shipped")
+_PROMISE_VALUES = ("coverage", "risk", "assurance", "rank-by")
+_PROTOCOL_VALUES = ("trials", "holdout", "split", "folds", "validation", "precision", *_PROMISE_VALUES)
 
 
 def settings_of(results: Results, method: str) -> dict[str, Any]:
@@ -88,6 +90,9 @@ def _protocol(tags: dict[str, Any], method: str, results: Results) -> Protocol:
                 f"say how {method} was tuned, as in {method}[tuned,trials={min(tried, default=8)}]"
             )
         (trials,) = tried
+    promised = {
+        name.replace("-", "_"): tags[name] for name in ("per-class", *_PROMISE_VALUES) if name in tags
+    }
     protocol = Protocol.of(
         split=tags.get("split", STANDARD.split),
         folds=tags.get("folds"),
@@ -96,6 +101,7 @@ def _protocol(tags: dict[str, Any], method: str, results: Results) -> Protocol:
         precision=tags.get("precision", STANDARD.precision),
         trials=trials,
         holdout=tags.get("holdout", HELD_OUT_FRACTION),
+        promise=Promise.of(**promised),
     )
     return replace(protocol, inherited="inherited" in tags)
 

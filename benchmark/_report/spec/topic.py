@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from benchmark._analysis.catalog import CLEAN, metric_named
+from benchmark._analysis.catalog import CLEAN, OF_PROMISES, metric_named
 from benchmark._analysis.cells import in_protocol_order
 from benchmark._analysis.naming import dataset_label, family_and_level
 from benchmark._analysis.numbers import listed
@@ -174,7 +174,10 @@ class Topic:
         named = self.item.rows
         if named not in ([], ["all"], ["@unswept"]):
             return self.rows_named(named)
-        rows = self.scope.ordered(row for name in self._sought for row in self.scope.rows_under(name))
+        promising = any(metric in OF_PROMISES for metric in self.metrics)
+        rows = self.scope.ordered(
+            row for name in self._sought for row in self.scope.rows_under(name, promising=promising)
+        )
         if named == ["@unswept"]:
             rows = [row for row in rows if row in self.scope.unswept_rows or row not in self.scope.rows]
         if not rows:
