@@ -28,7 +28,7 @@ log = logging.getLogger("benchmark")
 COLUMNS = ("method", "dataset", "seed", "selection", "condition", "metric", "value")
 _SAMPLE_COLUMNS = ("method", "dataset", "seed", "fold", "selection", "row", "id", "label", "predicted")
 _SAMPLE_ARRAYS = ("test_rows", "ids", "labels", "predicted", "confidence", "uncertainty", "probabilities")
-_PROMISED_COLUMNS = ("accepted", "set")
+_PROMISED_COLUMNS = ("accepted", "set", "set_size")
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -123,6 +123,7 @@ def _samples(run: Run, rule: str, with_promises: bool, with_probabilities: bool)
     promised = [
         arrays["accepted"][clean].astype(int) if "accepted" in arrays else blank,
         np.array(set_texts(arrays["sets"][clean], names.tolist())) if "sets" in arrays else blank,
+        arrays["sets"][clean].sum(1) if "sets" in arrays else blank,
     ]
     columns = [
         rows,

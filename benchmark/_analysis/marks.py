@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchmark._analysis.catalog import CLEAN, OF_TWO_CLASSES
+from benchmark._analysis.catalog import CLEAN, OF_PROMISES, OF_TWO_CLASSES
 from benchmark._analysis.cells import Cell, Outdated, in_protocol_order
 from benchmark._analysis.naming import family_and_level
 from benchmark._analysis.rows import Row, value_text
@@ -82,7 +82,7 @@ def cell_marks(row: Row, cell: Cell, rule: str) -> list[Mark]:
         Mark("mean fill", "Absent views got a mean fill, as the method takes no mask."): any(
             run.result.mean_fill for run in cell.finished
         ),
-        Mark("promise", promise.sentence(record.dataset.grouped)): promise,
+        Mark("promise", "Not trained on the rows that are reserved for its promise."): promise,
         Mark("scenario defaults", f"Its defaults for this scenario set {switched}."): switched,
     }
     amiss = {
@@ -108,7 +108,7 @@ def cell_marks(row: Row, cell: Cell, rule: str) -> list[Mark]:
 def has_value_marks(cell: Cell, rule: str, metric: str) -> bool:
     """A quick test before asking for each condition: False if none can have any."""
     faults = cell.measured(rule, metric).faults
-    is_marked = metric in (*_BY_DOUBT, *OF_TWO_CLASSES)
+    is_marked = metric in (*_BY_DOUBT, *OF_TWO_CLASSES, *OF_PROMISES)
     return bool(faults or cell.older_conditions or cell.retrained_conditions or is_marked)
 
 
@@ -136,6 +136,12 @@ def why_empty(cell: Cell, rule: str, metric: str = "accuracy", condition: str = 
         return Mark("failed" if cell.failed_seeds else "unfinished" if cell.finished else "damaged")
     if faults:
         return Mark(faults[0].word, " ".join(mark.sentence for mark in faults), faults[0].warns)
+    if (
+        metric == "accepted_error"
+        and cell.runs[0].record.protocol.promise.risk
+        and condition in cell.conditions
+    ):
+        return Mark("no answers")
     if condition in cell.conditions or family_and_level(condition)[0] in _BY_NUMBER_OF_VIEWS:
         return Mark(BLANK)
     if cell.shipped:

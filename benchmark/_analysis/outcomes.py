@@ -15,7 +15,7 @@ _PROMISED = ("sets", "accepted", "accepted_by_confidence")
 _REQUIRED = ("labels", "predicted", "confidence", "true_probability", "brier", "corrupted")
 
 # As in docs/results.md, without the rule's prefix. `all_probabilities` is large, and is read only on demand.
-OF_THE_ROWS = ("labels", "test_rows", "ids", "class_sizes", "unknown")
+OF_THE_ROWS = ("labels", "test_rows", "ids", "groups", "class_sizes", "unknown")
 OF_THE_DRAWS = ("predicted", *_OUTPUTS, *_PROMISED, "corrupted", "present", "probabilities")
 
 Draws = list[Outcome]  # Empty if any output of any draw is not finite.
@@ -39,7 +39,7 @@ def read_outcomes(
     finite = np.isfinite([lines[name] for name in _OUTPUTS if name in lines]).all((0, 2))
     present = arrays.get("present", np.ones((len(draws), len(labels), views), bool))
     probabilities = arrays.get("all_probabilities", [None] * len(draws))
-    shared |= {"rows": arrays.get("test_rows"), "ids": arrays.get("ids")}
+    shared |= {"rows": arrays.get("test_rows"), "ids": arrays.get("ids"), "groups": arrays.get("groups")}
 
     found: dict[str, Draws] = defaultdict(list)
     for i, condition in enumerate(draws):

@@ -16,20 +16,23 @@ log = logging.getLogger("benchmark")
 
 
 def settle(runs: Iterable[Run]) -> None:
-    """Give all runs on the same data the same one: that of its card now, or else that of its newest run."""
-    settled: dict[str, int | None] = {}
-    for run in sorted(runs, key=lambda run: (not run.shipped, run.record.created), reverse=True):
+    """Give all runs on the same data the same one: that of the card that was last used and names one."""
+    binary = [run for run in runs if len(run.record.dataset.class_names) == 2]
+    settled: dict[str, int] = {}
+    newest: dict[tuple[str, str], DatasetInfo] = {}
+    for run in sorted(binary, key=lambda run: (not run.shipped, run.record.created), reverse=True):
+        newest.setdefault((run.record.dataset.content_hash, run.record.dataset.location), run.record.dataset)
+    for info in newest.values():
+        if name := _positive(info):
+            settled.setdefault(info.content_hash, info.class_names.index(name))
+    for run in binary:
         info = run.record.dataset
-        if len(info.class_names) != 2:
-            continue
-        if info.content_hash not in settled:
-            settled[info.content_hash] = info.class_names.index(name) if (name := _positive(info)) else None
-        number = settled[info.content_hash]
-        name = "" if number is None else info.class_names[number]
+        name = info.class_names[settled[info.content_hash]] if info.content_hash in settled else ""
         run.record = replace(run.record, dataset=replace(info, positive=name))
 
 
 def _positive(info: DatasetInfo) -> str:
+    """As its card has it now, or else as the run recorded it."""
     card = None
     with suppress(BenchError):
         card = _data.card_at(Path(info.location)) if info.location else _data.cards().get(info.name)

@@ -1,4 +1,4 @@
-"""Which rows may be ranked in the metrics of a promise. A weaker or broken one buys smaller sets."""
+"""The metrics of a promise in tables: where it holds, and who competes. A weaker one buys smaller sets."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,8 +9,7 @@ from benchmark._analysis.marks import Mark
 from benchmark._analysis.naming import family_and_level
 
 _OTHER = Mark("other promise", "Under another promise than the rest, and not ranked.")
-_VOID = Mark("no promise", "No promise holds under this damage, so its price is not ranked.")
-_PRICES = ("set_size", "accepted", "accepted_by_confidence")
+_VOID = Mark("no promise", "No promise holds under this damage or selection rule, so nothing is ranked.")
 _ONLY_HIDING = ("", CLEAN, "missing-view", "missing")  # Conditions and scenarios.
 
 
@@ -21,12 +20,30 @@ def usual(cells: Sequence[Cell], metric: str) -> str:
     return max(every, key=lambda words: (own[words], every[words], words), default="")
 
 
-def bar(cell: Cell, metric: str, condition: str, of_column: str) -> Mark | None:
+def bar(cell: Cell, rule: str, metric: str, condition: str, of_column: str) -> Mark | None:
     """Why the cell does not compete, if its promise is the cause."""
-    damages = condition, cell.runs[0].record.scenario
-    if metric in _PRICES and any(family_and_level(name)[0] not in _ONLY_HIDING for name in damages):
+    if metric in OF_PROMISES and not _holds(cell, rule, condition):
         return _VOID
     return None if _made(cell, metric) == of_column else _OTHER
+
+
+def marks(cell: Cell, rule: str, metric: str, condition: str) -> list[Mark]:
+    """What was promised of a value, and whether it leaves out seeds that answered nothing."""
+    if metric not in OF_PROMISES:
+        return []
+    record, found = cell.runs[0].record, []
+    if _holds(cell, rule, condition):
+        found.append(Mark("promise", record.protocol.promise.sentence(record.dataset.grouped)))
+    if metric == "accepted_error" and (count := len(cell.values(rule, metric, condition))) < len(cell.seeds):
+        found.append(
+            Mark("few answers", f"From the {count} of {len(cell.seeds)} seeds that answered any row.")
+        )
+    return found
+
+
+def _holds(cell: Cell, rule: str, condition: str) -> bool:
+    families = (family_and_level(name)[0] for name in (condition, cell.runs[0].record.scenario))
+    return rule != "oracle" and all(family in _ONLY_HIDING for family in families)
 
 
 def _made(cell: Cell, metric: str) -> str:

@@ -65,6 +65,8 @@ class Score(NamedTuple):
         found = value_marks(self.cell, self.rule, self.metric, self.condition)
         if not self.same_split:
             found.append(_OTHER_SPLIT)
+        if self.seeds:
+            found += promises.marks(self.cell, self.rule, self.metric, self.condition)
         if self.barred:
             found.append(self.barred)
         if self.has_more_seeds:
@@ -124,7 +126,7 @@ class Standings:
                 asked = self._column_seeds({cells[n]: of_rows[n] for n in deciding}, condition)
                 promise = promises.usual([cells[n] for n in deciding], metric)
                 for number in held:
-                    barred = promises.bar(cells[number], metric, condition, promise)
+                    barred = promises.bar(cells[number], self._rule, metric, condition, promise)
                     values = of_rows[number].values[condition]
                     is_whole = all(seed in values for seed in asked)
                     seeds = asked if is_whole else in_protocol_order(values.keys() & (self._seeds or values))

@@ -10,7 +10,7 @@ import numpy as np
 _PER_ROW = (
     *("labels", "predicted", "confidence", "uncertainty", "probabilities", "uncertainty_score"),
     *("true_probability", "brier", "corrupted", "present", "rows", "ids"),
-    *("sets", "accepted", "accepted_by_confidence"),
+    *("groups", "sets", "accepted", "accepted_by_confidence"),
 )
 
 Fetch = Callable[[str], Any]  # The name of a field of `Prediction` -> its value, or None.
@@ -61,6 +61,7 @@ class Outcome:
     bins: int = 15  # For calibration errors, as --bins asks.
     clean: "Outcome | None" = None  # The same rows without the condition. None if this is that outcome.
     unknown: "Outcome | None" = None
+    groups: np.ndarray | None = None  # [rows]: equal for the rows of one patient or the like
     sets: np.ndarray | None = None  # bool [rows, classes], with --coverage
     accepted: np.ndarray | None = None  # bool [rows]: those that are answered, with --risk
     accepted_by_confidence: np.ndarray | None = None  # Likewise, had they been ranked by confidence.

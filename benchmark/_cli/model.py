@@ -96,7 +96,7 @@ def fit(
         ["training rows"] if saving.save(out, model, parts, select_one(method, plugins, afresh=True)) else []
     )
     if model.reserved:
-        held.append(f"{len(model.reserved.labels)} held-out rows with their labels")
+        held.append(f"{len(model.reserved.labels)} reserved rows with their labels")
         click.echo(promise.sentence(model.description.grouped), err=True)
     for sentence in shortfalls(model, parts.rows.present):
         click.echo(f"warning: {sentence}", err=True)
@@ -172,7 +172,8 @@ def predict(
             f"{about.method} cannot predict {new_data}: {cause_of(error)}{place_of(error)}"
         ) from error
     if about.promise:
-        click.echo(about.promise.sentence(about.grouped), err=True)
+        void = "warning: test rows chose the oracle epoch, so nothing is promised"
+        click.echo(void if selection == "oracle" else about.promise.sentence(about.grouped), err=True)
     for sentence in shortfalls(fitted, presence(rows.views)):
         click.echo(f"warning: {sentence}", err=True)
     if "accepted" in kept:

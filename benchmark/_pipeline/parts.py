@@ -1,7 +1,7 @@
 """A dataset's rows on their way into one training: split, then scenario, then any hold-out."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,12 +13,14 @@ from benchmark._errors import BenchError
 from benchmark._pipeline.spoiling import Faulty, Spoiler, Unmeetable, apply_scenario
 from benchmark._plugins.damage import Damage
 from benchmark._plugins.entries import ScenarioEntry
+from benchmark._protocol import reserving
 from benchmark._protocol.promise import Promise
 from benchmark._protocol.protocol import HELD_OUT_FRACTION, Protocol
 from benchmark._protocol.splits import stored_parts, train_and_test
 from benchmark._protocol.unit_space import raw_rows
 
 _SEEDS = 2**32
+_no_rows = partial(np.arange, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +36,8 @@ class Parts:
     seed: int
     known: np.ndarray  # The classes that the method is built for: all, but in an open set.
     promise: Promise = field(default_factory=Promise)
-    reserved: np.ndarray = field(
-        default_factory=lambda: np.arange(0)
-    )  # For its thresholds, and nothing else.
+    reserved: np.ndarray = field(default_factory=_no_rows)  # For its thresholds, and nothing else.
+    forfeited: np.ndarray = field(default_factory=_no_rows)  # Drawn for them too, but given back to training.
 
     @property
     def untested(self) -> np.ndarray:
@@ -54,11 +55,11 @@ class Parts:
         return grouping(np.where(numbers < 0, -1 - np.arange(len(numbers)), numbers).tolist())
 
     def witnesses(self) -> Rows:
-        """One random reserved row of each group, since a threshold needs rows that are independent."""
-        if (groups := self.groups(self.reserved)) is None:
-            return self.rows.take(self.reserved)
-        order = np.random.default_rng([self.seed, 2]).permutation(len(groups))
-        return self.rows.take(self.reserved[order[np.unique(groups[order], return_index=True)[1]]])
+        """One random row of each group drawn for the promise, since a threshold needs independent rows."""
+        drawn = np.random.default_rng([self.seed, 2]).permutation(np.append(self.reserved, self.forfeited))
+        drawn = drawn[np.unique(_units(self, drawn), return_index=True)[1]]
+        rows = self.rows.take(drawn)
+        return replace(rows, labels=np.where(np.isin(drawn, self.forfeited), reserving.NO_CLASS, rows.labels))
 
     def spoiler(self) -> Spoiler:
         """Holding rows out changes no condition. Training rows come in the dataset's order."""
@@ -92,8 +93,8 @@ def split(
     return parts
 
 
-def _drawn(parts: Parts, pool: np.ndarray, fraction: float, seed: int) -> np.ndarray:
-    return pool[hold_out(parts.rows.labels[pool], fraction, seed, parts.groups(pool))[1]]
+def _units(parts: Parts, positions: np.ndarray) -> np.ndarray:
+    return positions if (groups := parts.groups(positions)) is None else groups
 
 
 def _without(positions: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -101,8 +102,8 @@ def _without(positions: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def _holding_out(parts: Parts, fraction: float, seed: int) -> Parts:
-    held = _drawn(parts, parts.train, fraction, seed)
-    return replace(parts, train=_without(parts.train, held), held_out=held)
+    kept, held = hold_out(parts.rows.labels[parts.train], fraction, seed, parts.groups(parts.train))
+    return replace(parts, train=parts.train[kept], held_out=parts.train[held])
 
 
 def _reserving(parts: Parts, promise: Promise, seed: int, shares: bool) -> Parts:
@@ -112,15 +113,21 @@ def _reserving(parts: Parts, promise: Promise, seed: int, shares: bool) -> Parts
     """
     if not promise:
         return parts
-    stored, groups, reserved = parts.held_out, parts.groups(parts.untested), None
-    end = len(parts.train)
-    if len(stored) and (groups is None or not np.isin(groups[end:], groups[:end]).any()):
-        with suppress(BenchError):  # It may be too small to halve.
-            reserved = _drawn(parts, stored, 0.5, seed) if shares else stored
-    if reserved is None:
-        reserved = _drawn(parts, parts.untested, HELD_OUT_FRACTION, seed)
-    train, held_out = _without(parts.train, reserved), _without(stored, reserved)
-    return replace(parts, train=train, held_out=held_out, promise=promise, reserved=reserved)
+    reserving.check_copies(parts.dataset)
+    pool, end = parts.untested, len(parts.train)
+    groups, drawn, needed = _units(parts, pool), np.arange(len(pool)) >= end, np.zeros(len(pool), bool)
+    if len(np.unique(groups[end:])) < 2 or np.isin(groups[end:], groups[:end]).any():
+        drawn = reserving.fair_sample(groups, HELD_OUT_FRACTION, seed)
+        needed = np.isin(
+            groups, reserving.indispensable(parts.rows.labels[parts.train], groups[:end], drawn[:end])
+        )
+    elif shares:
+        drawn[end:] = reserving.fair_sample(groups[end:], 0.5, seed)
+    reserved = pool[drawn & ~needed]
+    train, held_out = _without(parts.train, reserved), _without(parts.held_out, reserved)
+    return replace(
+        parts, train=train, held_out=held_out, promise=promise, reserved=reserved, forfeited=pool[needed]
+    )
 
 
 def _under(scenario: Damage[ScenarioEntry], parts: Parts) -> Parts:

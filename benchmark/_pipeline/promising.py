@@ -13,6 +13,7 @@ from benchmark._pipeline.model import TrainedModel
 from benchmark._plugins.entries import MethodEntry
 from benchmark._protocol import thresholds
 from benchmark._protocol.promise import RANKINGS, Promise
+from benchmark._protocol.reserving import NO_CLASS
 from benchmark._protocol.unit_space import presence
 
 
@@ -53,15 +54,15 @@ def promised(
 
 
 def shortfalls(model: TrainedModel, present: np.ndarray) -> list[str]:
-    """A sentence for each promise that is empty for some of these rows, for lack of held-out rows."""
+    """A sentence for each promise that is empty for some of these rows, for lack of rows."""
     about, promise = model.description, model.description.promise
     if not model.reserved:
         return []
     patterns, rows = np.unique(present, axis=0, return_counts=True)
     classes = np.array(about.known or range(len(about.class_names)))
     labels = [model.reserved.labels[_having(model, pattern)] for pattern in patterns]
-    by_class = np.array([np.bincount(each, minlength=len(about.class_names))[classes] for each in labels])
-    total, unit = by_class.sum(1, keepdims=True), "groups" if about.grouped else "rows"
+    by_class = np.array([(each[:, None] == classes).sum(0) for each in labels])
+    total, unit = np.array([[len(each)] for each in labels]), "groups" if about.grouped else "rows"
     are_whole = model.reserved.present.all()
 
     def said(words: str, held: np.ndarray, needed: int, effect: str) -> list[str]:
@@ -72,7 +73,7 @@ def shortfalls(model: TrainedModel, present: np.ndarray) -> list[str]:
         like = "" if are_whole else f" that have {names}"
         some = "" if short.all() else f" for {rows[short].sum()} of {rows.sum()} samples"
         return [
-            f"To promise {words} takes {needed} held-out {unit}{like}, not {held.min()}, so{some} {effect}."
+            f"To promise {words} takes {needed} reserved {unit}{like}, not {held.min()}, so{some} {effect}."
         ]
 
     found = []
@@ -83,6 +84,14 @@ def shortfalls(model: TrainedModel, present: np.ndarray) -> list[str]:
             found += said(promise.of_sets, by_class, needed, f"sets hold {rare} whatever the model says")
         else:
             found += said(promise.of_sets, total, needed, "each set holds every class")
+            if any(
+                thresholds.least_probability(np.where(x == NO_CLASS, 0, 1), promise.coverage) == 0
+                for x in labels
+            ):
+                found.append(
+                    f"Too many samples are of classes with a single row to promise {promise.of_sets}, "
+                    "so sets hold every class."
+                )
     if promise.risk:
         needed = thresholds.rows_for_answers(promise.risk, promise.assurance)
         found += said(f"{promise.of_answers},", total, needed, "nothing is answered")
@@ -113,7 +122,8 @@ def _thresholds(model: TrainedModel, pattern: np.ndarray, rules: Sequence[str]) 
 def _fitted(model: TrainedModel, prediction: Prediction, labels: np.ndarray) -> _Thresholds:
     """A row whose outputs are not finite counts as the least likely, and is never answered."""
     about, promise = model.description, model.description.promise
-    of_label = np.nan_to_num(_chances(prediction)[np.arange(len(labels)), labels], nan=-np.inf)
+    of_label = _chances(prediction)[np.arange(len(labels)), labels]
+    of_label[np.isnan(of_label) | (labels == NO_CLASS)] = -np.inf
     least = np.full(len(about.class_names), np.inf)  # No set holds a class that the model has never seen.
     for label in about.known or range(len(least)):
         judges = of_label[labels == label] if promise.per_class else of_label

@@ -16,12 +16,15 @@ from benchmark._engine.plan import Plan
 from benchmark._engine.selection import Judge
 from benchmark._pipeline import planning
 from benchmark._pipeline.evaluation import check_range, evaluate_known
+from benchmark._pipeline.independence import check_independence
 from benchmark._pipeline.model import TrainedModel, method_inputs, shape_of
 from benchmark._pipeline.parts import Parts
 from benchmark._plugins.entries import MethodEntry
 from benchmark._protocol.calibration import Calibration
 from benchmark._protocol.scaling import ViewScaler
 from benchmark._store.model_file import Description
+
+_CHECKED_ROWS = 256
 
 
 @dataclass(frozen=True)
@@ -165,6 +168,8 @@ class _Prepared:
         model = TrainedModel(
             recipe.entry, self.description, self.scalers, by_rule, recipe.device, {}, reserved
         )
+        if parts.promise and not len(parts.test) and not recipe.entry.built_in:  # A run checks its test rows.
+            check_independence(model, parts.rows.take(parts.train[:_CHECKED_ROWS]).views)
         if not recipe.calibrate:
             return model
         predictions = evaluate_known(model, parts.rows.take(parts.held_out).views, list(by_rule))

@@ -61,8 +61,8 @@ class Promise:
         parts = [
             words for words, made in ((self.of_sets, self.coverage), (self.of_answers, self.risk)) if made
         ]
-        whom = ", for one random row of a new group" if grouped else ""
-        return f"Held-out rows set its thresholds, which promise {', and '.join(parts)}{whom}."
+        whom = ", and one random row of a new group" if grouped else ""
+        return f"Promised for each pattern of absent views{whom}: {'; '.join(parts)}."
 
 
 def _share(name: str, value: Any, example: float) -> float:

@@ -6,6 +6,9 @@ import numpy as np
 
 from benchmark._api.rows import exact
 
+# Another batch or machine rounds otherwise. That must not carry all rows of one value over a threshold.
+_MARGIN = 1e-4
+
 
 def least_probability(of_label: np.ndarray, coverage: float) -> float:
     """A set holds each class of at least this probability. `of_label` is that of each held-out row's class.
@@ -17,7 +20,11 @@ def least_probability(of_label: np.ndarray, coverage: float) -> float:
     (0.1, -inf)
     """
     may_miss = math.floor((len(of_label) + 1) * (1 - exact(coverage)))
-    return float(np.sort(of_label)[may_miss - 1]) if may_miss else -math.inf
+    least = float(np.sort(of_label)[may_miss - 1]) if may_miss else -math.inf
+    if least < 0:
+        return least
+    margin = _MARGIN * min(least, 1 - least)
+    return least - margin if np.count_nonzero(np.abs(of_label - least) <= margin) > 1 else least
 
 
 def rows_for_sets(coverage: float) -> int:
@@ -28,7 +35,7 @@ def rows_for_sets(coverage: float) -> int:
 def doubt_limit(doubt: np.ndarray, wrong: np.ndarray, risk: float, assurance: float) -> float:
     """A row is answered if its doubt is below this.
 
-    Each candidate is the doubt of the held-out row at a fixed place in their order. Given its value, the rows
+    Each candidate lies just under the doubt at a fixed place in the rows' order. Given its value, the rows
     below it are a random sample of those that it would answer, so their errors have an exact binomial test.
     The candidates share the chance of a false pass equally, so the error need not rise with the doubt.
     """
@@ -41,6 +48,7 @@ def doubt_limit(doubt: np.ndarray, wrong: np.ndarray, risk: float, assurance: fl
     first = min(rows, rows_for_answers(risk, 1 - (1 - assurance) / count))
     order = np.argsort(doubt)
     limits = np.append(doubt[order], math.inf)[np.linspace(rows, first, count).round().astype(int)]
+    limits *= 1 - _MARGIN * np.sign(limits)
     answered = np.searchsorted(doubt[order], limits)
     errors = np.append(0, np.cumsum(wrong[order]))[answered]
     passes = bdtr(errors, answered, risk) <= (1 - assurance) / count

@@ -121,7 +121,8 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, present: Any = None, groups: Any = None) -> Self:
         """Samples that share a value in `groups`, or are identical, stay together in any hold-out.
 
-        Without `groups`, a frame's index serves, if it is named like an ID or a patient.
+        Without `groups`, a frame's index serves, if it is named like an ID or a patient. With
+        `groups=False`, all samples are independent, even identical ones.
         """
         check_rows(X, y=y, present=present, groups=groups)
         entry = loading.select_one(self.method, self.plugins, afresh=True)
@@ -137,7 +138,7 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
             raise BenchError(f"X has {samples} samples but y has {len(labels)}")
         if len(classes) < 2:
             raise BenchError("y has only one class, and a classifier needs two")
-        groupings = groups_in(X) if groups is None else [_numbered(groups, samples)]
+        groupings = groups_in(X) if groups is None or groups is False else [_numbered(groups, samples)]
         dataset = Dataset(
             "data",
             "X",
@@ -146,7 +147,7 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
             tuple(map(str, classes)),
             tuple(view.name for view in views),
             feature_names=tuple(view.features for view in views),
-            groups=joined(identical_rows(values), *groupings),
+            groups=None if groups is False else joined(identical_rows(values), *groupings),
         )
         (seed,) = checked_seeds([self.seed])
         entry.check_views(len(views), dataset.title)

@@ -13,7 +13,7 @@ from benchmark._data import DataOptions, load
 from benchmark._files import digest
 from benchmark._plugins.damage import Damage
 from benchmark._plugins.entries import ConditionEntry, MethodEntry, ScenarioEntry
-from benchmark._protocol import splits
+from benchmark._protocol import reserving, splits
 from benchmark._protocol.protocol import NUMERICS, Protocol
 from benchmark._runner.settings import without_defaults
 from benchmark._store.record import CALIBRATION, DatasetInfo, MethodInfo, Request
@@ -36,6 +36,8 @@ class Source:
     def read(cls, location: str, options: DataOptions, protocol: Protocol) -> "Source":
         data = load(location, options)
         protocol = splits.resolved(data, protocol)
+        if protocol.promise:
+            reserving.check_copies(data)
         for note in data.notes:
             log.warning("%s: %s", data.title, note)
         for warning in data.warnings:

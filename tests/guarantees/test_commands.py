@@ -67,9 +67,9 @@ def test_a_saved_model_says_that_it_holds_rows_and_what_it_cannot_promise(tmp_pa
     fitted = bench(
         "fit", "--method", "tmc", "--dataset", "wdbc", "--epochs", 2, "--risk", 0.01, "--out", model
     )
-    assert "holds 114 held-out rows with their labels: share it only" in fitted.err
+    assert "holds 114 reserved rows with their labels: share it only" in fitted.err
     used = bench("predict", model, "wdbc")
-    assert all("takes 230 held-out rows, not 114" in each.err for each in (fitted, used))
+    assert all("takes 230 reserved rows, not 114" in each.err for each in (fitted, used))
     assert {line["accepted"] for line in lines_of(used.out)} == {"0"}
 
 
@@ -79,11 +79,23 @@ def test_tuning_and_added_conditions_keep_the_promise(tmp_path, bench):
     refused = bench("run", *common, "--tuned", "--coverage", 0.9)
     assert refused.code == 2 and "run bench tune first with --coverage or --risk" in refused.err
     tuned = bench("tune", *common, "--trials", 1, "--coverage", 0.9, "--risk", 0.01, "--calibrate")
-    assert "Coverage (%)" in tuned.out and "takes 230 held-out rows, not 91" in tuned.out
+    assert "Coverage (%)" in tuned.out and "takes 230 reserved rows, not 91" in tuned.out
     again = bench("run", *common, "--tuned", "--coverage", 0.8, "--conditions", "missing-view-0.5")
     assert again.code == 0
     found = benchmark.load_results(tmp_path, metrics=["coverage"]).query("condition == 'missing-view-0.5'")
     assert set(found.method) == {"tmc[epochs=2,tuned,trials=1,coverage=0.8]"}
+
+
+def test_scenarios_folds_and_rules(tmp_path, bench):
+    options = "--split", "kfold", "--folds", 2, "--validation", 0.1, "--coverage", 0.8, "--results", tmp_path
+    trained = "--methods", "tmc", "--datasets", "digits", "--seeds", 7, "--epochs", 8
+    done = bench("run", *trained, *options, "--scenarios", "missing-0.3,open-set-0.3")
+    assert done.code == 0 and "No promise holds" in done.out
+    found = benchmark.load_results(tmp_path, metrics=["coverage"]).query("selection != 'oracle'")
+    kept = found[found.condition.isin(["clean", "missing-view"])].value
+    assert len(kept) == 8 and kept.between(74, 88).all()
+    for run in benchmark.load_runs(tmp_path, scenarios="open-set-0.3"):
+        assert not run.outcome().sets[:, np.unique(run.outcome().unknown.labels)].any()
 
 
 def promising(runs, method, size, dataset="pie", **promise):
@@ -123,12 +135,15 @@ def test_only_equal_promises_compete_and_shipped_ones_keep_to_their_own_tables(t
         ).markdown
     )
 
+    oracle = noisy | {"conditions": "clean", "selection": "oracle"}
+    assert "No promise holds" in benchmark.make_table(oracle, results=runs.root, reference=True).markdown
+
+    spec = {"rows": ["mine[coverage=0.9]", "tmc[coverage=0.8,per-class,risk=0.1]"], "metric": "coverage"}
+    made = benchmark.make_table(spec, results=runs.root)
+    assert "90.00" in made.markdown and "--coverage 0.8 --per-class --risk 0.1" in made.markdown
+
     with chromium() as browser, opened(browser, runs.root / "report" / "index.html") as page:
         assert set(table(page)) == {"tmc", "mine[coverage=0.9]", "lax[coverage=0.5]"}
         choose(page, metric="Set size")
         ranks = {name: cells[2] for name, cells in table(page).items()}
         assert ranks == {"tmc[coverage=0.9]": "1.00", "mine[coverage=0.9]": "2.00", "lax[coverage=0.5]": "–"}
-
-    spec = {"rows": ["mine[coverage=0.9]", "tmc[coverage=0.8,per-class,risk=0.1]"], "metric": "coverage"}
-    made = benchmark.make_table(spec, results=runs.root)
-    assert "90.00" in made.markdown and "--coverage 0.8 --per-class --risk 0.1" in made.markdown

@@ -11,7 +11,7 @@ from sklearn.datasets import load_digits
 
 import benchmark
 from benchmark import BenchError, MultiViewClassifier
-from benchmark._api.holding_out import hold_out
+from benchmark._protocol.reserving import fair_sample
 
 SHARES = np.array([0.6, 0.33, 0.07])
 CENTRES = np.array([[0, 0], [3, 0], [1, 2]]) * np.array([1.3, 1.0, 0.6])[:, None, None]  # [views, classes, 2]
@@ -113,11 +113,11 @@ def test_on_complete_rows_the_sets_are_mapies(rows, coverage):
     X, y = load_digits(return_X_y=True)
     model = MultiViewClassifier("tmc", view_sizes=[32, 32], epochs=10, coverage=coverage, seed=7)
     model.fit(X[:rows], y[:rows])
-    _, held = hold_out(y[:rows], 0.2, 7)
+    held = fair_sample(np.arange(rows), 0.2, 7)
     theirs = SplitConformalClassifier(model, confidence_level=coverage, conformity_score="lac")
-    expected = theirs.conformalize(X[held], y[held]).predict_set(X[rows:])[1][..., 0]
+    expected = theirs.conformalize(X[:rows][held], y[:rows][held]).predict_set(X[rows:])[1][..., 0]
     assert np.array_equal(model.predict_set(X[rows:]), expected)
-    assert {1, 2} <= set(expected.sum(1))
+    assert len(set(expected.sum(1))) > 2
 
 
 def test_a_rows_set_does_not_depend_on_the_other_rows_or_patterns():
@@ -135,15 +135,48 @@ def test_too_few_rows_promise_nothing_and_say_how_many_it_takes(caplog):
     rng = np.random.default_rng(4)
     model, (new, _) = fitted(*drawn(rng, 40), coverage=0.9, risk=0.05), drawn(rng, 50)
     assert model.predict_set(new).all() and not model.accept(new).any()
-    assert "90% coverage takes 9 held-out rows, not 8, so each set holds every class" in caplog.text
-    assert "takes 45 held-out rows, not 8, so nothing is answered" in caplog.text
+    assert "90% coverage takes 9 reserved rows, not 8, so each set holds every class" in caplog.text
+    assert "takes 45 reserved rows, not 8, so nothing is answered" in caplog.text
 
     sets = fitted(*drawn(rng, 300), coverage=0.9, per_class=True).predict_set(new)
     assert sets.all(0).tolist() == [False, False, True]
     assert "sets hold 2 whatever the model says" in caplog.text
 
     fitted(*drawn(rng, 400), groups=np.arange(400) // 20, coverage=0.9).predict_set(new)
-    assert "takes 9 held-out groups, not 4" in caplog.text
+    assert "takes 9 reserved groups, not 4" in caplog.text
+
+
+def test_rare_classes_are_in_the_promise(caplog):
+    rng, shares, found = np.random.default_rng(7), 1 / np.arange(1, 81), []
+    centres = rng.normal(size=(80, 6))
+
+    def sample(rows):
+        labels = rng.choice(80, rows, p=shares / shares.sum())
+        return [centres[labels] + 0.6 * rng.normal(size=(rows, 6))], labels
+
+    for _ in range(REPEATS):
+        model, (views, labels) = fitted(*sample(400), coverage=0.8), sample(500)
+        found.append((model.predict_set(views) & (labels[:, None] == model.classes_)).any(1).mean())
+    assert np.mean(found) > 0.79
+
+    labels = np.append(np.arange(40), np.full(60, 40))
+    assert fitted([rng.normal(size=(100, 2))], labels, coverage=0.9).predict_set([np.zeros((1, 2))]).all()
+    assert "Too many samples are of classes with a single row" in caplog.text
+
+
+def test_rows_that_repeat_are_asked_about():
+    rng = np.random.default_rng(8)
+
+    def answers(rows):
+        """Four in ten tick nothing, and those are the hardest."""
+        ticks = (rng.random((rows, 20)) < 0.5) & (rng.random((rows, 1)) > 0.4)
+        return [ticks], np.where(ticks.any(1), ticks[:, 0], rng.random(rows) < 0.4)
+
+    (views, labels), (new, truth) = answers(4000), answers(4000)
+    with pytest.raises(BenchError, match=r"of the 4000 rows of X repeat another.*groups=False"):
+        fitted(views, labels, coverage=0.9)
+    model = fitted(views, labels, groups=False, coverage=0.9)
+    assert model.predict_set(new)[np.arange(4000), truth.astype(int)].mean() > 0.88
 
 
 def test_a_pattern_that_no_reserved_row_has_gets_every_class(caplog):
@@ -195,3 +228,11 @@ def test_what_was_not_promised_or_cannot_be_is_refused():
     benchmark.register("peeks")(type("Peeks", (Boastful,), {"transductive": True}))
     with pytest.raises(BenchError, match="peeks is transductive"):
         MultiViewClassifier("peeks", coverage=0.9).fit(views, labels)
+
+    @benchmark.register("centres")
+    class Centres(Boastful):
+        def predict(self, views):
+            return benchmark.Prediction(softmax((x := np.hstack(views)[:, :3]) - x.mean(0), 1))
+
+    with pytest.raises(ValueError, match="rows affect each other"):
+        MultiViewClassifier("centres", coverage=0.9).fit(views, labels)

@@ -38,11 +38,18 @@ def test_no_reserved_row_or_group_is_trained_on_or_chooses_anything(
     assert final.test.tolist() == split(dataset, replace(protocol, promise=Promise()), seed).test.tolist()
 
 
-def test_they_are_the_rows_that_calibration_would_take():
-    promising, calibrated = (
-        split(PLAIN, each, 7) for each in (Protocol(promise=PROMISE), Protocol(calibrated=True))
-    )
-    assert promising.reserved.tolist() == calibrated.held_out.tolist()
+def test_each_group_is_as_likely_to_be_reserved_whatever_its_size_and_class():
+    groups = np.where(ROWS < 30, ROWS, 30 + (ROWS - 30) // 42)  # Thirty of one row, and five of 42.
+    dataset = replace(PLAIN, groups=groups, labels=np.where(ROWS < 2, 2, ROWS % 2))
+    times = np.zeros(35)
+    for seed in range(600):
+        parts = unsplit(dataset, seed, promise=PROMISE)
+        times[dataset.groups[parts.witnesses().views[0][:, 0].astype(int)]] += 1
+        assert set(dataset.labels[parts.train]) == {0, 1, 2}
+    assert np.abs(times / 600 - 0.2).max() < 0.055
+
+
+def test_a_stored_validation_part_is_reserved_or_shared():
     stored = replace(PLAIN, **STORED)
     assert unsplit(stored, 7, promise=PROMISE).reserved.tolist() == list(range(140, 200))
     halved = split(stored, resolved(stored, Protocol("auto", promise=PROMISE)), 7)

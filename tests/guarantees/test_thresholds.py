@@ -25,7 +25,8 @@ def test_of_any_rows_enough_are_covered_by_the_others(scores, coverage):
 @pytest.mark.parametrize(("coverage", "rows"), [(0.8, 4), (0.9, 9), (0.95, 19), (0.99, 99)])
 def test_the_fewest_rows_for_sets(coverage, rows):
     assert thresholds.rows_for_sets(coverage) == rows
-    assert [thresholds.least_probability(np.ones(n), coverage) for n in (rows - 1, rows)] == [-np.inf, 1]
+    found = [thresholds.least_probability(np.linspace(0.5, 1, n), coverage) for n in (rows - 1, rows)]
+    assert found == [-np.inf, 0.5]
 
 
 @pytest.mark.parametrize(("risk", "rows"), [(0.1, 22), (0.05, 45), (0.01, 230)])
@@ -35,6 +36,14 @@ def test_the_fewest_rows_for_answers(risk, rows):
         thresholds.doubt_limit(np.arange(n) / n, np.zeros(n, bool), risk, 0.9) for n in (rows - 1, rows)
     ]
     assert limits == [-np.inf, np.inf]
+
+
+def test_rounding_carries_no_tie_over_a_threshold():
+    values = np.repeat([0.2, 0.5, 0.9], [50, 300, 150])
+    wrong = (values > 0.2) & (np.arange(500) % 2 == 0)
+    for rounded in (0.5 * (1 - 1e-6), 0.5 * (1 + 1e-6)):
+        assert 0.2 < thresholds.least_probability(values, 0.8) < rounded
+        assert 0.2 < thresholds.doubt_limit(values, wrong, 0.1, 0.9) < rounded
 
 
 GRID = (np.arange(1000) + 0.5) / 1000

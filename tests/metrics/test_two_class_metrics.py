@@ -51,5 +51,16 @@ def test_the_card_decides_for_every_stored_run(tmp_path, monkeypatch, bench):
         assert f"the positive class is {name}" in shown
 
     assert bench("run", "--methods", "logreg", "--datasets", card, "--seeds", 7).code == 0
+    assert bench("run", "--methods", "logreg", "--datasets", "data.csv", "--seeds", 101).code == 0
     card.unlink()
-    assert benchmark.load_runs()[0].outcome().positive == 1
+    assert [run.outcome().positive for run in benchmark.load_runs()] == [1, 1]
+
+
+def test_the_metrics_of_a_promise_count_each_group_once():
+    labels, groups = np.array([0, 0, 0, 1, 1]), np.array([5, 5, 5, 5, 9])
+    sets = np.array([[1, 0], [1, 1], [0, 1], [0, 0], [0, 1]], bool)
+    flags = {"sets": sets, "groups": groups, "accepted": np.array([1, 0, 0, 1, 1], bool)}
+    outcome = benchmark.Outcome(labels, np.array([0, 0, 1, 0, 1]), np.ones(5), **flags)
+    expected = {"coverage": 75, "worst_class_coverage": 200 / 3, "set_size": 1, "accepted": 75}
+    expected["accepted_error"] = 100 / 6
+    assert {name: metric_named(name).function(outcome) for name in expected} == pytest.approx(expected)

@@ -39,6 +39,11 @@ def paragraph(scope: Scope, ledgers: Sequence[Ledger]) -> str:
             lambda r: r.method.fidelity == "reconstruction"
         ),
         "Calibrated rows of {} were calibrated on held-out training rows.": lambda r: r.protocol.calibrated,
+        "Rows of {} that name a coverage or a risk reserve a random fifth of the training rows, or "
+        "half of a stored validation part. Those set the thresholds for each pattern of absent views: "
+        "by split conformal prediction for sets, and by exact binomial tests for answers.": lambda r: (
+            r.protocol.promise
+        ),
         "For {}, absent views were filled with the training mean.": lambda r: r.mean_fill,
     }
     sentences = [
