@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
@@ -33,9 +33,12 @@ class DataOptions:
     offline: bool = field(default_factory=_offline_variable)
     impute: bool = False  # Empty cells stay NaN; the protocol fills them from the training rows.
     drop_incomplete: bool = False
-    device: str | None = (
-        "auto"  # Where raw views are encoded. With None, their features must be in the cache.
-    )
+    keep_absent: bool = False  # An absent view needs no `impute`, as for a method that takes a mask.
+    device: str | None = "auto"  # Where raw views are encoded. With None, only the cache is used.
+
+    @property
+    def allows_absent(self) -> bool:
+        return self.impute or self.keep_absent
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +71,13 @@ class Dataset:
     def encoders(self) -> list[Encoder | None]:
         """Empty if no view is raw."""
         return [view.encoder if view else None for view in self.raw]
+
+    @property
+    def has_absent_views(self) -> bool:
+        return any(np.isnan(view[np.isnan(view[:, 0])]).all(1).any() for view in self.views)
+
+    def raw_at(self, rows: np.ndarray) -> list[RawView | None]:
+        return [view and replace(view, items=tuple(view.items[row] for row in rows)) for view in self.raw]
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:

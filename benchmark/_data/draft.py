@@ -116,6 +116,10 @@ class Part:
     groups: list[Column] = field(default_factory=list)  # Those that may group the rows.
     splits: list[Column] = field(default_factory=list)  # One from each file that has one. They must agree.
 
+    @property
+    def may_lack_views(self) -> bool:
+        return self.name in ("validation", "test")
+
 
 class Mention(NamedTuple):
     """A cell of a raw view."""

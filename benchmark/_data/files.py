@@ -14,7 +14,7 @@ from benchmark._data.draft import Account, Part
 from benchmark._data.infer.arrays.parts import parts_from_variables
 from benchmark._data.infer.assemble import assemble
 from benchmark._data.infer.prediction import assemble_unlabelled
-from benchmark._data.layout import Expected, Layout, ViewSpec
+from benchmark._data.layout import Expected, Layout, ViewSpec, raw_views
 from benchmark._data.limits import Budget
 from benchmark._data.readers import HDF5, MUDATA, PARQUET, TEXT, WORKBOOKS, is_folder, stem_of, suffix_of
 from benchmark._data.readers.frames import FRAME_FORMAT
@@ -57,7 +57,7 @@ def unzipping(path: Path, read: Callable[[Path], Loaded]) -> Loaded:
         except BenchError as error:
             raise BenchError(str(error).replace(folder, str(path))) from None
     if isinstance(loaded, Dataset) and loaded.raw:
-        loaded = replace(loaded, raw=left_in(path, Path(folder), loaded.raw))
+        loaded = replace(loaded, raw=left_in(path, Path(folder), loaded.raw))  # type: ignore[call-arg]
     return replace(loaded, reading=tuple(line.replace(folder, str(path)) for line in loaded.reading))
 
 
@@ -163,7 +163,9 @@ def _tables(
         return parts_from_members(members, layout, account, expected, budget)
     (only,) = members.values()
     form = layout.text_format(only.place)
-    table = table_from(only.grid(form, budget, account), only.place, form)
+    table = table_from(
+        only.grid(form, budget, account), only.place, form, raw=raw_views(layout, expected) or ()
+    )
     return [part_from_table(table, path.parent, layout, account, expected)]
 
 

@@ -106,8 +106,10 @@ class Expected:
         return Expected(*(tuple(field[i] for i in kept) for field in vars(self).values()))
 
 
-def raw_views(layout: Layout, expected: Expected | None) -> list[ViewSpec]:
-    """Those that a card lists, and those of a model that it does not."""
+def raw_views(layout: Layout, expected: Expected | None) -> list[ViewSpec] | None:
+    """Those that a card lists, and those of a model that it does not. None if the files must tell."""
+    if not (layout.views or expected):
+        return None
     wanted = [view for view in layout.views if view.kind]
     carded = {key(view.name) for view in wanted}
     for name, encoder in zip(expected.names, expected.encoders, strict=True) if expected else ():

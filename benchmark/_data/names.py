@@ -82,9 +82,10 @@ def is_other_labels(name: str) -> bool:
     return bool(_OTHER_LABELS.fullmatch(key(name)))
 
 
-def is_about_labels(name: str) -> bool:
-    """True for `class_name` and `label description`, and not for `classic`."""
-    return bool(re.search(r"(?<![a-z])(labels?|class|category|target)(name|text|desc|(?![a-z]))", fold(name)))
+def has_role(name: str) -> bool:
+    """True for an ID, a group, a split, the labels, and their wording such as `class_name`."""
+    wording = re.search(r"(?<![a-z])(labels?|class|category|target)(name|text|desc|(?![a-z]))", fold(name))
+    return bool(wording) or any(test(name) for test in (is_label, is_id, is_group, is_split))
 
 
 def is_prose(name: str) -> bool:

@@ -40,7 +40,7 @@ def load_dataset(
     """Load a built-in dataset, or a file, folder or card of your own. Notes and warnings are logged.
 
     The options are the command line's; `data_dir` and `offline` default to BENCH_DATA_DIR and BENCH_OFFLINE.
-    With `impute`, gaps stay NaN, since their fill depends on which rows are for training.
+    An absent view is NaN. With `impute` so are other gaps, as their fill depends on the training rows.
 
     >>> data = load_dataset("wdbc")
     >>> data.view_names, data.views[0].shape, data.class_names[data.labels[0]]
@@ -48,7 +48,9 @@ def load_dataset(
     """
     usual = DataOptions()
     folder = usual.data_dir if data_dir is None else Path(data_dir).expanduser()
-    options = DataOptions(folder, usual.offline if offline is None else offline, impute, drop_incomplete)
+    options = DataOptions(
+        folder, usual.offline if offline is None else offline, impute, drop_incomplete, keep_absent=True
+    )
     source = (
         name_or_path if isinstance(name_or_path, str) else str(Path(name_or_path).expanduser().absolute())
     )

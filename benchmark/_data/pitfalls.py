@@ -52,7 +52,7 @@ def _zero_rows(dataset: Dataset) -> list[str]:
         return []
     return [
         f"rows that are all zero: {listing(found)}; they count as data. "
-        "If they stand for absent views, make them NaN and pass --impute"
+        "If they stand for absent views, make them NaN"
     ]
 
 

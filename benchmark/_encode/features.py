@@ -1,7 +1,7 @@
 """The features of many items. Each is computed once, and kept under its content and its encoder."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,12 +21,14 @@ class RawView:
 
     encoder: Encoder
     items: tuple[Item | None, ...]  # One for each sample: None where the view is absent.
+    device: str | None  # Where to compute features. With None, they must be in the cache.
 
 
-def features(encoder: Encoder, items: Sequence[Item | None], device: str | None) -> np.ndarray:
-    """float64 [items, width], with NaN for None. With no `device`, they must all be in the cache."""
+def features(view: RawView) -> np.ndarray:
+    """float64 [items, width], with NaN for None. There must be an item."""
     from filelock import FileLock
 
+    encoder, items, device = view.encoder, view.items, view.device
     distinct = {item.digest: item for item in items if item}
     with store.opened(f"{encoder.kind}-{encoder.identity}") as kept:
 

@@ -15,9 +15,11 @@ from data.builders import (
     cell,
     frame,
     read,
+    read_with,
     save_v5,
     save_v73,
     table,
+    write,
     write_card,
     write_folder,
 )
@@ -187,3 +189,59 @@ def test_infinite_cells_can_be_imputed(tmp_path):
     dataset = read(tmp_path / "d.csv", impute=True)
     assert np.argwhere(np.isnan(dataset.views[1])).tolist() == [[2, 2], [9, 2]]
     assert "2 infinite cells" in dataset.notes[0]
+
+
+def test_an_absent_view_needs_no_option_but_a_gap_or_a_bare_sample_does(tmp_path):
+    audio, image = hidden(np.nan)
+    np.savez(tmp_path / "d.npz", audio=audio, image=image, y=Y)
+    assert_absent(read(tmp_path / "d.npz", keep_absent=True))
+    for cells, told in ((0, "is empty or NaN"), (slice(None), "has no view at all")):
+        image[np.isnan(audio[:, 0]).argmax(), cells] = np.nan
+        np.savez(tmp_path / "d.npz", audio=audio, image=image, y=Y)
+        assert_refused(tmp_path / "d.npz", told, "--impute", keep_absent=True)
+
+
+_TRAIN = {"audio_tr": AUDIO[:8], "image_tr": IMAGE[:8], "labels_tr": Y[:8]}
+_PARTS = _TRAIN | {"image_te": IMAGE[8:], "labels_te": Y[8:]}
+_CELLS = {"X_tr": cell(AUDIO[:8], IMAGE[:8]), "Y_tr": Y[:8], "Y_te": Y[8:]}
+_TABLES = {"train.csv": table()[:8], "test.csv": table()[8:].filter(regex="^(?!audio)")}
+_WITH_LABELS = {
+    f"{name}_{part}.csv": table()[rows].filter(regex=f"^(id|label|{name})")
+    for name, part, rows in (
+        ("audio", "tr", slice(8)),
+        ("image", "tr", slice(8)),
+        ("image", "te", slice(8, N)),
+    )
+}
+
+
+@pytest.mark.parametrize(
+    ("files", "card"),
+    [
+        *(
+            (files, card)
+            for card in ("", 'views = ["audio", "image"]')
+            for files in (
+                {f"{name}.npy": values for name, values in _PARTS.items()},
+                {"d.npz": _PARTS},
+                _TABLES,
+                _WITH_LABELS,
+            )
+        ),
+        (_TABLES, 'views = [{name = "a", columns = "audio_*"}, {name = "b", columns = "image_*"}]'),
+        ({"d.mat": _CELLS | {"X_te": cell(np.zeros((0, 0)), IMAGE[8:])}}, ""),
+    ],
+)
+def test_a_test_part_that_lacks_a_view(tmp_path, files, card):
+    path = write(tmp_path / "study", files)
+    for option in ("impute", "keep_absent"):
+        data = read_with(path, card, **{option: True})
+        np.testing.assert_array_equal(data.views[0], np.where(data.given_test[:, None], np.nan, AUDIO))
+        np.testing.assert_array_equal(data.views[1], IMAGE)
+        assert data.given_test.tolist() == [False] * 8 + [True] * 4
+
+
+def test_a_shorter_cell_must_show_which_view_it_lacks(tmp_path):
+    alike = _CELLS | {"X_tr": cell(IMAGE[:8], -IMAGE[:8]), "X_te": cell(IMAGE[8:])}
+    assert_refused(save_v5(tmp_path / "d.mat", alike), "different views", impute=True)
+    assert_refused(save_v5(tmp_path / "d.mat", _CELLS | {"X_te": cell(IMAGE[8:])}), "5 features", impute=True)

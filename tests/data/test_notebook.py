@@ -18,9 +18,7 @@ def test_own_data_with_an_absent_view(tmp_path, monkeypatch, caplog):
     table().filter(regex="^id|^audio")[1:].to_csv(
         write_folder(tmp_path / "digits") / "audio.csv", index=False
     )
-    with pytest.raises(benchmark.BenchError, match="lacks 1"):
-        benchmark.load_dataset(Path("digits"))
-    data = benchmark.load_dataset(Path("digits"), impute=True)
+    data = benchmark.load_dataset(Path("digits"))
     assert isinstance(data, benchmark.MultiViewData)
     assert (data.view_names, data.class_names, data.ids.tolist()) == (
         ("audio", "image"),

@@ -23,7 +23,7 @@ from benchmark._errors import BenchError
 def assemble(parts: list[Part], layout: Layout, options: DataOptions, account: Account) -> Dataset:
     budget = Budget()
     pieces = [_labelled(part, layout, options, account, budget) for part in parts]
-    views = [without_empty_features(view, account) for view in join_views(pieces, account)]
+    views = [without_empty_features(view, account) for view in join_views(pieces, options, account)]
     report_gaps(views, account)
     labelled = [piece.labels for piece in pieces if piece.labels]
     place = " + ".join(column.place for column in labelled)

@@ -11,24 +11,40 @@ from benchmark._data.draft import Axis, Block
 from benchmark._data.layout import Layout
 from benchmark._errors import BenchError
 
+_SPAN = r"(\d+)(?::(\d+))?"
+
 
 def pick_columns(axis: Axis, patterns: Sequence[str], place: str) -> list[int]:
     """The positions of the columns that a card lists by name, pattern or range."""
-    held = [] if axis.names is None else [names.fold(name) for name in axis.names.tolist()]
-    positions: list[int] = []
+    held, positions = _folded(axis), []
     for pattern in patterns:
-        wanted = names.fold(pattern)
-        found = [i for i, name in enumerate(held) if name == wanted]
-        found = found or [i for i, name in enumerate(held) if fnmatchcase(name, wanted)]
-        if not found and (span := re.fullmatch(r"(\d+)(?::(\d+))?", wanted)):
-            first, last = int(span[1]), int(span[2] or span[1])
-            if 1 <= first <= last <= axis.numbers.max():
-                found = np.flatnonzero((axis.numbers >= first) & (axis.numbers <= last)).tolist()
-        if not found:
+        if not (found := _matches(axis, held, names.fold(pattern))):
             has = names.listing(held) if held else f"{len(axis)} unnamed ones"
             raise BenchError(f"{place} has no column {pattern!r} (it has {has}); correct the card")
         positions += found
     return list(dict.fromkeys(positions))
+
+
+def lacks_all(axis: Axis, patterns: Sequence[str]) -> bool:
+    """False for columns that are given by number, since a narrower table does not say which are gone."""
+    held = _folded(axis)
+    return not any(
+        re.fullmatch(_SPAN, each) or _matches(axis, held, each) for each in map(names.fold, patterns)
+    )
+
+
+def _folded(axis: Axis) -> list[str]:
+    return [] if axis.names is None else [names.fold(name) for name in axis.names.tolist()]
+
+
+def _matches(axis: Axis, held: list[str], wanted: str) -> list[int]:
+    found = [i for i, name in enumerate(held) if name == wanted]
+    found = found or [i for i, name in enumerate(held) if fnmatchcase(name, wanted)]
+    if not found and (span := re.fullmatch(_SPAN, wanted)):
+        first, last = int(span[1]), int(span[2] or span[1])
+        if 1 <= first <= last <= axis.numbers.max():
+            found = np.flatnonzero((axis.numbers >= first) & (axis.numbers <= last)).tolist()
+    return found
 
 
 def chosen_features(view: Block, layout: Layout) -> Block:

@@ -10,7 +10,7 @@ from benchmark._data.groups import grouping, identical_rows, joined
 from benchmark._data.infer import labels
 from benchmark._data.infer.align import is_counting
 from benchmark._data.infer.joining import join_ids
-from benchmark._data.infer.raw_views import Items, shared_items
+from benchmark._data.infer.raw_views import Items, sharing
 from benchmark._data.infer.samples import Samples
 from benchmark._data.layout import Layout
 from benchmark._errors import BenchError
@@ -47,7 +47,8 @@ def find_groups(
     sources = _by_column(pieces, named, classes, layout)
     sources["IDs that repeat"] = None if ids is None else grouping(ids.tolist())
     sources["identical rows"] = identical_rows([view.values for view in views])
-    sources |= shared_items(views, items, classes)
+    for i, own in items.items():
+        sources[f"items that repeat in {views[i].name}"] = sharing(own, classes, views[i].place)
     groups = joined(*sources.values())
     for columns in by_name.values():
         if columns not in named:

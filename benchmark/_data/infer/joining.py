@@ -6,36 +6,54 @@ from dataclasses import replace
 import numpy as np
 
 from benchmark._data import names
+from benchmark._data.dataset import DataOptions
 from benchmark._data.draft import Account, Block
 from benchmark._data.infer import align
 from benchmark._data.infer.features import column_order, feature_names
-from benchmark._data.infer.samples import Samples
+from benchmark._data.infer.samples import FOR_ABSENT, Samples
 from benchmark._encode.items import NOUNS
 from benchmark._errors import BenchError
 
 
-def join_views(pieces: Sequence[Samples], account: Account) -> list[Block]:
+def join_views(pieces: Sequence[Samples], options: DataOptions, account: Account) -> list[Block]:
     """Each view's parts one under another, with views and columns matched by name."""
-    first = pieces[0]
-    joined = []
-    for piece in pieces[1:]:
-        if sorted(names.key(v.name) for v in piece.views) != sorted(names.key(v.name) for v in first.views):
-            one, other = (names.listing(view.place for view in side.views) for side in (first, piece))
-            raise BenchError(
-                f"the parts of the split have different views, [{one}] and [{other}]; give each view both"
-            )
+    first, joined = pieces[0], []
+    later = [_matched(first, piece, options) for piece in pieces[1:]]
     for view in first.views:
-        others = [next(v for v in p.views if names.key(v.name) == names.key(view.name)) for p in pieces[1:]]
-        arrays = [view.values, *(_like(view, other) for other in others)]
+        found = [held.get(names.key(view.name)) for held in later]
+        arrays = [view.values]
+        for piece, other in zip(pieces[1:], found, strict=True):
+            arrays.append(
+                _like(view, other) if other else np.full((len(piece.rows), len(view.columns)), np.nan)
+            )
+        others = [other for other in found if other]
         place = " + ".join(block.place for block in (view, *others))
         joined.append(
             replace(
-                view, place=place, values=np.ascontiguousarray(np.vstack(arrays) if others else view.values)
+                view, place=place, values=np.ascontiguousarray(np.vstack(arrays) if found else view.values)
             )
         )
         holds = NOUNS[view.raw.kind] if view.raw else f"samples in {view.samples_in}"
         account.reading.append(f"view {view.name}: {place}, {holds}")
     return joined
+
+
+def _matched(first: Samples, piece: Samples, options: DataOptions) -> dict[str, Block]:
+    """A later part's views by name. It may lack some of the training part's, if it is plain which."""
+    wanted, held = ({names.key(view.name): view for view in side.views} for side in (first, piece))
+    lacking = [view for name, view in wanted.items() if name not in held]
+    one, other = (names.listing(view.place for view in side.views) for side in (first, piece))
+    differ = f"the parts of the split have different views, [{one}] and [{other}]; give each view both"
+    widths = [len(view.columns) for view in first.views]
+    # The elements of a shorter cell are numbered afresh, so only their widths can tell them apart.
+    is_unclear = any("{" in view.place and widths.count(len(view.columns)) > 1 for view in piece.views)
+    if held.keys() - wanted.keys() or len(held) < len(piece.views) or (lacking and is_unclear):
+        raise BenchError(differ)
+    if lacking and options.drop_incomplete:
+        raise BenchError(f"{differ}, or leave out --drop-incomplete, which would drop that whole part")
+    if lacking and not options.allows_absent:
+        raise BenchError(f"{differ}. If {lacking[0].name} is absent there, {FOR_ABSENT}")
+    return held
 
 
 def _like(view: Block, other: Block) -> np.ndarray:
@@ -81,16 +99,17 @@ def without_empty_features(view: Block, account: Account) -> Block:
 
 
 def report_gaps(joined: Sequence[Block], account: Account) -> None:
-    gaps = {view.name: int(np.isnan(view.values).sum()) for view in joined}
+    absent = np.column_stack([np.isnan(view.values).all(1) for view in joined])
+    gaps = {
+        view.name: int(np.isnan(view.values).sum() - rows.sum() * len(view.columns))
+        for view, rows in zip(joined, absent.T, strict=True)
+    }
     if total := sum(gaps.values()):
         where = ", ".join(f"{count} in view {name}" for name, count in gaps.items() if count)
         account.notes.append(
             f"imputing {total} empty cell{'s' if total > 1 else ''} from the training rows ({where})"
         )
-        absent = np.column_stack([np.isnan(view.values).all(1) for view in joined])
-        if absent.any():
-            counts = [f"{n} of {view.name}" for view, n in zip(joined, absent.sum(0), strict=True) if n]
-            bare = f"; {absent.all(1).sum()} samples have no view at all" if absent.all(1).any() else ""
-            account.notes.append(
-                f"among them are whole rows, which count as absent views: {', '.join(counts)}{bare}"
-            )
+    if absent.any():
+        counts = [f"{n} of {view.name}" for view, n in zip(joined, absent.sum(0), strict=True) if n]
+        bare = f"; {absent.all(1).sum()} samples have no view at all" if absent.all(1).any() else ""
+        account.notes.append(f"rows that are empty, and count as absent views: {', '.join(counts)}{bare}")

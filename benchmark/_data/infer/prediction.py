@@ -32,7 +32,7 @@ def assemble_unlabelled(
     pieces = [
         _samples(part, replace(expected, dims=dims), layout, options, account, budget) for part in parts
     ]
-    views = join_views(pieces, account)
+    views = join_views(pieces, options, account)
     report_gaps(views, account)
     items = {i: own for i, own in raw_views.items_of(views, account).items() if any(own)}
     views, _ = raw_views.encoded(views, items, options, account, expected.encoders)
@@ -84,7 +84,7 @@ def _samples(
         found = _oriented(_by_model_view(views, expected, account), expected, layout, account)
     views = [_model_columns(chosen_features(view, layout), i, expected, account) for i, view in found.items()]
     missing = [name for i, name in enumerate(expected.names) if i not in found]
-    if missing and (not options.impute or options.drop_incomplete):
+    if missing and (not options.allows_absent or options.drop_incomplete):
         option = "--impute without --drop-incomplete" if options.drop_incomplete else "--impute"
         raise BenchError(
             f"the view {' and the view '.join(missing)} {'are' if missing[1:] else 'is'} missing (found "
@@ -92,7 +92,7 @@ def _samples(
             "to predict from the other views"
         )
     samples = named_rows(views[0].rows, part.ids, views[0].place)
-    if options.impute and not options.drop_incomplete:
+    if options.allows_absent and not options.drop_incomplete:
         samples = align.all_ids(samples, [view.rows for view in views[1:]])
     layout = replace(layout, views=tuple(ViewSpec(view.name) for view in views))  # None of these is a mask.
     if not (masks := [*part.masks, *masks]):
@@ -101,7 +101,7 @@ def _samples(
     held = dict(zip(found, piece.views, strict=True))
     for i, (name, dim) in enumerate(zip(expected.names, expected.dims, strict=True)):
         if i not in held:
-            account.notes.append(f"the view {name} is missing, and is imputed for every sample")
+            account.notes.append(f"the view {name} is missing, and so is absent for every sample")
             budget.spend(len(piece.rows) * dim, name)
             held[i] = Block(
                 name, name, np.full((len(piece.rows), dim), np.nan), piece.rows, Axis.plain("column", dim)

@@ -39,11 +39,13 @@ def items_of(views: Sequence[Block], account: Account) -> Items:
         found[i] = [items.get(number) for number in numbers]
         problems += _listed({cells[number]: fault for number, fault in faults.items()}, len(cells), kind)
     if problems:
-        raise BenchError(
-            "these cannot be used; mend each, or empty its cell to make that view absent:\n  "
-            + "\n  ".join(problems)
-        )
+        raise unusable(problems)
     return found
+
+
+def unusable(problems: list[str]) -> BenchError:
+    start = "these cannot be used; mend each, or empty its cell to make that view absent:"
+    return BenchError("\n  ".join([start, *problems]))
 
 
 def _listed(faults: dict[Mention, str], total: int, kind: str) -> list[str]:
@@ -81,29 +83,26 @@ def check_no_labels(views: Sequence[Block], classes: np.ndarray, layout: Layout)
             )
 
 
-def shared_items(views: Sequence[Block], items: Items, classes: np.ndarray) -> dict[str, np.ndarray | None]:
-    """For each raw view, the grouping of the rows that have one file, or one text of some length."""
-    found = {}
-    for i, own in items.items():
-        rows_with = defaultdict(list)
-        for row, item in enumerate(own):
-            if item and (item.kind != "text" or words_in(item.source) >= _OWN_WORDS):
-                rows_with[item.digest].append(row)
-        first = np.arange(len(own))
-        for rows in rows_with.values():
-            item, is_common = own[rows[0]], len(rows) > max(_COMMON_ROWS, _COMMON_SHARE * len(own))
-            assert item is not None
-            if is_common and item.kind == "text":
-                continue  # A stock phrase.
-            if is_common and len(set(classes[rows])) > 1:
-                raise BenchError(
-                    f"{views[i].place}: {len(rows)} of {len(own)} rows, of several classes, have the "
-                    f"file {item.source}. If it stands for a missing one, empty those cells to make the view "
-                    "absent; if the rows are independent, say group = false in a card"
-                )
-            first[rows] = rows[0]
-        found[f"identical {NOUNS[_kind(views[i])]} in {views[i].name}"] = grouping(first.tolist())
-    return found
+def sharing(items: Sequence[Item | None], classes: np.ndarray, place: str) -> np.ndarray | None:
+    """The grouping of the rows that have one file, or one text of some length."""
+    rows_with = defaultdict(list)
+    for row, item in enumerate(items):
+        if item and (item.kind != "text" or words_in(item.source) >= _OWN_WORDS):
+            rows_with[item.digest].append(row)
+    first = np.arange(len(items))
+    for rows in rows_with.values():
+        item, is_common = items[rows[0]], len(rows) > max(_COMMON_ROWS, _COMMON_SHARE * len(items))
+        assert item is not None
+        if is_common and item.kind == "text":
+            continue  # A stock phrase.
+        if is_common and len(set(classes[rows])) > 1:
+            raise BenchError(
+                f"{place}: {len(rows)} of {len(items)} rows, of several classes, have {item.source} or a "
+                "copy. If it stands for a missing file, empty those cells to make the view absent; if the "
+                "rows are independent, say group = false in a card"
+            )
+        first[rows] = rows[0]
+    return grouping(first.tolist())
 
 
 def encoded(
@@ -122,14 +121,10 @@ def encoded(
             encoder = encoders.again(before, spec.encoder, options.offline)
         else:
             encoder = encoders.find(spec.kind, spec.encoder, spec.layer, options.offline)
-        raw[i] = RawView(replace(encoder, column=spec.column), tuple(own))
+        raw[i] = RawView(replace(encoder, column=spec.column), tuple(own), options.device)
         account.reading.append(f"encoder of {views[i].name}: {encoder}")
     done = list(views)
     for i, view in raw.items():
-        values = features(view.encoder, view.items, options.device)
+        values = features(view)
         done[i] = replace(views[i], values=values, columns=Axis.plain("feature", values.shape[1]))
     return done, tuple(map(raw.get, range(len(views)))) if raw else ()
-
-
-def _kind(view: Block) -> str:
-    return view.raw.kind if view.raw else ""

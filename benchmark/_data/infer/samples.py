@@ -15,6 +15,7 @@ from benchmark._errors import BenchError
 
 _DROP = "pass --drop-incomplete to leave such samples out"
 _IMPUTE = "pass --impute to use the training rows' mean"
+FOR_ABSENT = f"{_IMPUTE} or choose methods that take a mask"
 
 
 @dataclass(frozen=True)
@@ -131,10 +132,11 @@ def _check_imputable(
 ) -> None:
     # A 0, 1, 2, ... that pandas wrote afresh does not say which samples a short table lacks.
     can_impute = isinstance(piece, Block) and not (piece.rows.automatic and align.counts_rows(piece.rows))
-    if not (options.impute and can_impute):
+    if not (options.allows_absent and can_impute):
+        keeping = f"{FOR_ABSENT}, " if can_impute else ""
         raise BenchError(
             f"{piece.place} lacks {absent.sum()} of the samples in {place}, the first at "
-            f"{samples.at(int(absent.argmax()))}; add them, {f'{_IMPUTE}, ' if can_impute else ''}or {_DROP}"
+            f"{samples.at(int(absent.argmax()))}; add them, {keeping}or {_DROP}"
         )
 
 
@@ -161,13 +163,20 @@ def _without_infinities(view: Block, keep: np.ndarray, options: DataOptions, acc
 
 def _complete(views: list[Block], keep: np.ndarray, options: DataOptions) -> np.ndarray:
     blank = np.column_stack([np.isnan(view.values).all(1) & keep for view in views])
-    if blank.any() and not (options.drop_incomplete or options.impute):
+    is_refused = not (options.drop_incomplete or options.impute)
+    if is_refused and options.keep_absent and (bare := blank.all(1)).any():
+        raise BenchError(
+            f"{views[0].place}, {views[0].rows.at(int(bare.argmax()))}: the sample has no view at all "
+            f"({bare.sum()} such in all); fill it in, {_IMPUTE}, or {_DROP}"
+        )
+    if is_refused and not options.keep_absent and blank.any():
         row, i = np.argwhere(blank)[0]
         view, count = views[i], int(blank.any(1).sum())
         cause = f"absent, by the mask {view.mask}" if view.mask else "empty or NaN"
         raise BenchError(
             f"{view.place}, {view.rows.at(row)}: the whole view {view.name!r} is {cause} "
-            f"({count} sample{'s lack' if count > 1 else ' lacks'} a view); fill it in, {_IMPUTE}, or {_DROP}"
+            f"({count} sample{'s lack' if count > 1 else ' lacks'} a view); fill it in, {FOR_ABSENT}, "
+            f"or {_DROP}"
         )
     return np.logical_not(blank.any(1) & options.drop_incomplete)
 
@@ -183,7 +192,8 @@ def _labelled(column: Column, keep: np.ndarray, options: DataOptions) -> np.ndar
 
 
 def _check_finite(view: Block) -> None:
-    if (bad := ~np.isfinite(view.values)).any():
+    bad = ~np.isfinite(view.values)
+    if bad.any() and (bad := bad & ~np.isnan(view.values).all(1, keepdims=True)).any():
         row, column = map(int, np.unravel_index(bad.argmax(), bad.shape))
         cause = "infinite" if np.isinf(view.values[row, column]) else "empty or NaN"
         raise BenchError(

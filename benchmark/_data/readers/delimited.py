@@ -31,13 +31,18 @@ def read_delimited(
     line = skip + 1
     try:
         for fields in reader:
+            if (
+                len(spanned := lines[line - skip - 1 : reader.line_num]) > 1
+            ):  # A stray quote would swallow rows.
+                list(csv.reader(spanned, reader.dialect, strict=True))
             if any(cells := [field.strip() for field in fields]):
                 grid.records.append(Record.of(line, cells))
             elif len(fields) > 1 or (fields and lines[reader.line_num - 1].strip() == '""'):
                 grid.gaps.append(line)
             line = skip + reader.line_num + 1
     except csv.Error as error:
-        raise BenchError(f"{place}, line {line}: {error}; look for a quote that is never closed") from None
+        fix = "look for a quote that is never closed, or shorten its text"
+        raise BenchError(f"{place}, line {line}: {error}; {fix}") from None
     return grid
 
 
@@ -84,12 +89,14 @@ def _text(path: Path, place: str, form: TextFormat, budget: Budget) -> tuple[str
 
 def _delimiter(text: str, place: str, beside_semicolons: bool) -> str:
     lines = [line for line in text.split("\n", 200)[:200] if line.strip(" \t,;")][:60]
-    for delimiter in "\t;|,":
-        # Titles come first, so the later lines decide.
-        counts = [
-            re.sub(r'"[^"]*"', "", line).strip(" ").count(delimiter) for line in lines[len(lines) // 2 :]
-        ]
-        if sum(map(bool, counts)) > len(counts) / 2:
+    unquoted = re.sub(r'(?m)(^|(?<=[,;\t|]))"([^"]|"")*+"', '""', "\n".join(lines)).split("\n")
+    counts = {mark: [re.sub(r'"[^"]*"', "", line).count(mark) for line in unquoted] for mark in "\t;|,"}
+    is_even = any(len(set(each)) == 1 and each[0] for each in counts.values())
+    for delimiter in counts:
+        each = counts[delimiter]
+        later = each[len(each) // 2 :]  # Titles come first, so the later lines decide.
+        is_in_sentences = is_even and not each[0]  # Another divides every line, and the first one too.
+        if sum(map(bool, later)) > len(later) / 2 and not is_in_sentences:
             break
     else:
         fields = lines[-1].split() if lines else []

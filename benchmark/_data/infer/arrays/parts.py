@@ -25,6 +25,7 @@ from benchmark._data.infer.arrays.variable import (
     is_binary,
     is_flag,
     is_matrix,
+    is_numeric,
     is_text,
     is_triplets,
     is_vector,
@@ -82,7 +83,7 @@ def parts_from_variables(
 
 def _part(name: str | None, pool: Pool) -> Part:
     part, layout = Part(name), pool.layout
-    chosen = views_on_card(pool)
+    chosen = views_on_card(pool, part.may_lack_views)
     if pool.expected:
         pool.take(variable for variable in pool.rest if could_be_labels(pool, variable))
     else:
@@ -94,6 +95,8 @@ def _part(name: str | None, pool: Pool) -> Part:
         report_other_labels(pool, part.labels)
     part.masks = _mask_in_pieces(pool)
     views = chosen or [(variable, None) for variable in find_views(pool)]
+    if part.may_lack_views:
+        views = [(v, view) for v, view in views if not (is_numeric(v.value) and 0 in v.value.shape)] or views
     variables = [variable for variable, _ in views]
     lengths = {pool.n} if pool.n else set(getattr(variables[0].value, "shape", ()))
     part.ids = _ids(pool, [v for v in may_be_ids if v.value.size in lengths and v not in variables])

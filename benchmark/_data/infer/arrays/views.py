@@ -26,12 +26,17 @@ from benchmark._errors import BenchError
 _NAME_THE_VIEWS = 'name the views in a card: views = ["...", "..."]'
 
 
-def views_on_card(pool: Pool) -> list[tuple[Variable, ViewSpec | None]]:
+def views_on_card(pool: Pool, may_lack: bool) -> list[tuple[Variable, ViewSpec | None]]:
     chosen: list[tuple[Variable, ViewSpec | None]] = []
     for view in pool.layout.views:
         matrices = [v.name for v in pool.all if holds_matrices(v.value) and not could_be_labels(pool, v)]
         sole = matrices[0] if view.columns and len(matrices) == 1 else None
-        members = pool.named("views", view.source or sole or view.name).members
+        try:
+            members = pool.named("views", view.source or sole or view.name).members
+        except BenchError:
+            if may_lack:
+                continue
+            raise
         chosen += [(m, view if len(members) == 1 else replace(view, source=view.name)) for m in members]
     return chosen
 

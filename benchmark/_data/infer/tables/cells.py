@@ -1,7 +1,7 @@
 """From rows of cells to a table with a header, without the titles and margins around it."""
 
 from collections import Counter
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from dataclasses import replace
 
 import numpy as np
@@ -9,18 +9,25 @@ import numpy as np
 from benchmark._data.draft import Axis, Block
 from benchmark._data.infer.align import is_counting
 from benchmark._data.infer.tables.header import are_row_names, counting_runs, find_header
-from benchmark._data.layout import TextFormat
-from benchmark._data.readers.numbers import guess_decimal
+from benchmark._data.layout import TextFormat, ViewSpec
+from benchmark._data.names import key
+from benchmark._data.readers.numbers import guess_decimal, is_word
 from benchmark._data.readers.tabular import RawTable, Record
 from benchmark._errors import BenchError
 
 
 def table_from(
-    grid: RawTable, place: str, form: TextFormat, ids: Set[str] = frozenset(), holds_labels: bool = False
+    grid: RawTable,
+    place: str,
+    form: TextFormat,
+    ids: Set[str] = frozenset(),
+    holds_labels: bool = False,
+    raw: Iterable[ViewSpec] = (),
 ) -> Block:
     """The table under its header, with the header as the columns' names.
 
-    `ids` are sample IDs from another file, by which a header of numbers can be recognised.
+    `ids` are sample IDs from another file, by which a header of numbers can be recognised. Likewise a header
+    over text is known by the column of one of the `raw` views.
     """
     records, gaps = grid.records, grid.gaps
     words = ("line", "column")
@@ -31,7 +38,9 @@ def table_from(
         words, gaps = ("column", "row"), []
     if not records:
         raise BenchError(f"{place} is empty; save the data in it")
-    header, body = find_header(records, form, ids, place)
+    header, body = find_header(
+        records, form, ids, place, {key(view.column) for view in raw if is_word(view.column)}
+    )
     if not body:
         raise BenchError(f"{place} has a header but no rows; save the data under it")
     gaps = [line for line in gaps if not header or line > header.line]

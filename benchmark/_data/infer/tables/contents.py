@@ -15,10 +15,10 @@ from benchmark._data.infer.arrays.variable import array_block, is_vector
 from benchmark._data.infer.tables import roles
 from benchmark._data.infer.tables.cells import table_from
 from benchmark._data.infer.tables.ids import ids_of, take_ids
-from benchmark._data.infer.tables.raw_columns import is_copy, take_raw_and_ids
+from benchmark._data.infer.tables.raw_columns import is_copy, raw_wanted, take_raw_and_ids
 from benchmark._data.infer.tables.sheet import Sheet
 from benchmark._data.infer.tables.turning import upright
-from benchmark._data.layout import Expected, Layout, ViewSpec, raw_views
+from benchmark._data.layout import Expected, Layout, ViewSpec
 from benchmark._data.limits import Budget
 from benchmark._data.readers import stem_of
 from benchmark._data.readers.members import Member
@@ -37,13 +37,16 @@ class Contents:
     budget: Budget
     semicolons: bool  # Some table of the folder has them, so a comma may be a decimal mark.
     label_name: str | None  # Of a column of labels inside the views.
+    bases: Set[str]  # The keys of the tables' names, without their parts.
+    trained: Part | None = None  # The first part of a split, once it has been read.
 
     def table(
         self, file: Member, ids: Set[str] = frozenset(), holds_labels: bool = False, is_view: bool = False
     ) -> Block:
         form = self.layout.text_format(file.place)
         grid = file.grid(form, self.budget, self.account, is_view and self.semicolons)
-        return table_from(grid, file.place, form, ids, holds_labels)
+        raw = raw_wanted(self.layout, self.expected, self.trained) or ()
+        return table_from(grid, file.place, form, ids, holds_labels, raw)
 
     def vector(self, file: Member, part: Part, by_name_alone: bool = False) -> Column:
         """A file of IDs, groups or sides of a split.
@@ -83,17 +86,28 @@ class Contents:
 
     def lacking_raw(self, part: Part) -> list[ViewSpec]:
         found = {view.name for view in part.views if view.raw}
-        return [view for view in raw_views(self.layout, self.expected) if view.name not in found]
+        wanted = raw_wanted(self.layout, self.expected, self.trained)
+        return [view for view in wanted or () if view.name not in found]
 
     def _take_raw_and_ids(self, sheet: Sheet, file: Member, part: Part, known: Set[str]) -> None:
         """The table's raw views go into `part`, but for paths that another table has listed already."""
-        base = names.split_part(stem_of(Path(file.place)))[0]
-        wanted = [
-            view for view in self.lacking_raw(part) if not view.source or file.is_called(view.source, base)
-        ]
-        for view in take_raw_and_ids(sheet, file.path.parent, wanted, known):
-            if wanted or not any(is_copy(view, other, self.account) for other in part.views):
-                part.views.append(view)
+        stem = stem_of(Path(file.place))
+        base = (names.split_part(stem)[0] if part.name else "") or stem
+        every = raw_wanted(self.layout, self.expected, self.trained)
+
+        def is_here(view: ViewSpec) -> bool:
+            """Two tables may head their columns alike. Then a view that is named after one is in that one."""
+            is_shared = [other.column for other in every or ()].count(view.column) > 1
+            home = view.source or (view.name if is_shared and names.key(view.name) in self.bases else None)
+            return not home or file.is_called(home, base)
+
+        wanted = None if every is None else list(filter(is_here, self.lacking_raw(part)))
+        found = take_raw_and_ids(sheet, file.path.parent, wanted, known)
+        if every is None:
+            found = [view for view in found if not any(is_copy(view, v, self.account) for v in part.views)]
+            if len(found) == 1 and not sheet.rest:
+                found = [replace(found[0], name=base)]
+        part.views += found
 
     def labels(self, file: Member, part: Part) -> Column:
         """The labels. The file's groups and split go into `part`."""

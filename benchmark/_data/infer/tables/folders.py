@@ -34,7 +34,6 @@ def parts_from_members(
     )
     semicolons = any(has_semicolons(file.path) for file in files.values() if file.suffix in TEXT)
     label_name = layout.label_column or layout.labels
-    roles = _Roles(Contents(layout, account, expected, budget, semicolons, label_name))
     row_lists = {part: files[name] for part, name in stored_split.row_lists(files).items()}
     files = {name: file for name, file in files.items() if file not in row_lists.values()}
     grouping = {
@@ -52,6 +51,8 @@ def parts_from_members(
         )
     if described := [file.place for name, file in files.items() if names.is_description(name)]:
         account.reading.append(f"descriptions, not views: {names.listing(described)}")
+    bases = {names.key(base) for members in grouping.values() for base, f in members.items() if f.is_table}
+    roles = _Roles(Contents(layout, account, expected, budget, semicolons, label_name, bases))
     return [
         roles.part(name, members, unsplit, {} if name else row_lists) for name, members in grouping.items()
     ]
@@ -64,6 +65,12 @@ class _Roles:
         self.read = contents
         self.layout, self.account, self.expected = contents.layout, contents.account, contents.expected
         self.viewed = [view.source or view.name for view in self.layout.views if not view.kind]
+        self.trained_files: set[str] = set()
+
+    @property
+    def may_lack_views(self) -> bool:
+        """New samples may, and so may the later parts of a split."""
+        return bool(self.expected or self.read.trained)
 
     def part(self, name: str | None, files: Members, unsplit: Members, row_lists: Members) -> Part:
         layout, part = self.layout, Part(name)
@@ -71,9 +78,8 @@ class _Roles:
         carded = [layout.labels, *self.viewed]
         rest = {base: f for base, f in files.items() if base not in described or _is_among(base, f, carded)}
         if len(rest) == 1 and (only := next(iter(rest.values()))).is_table and not self.is_one_view(*rest):
-            part = part_from_table(
-                self.read.table(only), only.path.parent, layout, self.account, self.expected
-            )
+            table, trained = self.read.table(only), self.read.trained
+            part = part_from_table(table, only.path.parent, layout, self.account, self.expected, trained)
             part.name, rest, tables = name, {}, []
         else:
             views = {base: rest.pop(base) for base, file in list(rest.items()) if self.is_view(base, file)}
@@ -94,6 +100,8 @@ class _Roles:
             self.settle_split(part, files, described | rest, row_lists)
         for sheet in tables:
             sheet.require_features(sheet.rest)
+        if name == "train":
+            self.read.trained, self.trained_files = part, {names.key(base) for base in files}
         return part
 
     def read_views(self, rest: Members, part: Part) -> list[Sheet]:
@@ -121,7 +129,7 @@ class _Roles:
                 part.masks.append(self.read.view(ViewSpec(base), file, part)[0])
             elif file.is_table and self.read.lacking_raw(part):
                 self.read_raw_views(base, rest, part)
-        for view in () if self.expected else self.read.lacking_raw(part):
+        for view in () if self.may_lack_views else self.read.lacking_raw(part):
             raise BenchError(f"no table has the column {view.column!r}, the card's {view.kind}; correct it")
         if not part.views:
             raise BenchError("found no file or sheet of features; put one per view beside the labels")
@@ -139,8 +147,8 @@ class _Roles:
             del rest[base]
 
     def is_one_view(self, base: str) -> bool:
-        """Whether a lone file is one of a model's several views, rather than a table of all."""
-        known = [names.key(name) for name in self.expected.names] if self.expected else []
+        """Whether a lone file is one view of a model or of the training part, and no table of them all."""
+        known = set(map(names.key, self.expected.names)) if self.expected else self.trained_files
         return len(known) > 1 and names.key(base) in known
 
     def is_view(self, base: str, file: Member) -> bool:
@@ -209,7 +217,7 @@ class _Roles:
     def file_of(self, view: ViewSpec, rest: Members) -> Member | None:
         wanted = view.source or view.name
         found = next((file for base, file in rest.items() if file.is_called(wanted, base)), None)
-        if found or self.expected:  # New samples may lack a view.
+        if found or self.may_lack_views:
             return found
         raise BenchError(f"the card's view {wanted!r} is none of {_places(rest)}")
 

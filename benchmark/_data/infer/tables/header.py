@@ -18,10 +18,15 @@ _LEFT = 200  # This many columns are enough to tell text from numbers.
 
 
 def find_header(
-    records: list[Record], form: TextFormat, ids: Set[str], place: str
+    records: list[Record], form: TextFormat, ids: Set[str], place: str, raw: Set[str]
 ) -> tuple[Record | None, list[Record]]:
     """The header, if there is one, and the rows of data. Titles above them are dropped."""
     sample = records[len(records) // 2 :][-_TOP:]
+    for i, record in enumerate(records[:_TOP] if raw and form.header is not False else ()):
+        if record.filled >= median_high(each.filled for each in sample) and raw & set(
+            map(names.key, record.cells.tolist())
+        ):
+            return record, records[i + 1 :]
     width = median_high(record.filled for record in sample)
     numeric = [j for j in range(min(width, _LEFT)) if _mostly_numbers([record.cell(j) for record in sample])]
     start = 0
@@ -122,7 +127,7 @@ def _is_header(first: Record, rest: list[Record], numeric: list[int], ids: Set[s
     cells = first.cells[: first.end].tolist()
     if not rest:
         return not any(map(is_number, cells))
-    if _has_text_over(first, numeric) or _heads_raw_cells(first, rest):
+    if _has_text_over(first, numeric) or _heads_paths(first, rest):
         return True
     if len(set(cells)) < len(cells):
         return _is_joined_numbering(first, rest, place)
@@ -142,13 +147,13 @@ def _is_header(first: Record, rest: list[Record], numeric: list[int], ids: Set[s
     return False
 
 
-def _heads_raw_cells(first: Record, rest: list[Record]) -> bool:
-    """Whether a name stands over paths, or one like `caption` over anything."""
-    return any(
-        names.is_prose(cell) and len(cell.split()) < 3
-        if not kind_of_paths(record.cell(j) for record in rest[:_TOP])
-        else not (is_blank(cell) or kind_of_paths([cell]))
-        for j, cell in enumerate(first.cells[:_LEFT].tolist())
+def _heads_paths(first: Record, rest: list[Record]) -> bool:
+    """Whether a name stands over paths, in a row without a number."""
+    cells = first.cells[:_LEFT].tolist()
+    return not any(cell and is_number(cell) for cell in cells) and any(
+        not (is_blank(cell) or kind_of_paths([cell]))
+        and kind_of_paths(record.cell(j) for record in rest[:_TOP])
+        for j, cell in enumerate(cells)
     )
 
 

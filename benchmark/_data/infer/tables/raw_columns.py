@@ -8,20 +8,27 @@ from pathlib import Path
 import numpy as np
 
 from benchmark._data import names
-from benchmark._data.draft import Account, Block, Mention
+from benchmark._data.draft import Account, Block, Mention, Part
 from benchmark._data.infer.tables.ids import take_ids
 from benchmark._data.infer.tables.raw_cells import are_sentences, is_blank, kind_of_paths, path_columns
 from benchmark._data.infer.tables.sheet import Sheet
-from benchmark._data.layout import Layout, ViewSpec
+from benchmark._data.layout import Expected, Layout, ViewSpec, raw_views
 from benchmark._data.readers.paths import Finder, missing_files
 from benchmark._encode.items import NOUNS
 from benchmark._errors import BenchError
 
 
+def raw_wanted(layout: Layout, expected: Expected | None, trained: Part | None) -> list[ViewSpec] | None:
+    """A later part of a split has the raw views of the `trained` one, even if a column is empty."""
+    if trained and not expected:
+        return [replace(view.raw, name=view.name) for view in trained.views if view.raw]
+    return raw_views(layout, expected)
+
+
 def take_raw_and_ids(
-    sheet: Sheet, folder: Path, wanted: list[ViewSpec], known: Set[str] | None = None
+    sheet: Sheet, folder: Path, wanted: list[ViewSpec] | None, known: Set[str] | None = None
 ) -> list[Block]:
-    """The table's raw views: those `wanted` that it has or, if nobody lists views, all that it seems to have.
+    """The table's raw views: those `wanted` that it has or, with None, all that it seems to have.
 
     This also names the rows. In one table among several, `known` are the IDs so far. There a column of paths
     may be a view, and match the rows too.
@@ -32,8 +39,9 @@ def take_raw_and_ids(
     paths = {
         j: kind for j, kind in path_columns(sheet.table).items() if j in sheet.rest and j not in reserved
     }
-    if layout.views or sheet.expected:
-        views = [(j, view) for view in wanted if (j := _column_of(sheet, view, paths, wanted)) is not None]
+    if wanted is not None:
+        spare = paths if known is None else {}
+        views = [(j, view) for view in wanted if (j := _column_of(sheet, view, spare, wanted)) is not None]
     elif any(_exist(sheet, j, folder) for j in paths):
         found = sorted((paths | dict.fromkeys(_sentences(sheet, reserved), "text")).items())
         views = [(j, ViewSpec.of(kind, sheet.name(j), sheet.name(j))) for j, kind in found]
@@ -67,13 +75,9 @@ def _may_match_rows(sheet: Sheet, j: int, known: Set[str]) -> bool:
 
 
 def _sentences(sheet: Sheet, reserved: Set[int | None]) -> list[int]:
-    def has_role(heading: str) -> bool:
-        tests = (names.is_label, names.is_id, names.is_group, names.is_split, names.is_about_labels)
-        return any(test(heading) for test in tests)
-
     return [
         j
-        for j in sheet.find(lambda heading: not has_role(heading))
+        for j in sheet.find(lambda heading: not names.has_role(heading))
         if j not in reserved
         and sheet.is_text(j)
         and not kind_of_paths(sheet.cells(j))
@@ -87,8 +91,10 @@ def _column_of(sheet: Sheet, view: ViewSpec, paths: dict[int, str], wanted: list
     if j is not None or not sheet.expected:
         return j
     alike = [j for j, kind in paths.items() if kind == view.kind]
-    is_plain = len(alike) == 1 == [other.kind for other in wanted].count(view.kind)
-    return alike[0] if is_plain else sheet.named(view.name, by_number=False)
+    if len(alike) == 1 == [other.kind for other in wanted].count(view.kind):
+        sheet.account.notes.append(f"took {sheet.place(alike[0])} for the model's view {view.name}")
+        return alike[0]
+    return sheet.named(view.name, by_number=False)
 
 
 def _block(sheet: Sheet, j: int, view: ViewSpec, folder: Path) -> Block:

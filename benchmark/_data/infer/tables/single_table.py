@@ -9,29 +9,37 @@ from pathlib import Path
 from benchmark._data import names
 from benchmark._data.draft import Account, Block, Column, Part
 from benchmark._data.infer import stored_split
-from benchmark._data.infer.features import column_order, feature_names, pick_columns
+from benchmark._data.infer.features import column_order, feature_names, lacks_all, pick_columns
 from benchmark._data.infer.tables import roles
-from benchmark._data.infer.tables.raw_columns import in_order, take_raw_and_ids, with_own_names
+from benchmark._data.infer.tables.raw_columns import in_order, raw_wanted, take_raw_and_ids, with_own_names
 from benchmark._data.infer.tables.sheet import Sheet
 from benchmark._data.infer.tables.turning import flipped, upright
-from benchmark._data.layout import Expected, Layout, raw_views
+from benchmark._data.layout import Expected, Layout
 from benchmark._errors import BenchError
 
 
 def part_from_table(
-    table: Block, folder: Path, layout: Layout, account: Account, expected: Expected | None
+    table: Block,
+    folder: Path,
+    layout: Layout,
+    account: Account,
+    expected: Expected | None,
+    trained: Part | None = None,
 ) -> Part:
-    """A single table that holds every view, and the labels. Its paths are relative to `folder`."""
-    wanted = raw_views(layout, expected)
+    """A single table that holds every view, and the labels. Its paths are relative to `folder`.
+
+    If it is a later part of a split, `trained` is the first. It may then lack some of that one's views.
+    """
+    wanted, may_lack = raw_wanted(layout, expected, trained), bool(expected or trained)
     turned = table if wanted else upright(table, layout.label_column or layout.labels)
     table = flipped(table) if turned is table and layout.samples_in == "columns" else turned
     sheet = Sheet(replace(table, samples_in="rows"), layout, account, expected)
     if isinstance(layout.id, str) and not expected:
         sheet.require("id", layout.id)
-    for view in () if expected else wanted:
+    for view in () if may_lack else wanted or ():
         sheet.require(view.kind, view.column)
     of_numbers = expected.of_numbers() if expected else None
-    listed = _listed_views(sheet, of_numbers)
+    listed = _listed_views(sheet, of_numbers, may_lack)
     sheet.keep([name for view in layout.views for name in view.columns])
     raw = take_raw_and_ids(sheet, folder, wanted)
     if expected:
@@ -47,7 +55,7 @@ def part_from_table(
         part.views = in_order(with_own_names([*raw, *part.views]), layout)
     elif not part.views:
         raise BenchError(
-            f"{table.place} has none of the model's columns, {names.listing(view.column for view in wanted)} "
+            f"{table.place} lacks the column {names.listing(view.column for view in wanted or ())} "
             f"({sheet.contents()}); name the columns alike"
         )
     used = {j for columns in views.values() for j in columns}
@@ -87,16 +95,18 @@ def _drop_roles(sheet: Sheet, wanted: set[int]) -> None:
     sheet.rest = [j for j in sheet.rest if j not in unwanted]
 
 
-def _listed_views(sheet: Sheet, expected: Expected | None) -> dict[str, list[int]]:
+def _listed_views(sheet: Sheet, expected: Expected | None, may_lack: bool) -> dict[str, list[int]]:
     """The views whose columns a card or a saved model lists."""
     table, views = sheet.table, {}
     for view in (view for view in sheet.layout.views if not view.kind):
+        if may_lack and view.columns and lacks_all(table.columns, view.columns):
+            continue
         views[view.name] = (
             pick_columns(table.columns, view.columns, table.place)
             if view.columns
             else sheet.find(partial(_has_prefix, view.source or view.name))
         )
-        if expected and not views[view.name]:
+        if may_lack and not views[view.name]:
             del views[view.name]
         elif not views[view.name]:
             raise BenchError(
