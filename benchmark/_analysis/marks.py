@@ -8,6 +8,7 @@ from benchmark._analysis.cells import Cell, Outdated, in_protocol_order
 from benchmark._analysis.naming import family_and_level
 from benchmark._analysis.rows import Row, value_text
 from benchmark._analysis.runs import Fault, Run
+from benchmark._store.record import DatasetInfo
 
 BLANK = "–"
 NOT_RUN = "not run"
@@ -18,11 +19,8 @@ RULES = {
     "oracle": "oracle (the epoch with the best test accuracy, which is optimistic)",
 }
 
-OF_THE_DATASET = (
-    "stored split",
-    "data caveat",
-    "positive",
-)  # The words of the marks that a whole column has.
+# The words of the marks that a whole column has.
+OF_THE_DATASET = ("stored split", "data caveat", "positive", "encoders")
 
 _BY_NUMBER_OF_VIEWS = ("missing-view", "noisy-view")  # A dataset with fewer views has no such condition.
 _BY_DOUBT = ("unknown_auroc", "unknown_fpr95", "accepted")
@@ -73,6 +71,7 @@ def cell_marks(row: Row, cell: Cell, rule: str) -> list[Mark]:
     usual = {
         Mark("shipped", "Shipped reference result."): cell.shipped,
         Mark("stored split", "On the split that is stored with the data."): record.protocol.split == "given",
+        Mark("encoders", _encoders_of(record.dataset)): record.dataset.encoders,
         Mark("reconstruction", "A reconstruction of the method, not checked against its authors' code."): (
             record.method.fidelity == "reconstruction"
         ),
@@ -103,6 +102,15 @@ def cell_marks(row: Row, cell: Cell, rule: str) -> list[Mark]:
         *(Mark(reason, f"{_OUTDATED[reason]}, and not ranked.", warns=True) for reason in cell.outdated),
         *(Mark(word, sentence, warns=True) for (word, sentence), applies in amiss.items() if applies),
     ]
+
+
+def _encoders_of(dataset: DatasetInfo) -> str:
+    pairs = zip(dataset.view_names, dataset.encoders, strict=False)
+    found = "; ".join(f"{name} by {encoder.without_folder()}" for name, encoder in pairs if encoder)
+    return (
+        f"{dataset.title} has frozen encoders ({found}). The conditions noise, strength and conflict change "
+        "their features, not the items."
+    )
 
 
 def has_value_marks(cell: Cell, rule: str, metric: str) -> bool:

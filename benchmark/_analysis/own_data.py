@@ -34,12 +34,14 @@ class DataFile:
         if text.strip().lower() in (*_data.suites(), *_data.cards()) or not os.path.exists(path):  # noqa: PTH110
             return None
         for impute, drop in ((False, False), (True, False), (False, True), (True, True)):
-            options = _data.DataOptions(offline=True, impute=impute, drop_incomplete=drop)
+            options = _data.DataOptions(
+                offline=True, impute=impute, drop_incomplete=drop, keep_absent=True, device=None
+            )
             try:
                 found.append(_data.load(text, options))
             except BenchError:
                 continue
-            if not (impute or drop):
+            if not (impute or drop or found[0].has_absent_views):
                 break
         name = found[0].name if found else Path(text).stem
         return cls(str(Path(path).resolve()), name, frozenset(dataset.content_hash for dataset in found))

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from benchmark._check import damage as damage_checks
-from benchmark._check import methods, metrics
+from benchmark._check import methods, metrics, raw_damage
 from benchmark._check.subject import Subject
 from benchmark._check.verdicts import Verdict, verdicts
 from benchmark._engine import devices
@@ -43,7 +43,9 @@ def _other_kinds(name: str) -> list[Examination]:
         entry = registry.BY_KIND[kind].get(name)
         text = f"{name}-{damage.example_level(entry)}" if entry and entry.default is None else name
         with suppress(BenchError):
-            found.append((f"{name}, a {kind}", verdicts(damage_checks.CHECKS, damage.named(kind, text))))
+            chosen = damage.named(kind, text)
+            checks = raw_damage.CHECKS if getattr(chosen.entry, "modality", None) else damage_checks.CHECKS
+            found.append((f"{name}, a {kind}", verdicts(checks, chosen)))
     if name in registry.metrics:
         found.append((f"{name}, a metric", verdicts(metrics.CHECKS, registry.metrics[name])))
     return found

@@ -1,5 +1,6 @@
 """`bench datasets`: list, fetch, import and inspect."""
 
+import dataclasses
 import json
 import logging
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from benchmark._cli.options import data_options, names
+from benchmark._cli.options import data_options, device_option, names
 from benchmark._errors import BenchError, unknown
 
 if TYPE_CHECKING:
@@ -81,13 +82,14 @@ def import_dataset(name: str, file: Path, **settings: Any) -> None:
 @datasets.command()
 @click.argument("source", metavar="NAME_OR_PATH")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@device_option
 @data_options
-def inspect(source: str, as_json: bool, **settings: Any) -> None:
+def inspect(source: str, as_json: bool, device: str, **settings: Any) -> None:
     """Show how a dataset is read, and warn of what would mislead a benchmark."""
     from benchmark._data import DataOptions, cards, load
     from benchmark._data.names import listing
 
-    report = _describe(load(source, DataOptions(**settings)))
+    report = _describe(load(source, DataOptions(**settings, keep_absent=True, device=device)))
     if as_json:
         click.echo(json.dumps(report, indent=2))
         return
@@ -129,6 +131,7 @@ def _describe(dataset: "Dataset") -> dict[str, Any]:
         "n_groups": None if dataset.groups is None else len(np.unique(dataset.groups)),
         "n_given_test": None if dataset.given_test is None else int(dataset.given_test.sum()),
         "n_given_validation": None if validation is None else int(validation.sum()),
+        "encoders": [encoder and dataclasses.asdict(encoder) for encoder in dataset.encoders],
         "content_hash": dataset.content_hash,
         "reading": list(dataset.reading),
         "notes": list(dataset.notes),

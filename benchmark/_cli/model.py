@@ -55,7 +55,7 @@ def fit(
     from benchmark._engine import devices
     from benchmark._engine.failures import cause_of
     from benchmark._pipeline import saving
-    from benchmark._pipeline.parts import unsplit
+    from benchmark._pipeline.parts import takes_absent, unsplit
     from benchmark._pipeline.planning import plan_for
     from benchmark._pipeline.promising import check_promise, shortfalls
     from benchmark._pipeline.training import Recipe, train_one
@@ -68,13 +68,12 @@ def fit(
     check_promise(entry, promise)
     (variant,) = variants([entry], assignments("--set", settings), {}, epochs)
     check_destination(out)
+    place, data = devices.first(device), {k: v for k, v in options.items() if k not in vars(promise)}
     loaded = _data.load(
-        dataset, _data.DataOptions(**{k: v for k, v in options.items() if k not in vars(promise)})
+        dataset, _data.DataOptions(**data, keep_absent=takes_absent(entry, promise), device=place)
     )
     entry.check_views(len(loaded.views), loaded.title)
-    recipe = Recipe(
-        entry, entry.config(loaded.name, variant.settings), devices.first(device), calibrate=calibrate
-    )
+    recipe = Recipe(entry, entry.config(loaded.name, variant.settings), place, calibrate=calibrate)
     if entry.cls.uses_gpu:
         shape = DataShape(loaded.view_dims, len(loaded.class_names), len(loaded.labels))
         seconds = plan_for(entry, recipe.config, shape, 1, recipe.device).seconds
@@ -139,6 +138,7 @@ def predict(
     from benchmark._engine import devices
     from benchmark._engine.failures import cause_of
     from benchmark._pipeline.evaluation import evaluate
+    from benchmark._pipeline.parts import takes_absent
     from benchmark._pipeline.promising import promised, shortfalls
     from benchmark._plugins.ownership import place_of
     from benchmark._protocol.unit_space import presence
@@ -155,10 +155,13 @@ def predict(
     about = fitted.description
     rows = _data.load_for_prediction(
         new_data,
-        _data.DataOptions(**data),
+        _data.DataOptions(
+            **data, keep_absent=takes_absent(fitted.entry, about.promise), device=fitted.device
+        ),
         view_dims=about.view_dims,
         view_names=about.view_names,
         feature_names=about.feature_names,
+        encoders=about.encoders,
     )
     for note in rows.notes:
         click.echo(note, err=True)

@@ -43,7 +43,7 @@ plugin_option = click.option(
     help="A Python file that registers methods. Repeatable.",
 )
 
-# These four are the fields of DataOptions.
+# These four are fields of DataOptions.
 data_options = combine(
     click.option(
         "--data-dir",

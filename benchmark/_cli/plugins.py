@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from benchmark._cli.options import assignments, names, plugin_option, set_option
+from benchmark._errors import BenchError
 
 if TYPE_CHECKING:
     from benchmark._plugins.entries import PluginEntry
@@ -20,7 +21,7 @@ _FIDELITY = {"official": "checked against official code", "paper": "built from t
 _KIND = click.Choice(("method", "condition", "scenario", "metric"), case_sensitive=False)
 _TRY = {
     "method": "run --plugin {path} --methods {name},tmc --datasets wdbc",
-    "condition": "run --plugin {path} --conditions {name}-0.5 --methods tmc --datasets wdbc",
+    "condition": "run --plugin {path} --conditions {name}-0.5 --methods tmc --datasets {data}",
     "scenario": "run --plugin {path} --scenarios {name}-0.5 --methods tmc --datasets wdbc",
     "metric": "report --plugin {path} --metric {name}",
 }
@@ -87,15 +88,25 @@ def methods(which: str, as_json: bool, plugins: tuple[Path, ...]) -> None:
 
 @click.command()
 @click.argument("name")
-@click.option("--kind", type=_KIND, default="method", show_default=True)
-def new(name: str, kind: str) -> None:
+@click.option("--kind", type=_KIND, help="[default: method]")
+@click.option(
+    "--modality",
+    type=click.Choice(("image", "audio", "text"), case_sensitive=False),
+    help="Write a condition that damages such items before their encoder.",
+)
+def new(name: str, kind: str | None, modality: str | None) -> None:
     """Write a working method, condition, scenario or metric to NAME.py, as a starting point."""
     from benchmark._plugins.scaffold import write_plugin
 
-    path = shlex.quote(str(write_plugin(name, Path(), kind)))
+    if modality and kind not in (None, "condition"):
+        raise BenchError(f"only a condition has a modality: leave out --kind {kind}")
+    kind = "condition" if modality else kind or "method"
+    path = shlex.quote(str(write_plugin(name, Path(), kind, modality)))
     click.echo(f"wrote {path}. Try:")
     click.echo(f"  bench check {name} --plugin {path}")
-    click.echo(f"  bench {_TRY[kind].format(name=name, path=path)}")
+    click.echo(
+        f"  bench {_TRY[kind].format(name=name, path=path, data='YOUR_TABLE' if modality else 'wdbc')}"
+    )
 
 
 @click.command()

@@ -6,7 +6,7 @@ import logging
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -51,6 +51,10 @@ class Encoder:
     def identity(self) -> str:
         """The same on every machine, and under any name."""
         return digest([self.kind, self.weights, self.layer, self.setup])
+
+    def without_folder(self) -> "Encoder":
+        """For a table, in which the user's folders have no place."""
+        return replace(self, name=Path(self.name).name) if Path(self.name).is_absolute() else self
 
     def __str__(self) -> str:
         return f"{self.name}{f', layer {self.layer}' if self.layer else ''}, weights {self.weights[:12]}"

@@ -125,13 +125,14 @@ class Network:
     def _apart(self, pieces: list[Piece]) -> list[np.ndarray]:
         threads = torch.get_num_threads()
         try:
-            with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=[1]) as pool:
+            with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
                 return [found for (found,) in pool.map(self._pooled, ([piece] for piece in pieces))]
         finally:
             torch.set_num_threads(threads)
 
     def _stacked(self, pieces: list[Piece]) -> list[np.ndarray]:
-        by_shape, found = defaultdict(list), {}
+        by_shape = defaultdict(list)
+        found: dict[int, np.ndarray] = {}
         for i, piece in enumerate(pieces):
             by_shape[tuple(tensor.shape for tensor in piece.tensors.values())].append(i)
         for alike in by_shape.values():

@@ -12,7 +12,7 @@ from benchmark._data.groups import grouping
 from benchmark._errors import BenchError
 from benchmark._pipeline.spoiling import Faulty, Spoiler, Unmeetable, apply_scenario
 from benchmark._plugins.damage import Damage
-from benchmark._plugins.entries import ScenarioEntry
+from benchmark._plugins.entries import MethodEntry, ScenarioEntry
 from benchmark._protocol import reserving
 from benchmark._protocol.promise import Promise
 from benchmark._protocol.protocol import HELD_OUT_FRACTION, Protocol
@@ -65,7 +65,13 @@ class Parts:
         """Holding rows out changes no condition. Training rows come in the dataset's order."""
         training = self.untested
         ordered = training[np.lexsort((training, self.numbers[training]))]
-        return Spoiler(self.rows.take(ordered), self.rows.take(self.test), self.seed)
+        items = self.dataset.raw_at(self.numbers[self.test])
+        return Spoiler(self.rows.take(ordered), self.rows.take(self.test), self.seed, items)
+
+
+def takes_absent(entry: MethodEntry, promise: Promise) -> bool:
+    """Whether absent views need no --impute: the method takes a mask, or a promise allows for their fill."""
+    return bool(entry.cls.uses_mask or promise)
 
 
 def split(

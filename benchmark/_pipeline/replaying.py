@@ -36,7 +36,12 @@ def _dataset(source: str, content_hash: str) -> Dataset:
     """A record does not say how gaps were treated, so each way is tried."""
     for impute, drop in itertools.product((False, True), repeat=2):
         with suppress(BenchError):
-            dataset = load(source, DataOptions(offline=True, impute=impute, drop_incomplete=drop))
+            dataset = load(
+                source,
+                DataOptions(
+                    offline=True, impute=impute, drop_incomplete=drop, keep_absent=True, device="cpu"
+                ),
+            )
             if dataset.content_hash == content_hash:
                 return dataset
     raise BenchError(f"the kept model needs the run's data, but {source} is gone or has changed: restore it")

@@ -4,12 +4,17 @@ import copy
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
 from benchmark._api.rows import Rows
+from benchmark._encode import damage as raw_damage
+from benchmark._encode.features import RawView, features
+from benchmark._encode.items import NOUNS, Item
+from benchmark._encode.media import Unusable
 from benchmark._engine import streams
 from benchmark._errors import BenchError
 from benchmark._plugins import built_in
@@ -42,8 +47,12 @@ def standard(views: int) -> list[Damage[ConditionEntry]]:
 class Spoiler:
     """Makes one run's spoilt test sets, one at a time, so that only one is ever in memory."""
 
-    def __init__(self, train: Rows, test: Rows, seed: int) -> None:
-        """The views of `train` are overwritten, since a second copy would be the peak of a run's memory."""
+    def __init__(self, train: Rows, test: Rows, seed: int, items: Sequence[RawView | None] = ()) -> None:
+        """`items` are those of the test rows, if any view is raw.
+
+        The views of `train` are overwritten, since a second copy would be the peak of a run's memory.
+        """
+        self._items = items
         self._space, self._raw, self._seed = UnitSpace(train), test, seed
         for scaler, view in zip(self._space.scalers, train.views, strict=True):
             view[:] = scaler.transform(view, np.float64)
@@ -59,6 +68,9 @@ class Spoiler:
 
     def draws(self, condition: Damage[ConditionEntry]) -> Iterator[Rows]:
         """In raw units, with `corrupted` filled in."""
+        if condition.entry.modality:
+            yield from (self._encoded(condition, draw) for draw in range(condition.entry.draws))
+            return
         rng, given = condition.stream(self._seed), self._test
         for _ in range(condition.entry.draws):
             rows = _checked(condition, _call(condition, rng, given, self._train), given)
@@ -73,6 +85,69 @@ class Spoiler:
                 altered = np.stack([(new != old).any(1) for new, old in pairs], 1) & rows.present
                 rows = replace(rows, corrupted=(altered | (rows.present != given.present)).any(1))
             yield self._space.leave(rows, given, self._raw)
+
+    def _encoded(self, condition: Damage[ConditionEntry], draw: int) -> Rows:
+        test, views = self._raw, list(self._raw.views)
+        corrupted = np.zeros(len(test.labels), bool)
+        for v, values in spoilt_features(condition, self._items, draw).items():
+            shown, clean = test.present[:, v], self._items[v]
+            assert clean is not None
+            if not np.array_equal(views[v][shown], features(clean)[shown]):
+                raise Unmeetable(
+                    f"the condition {condition.name} cannot be met: it comes before the encoder of view "
+                    f"{v + 1}, whose test features the scenario has changed"
+                )
+            corrupted |= shown & (values != views[v]).any(1)
+            views[v] = np.where(shown[:, None], values, np.nan)
+        return replace(test, views=tuple(views), corrupted=corrupted)
+
+
+def spoilt_features(
+    condition: Damage[ConditionEntry], views: Sequence[RawView | None], draw: int
+) -> dict[int, np.ndarray]:
+    """By the position of each view that the condition damages, its new features."""
+    try:
+        return {
+            v: features(view) for v, view in spoilt_items(condition, views, draw).items() if any(view.items)
+        }
+    except raw_damage.Unsteady:
+        raise Faulty(condition, UNREPEATABLE) from None
+
+
+def spoilt_items(
+    condition: Damage[ConditionEntry], views: Sequence[RawView | None], draw: int
+) -> dict[int, RawView]:
+    """An item's damage is drawn from its content and not from a run's seed, so it is encoded only once."""
+    entry = condition.entry
+
+    def spoilt(item: Item, side: int) -> Item:
+        change = partial(spoil_content, condition, [int(item.digest, 16), draw], side)
+        if not entry.built_in or item.kind == "text":
+            return raw_damage.by_result(item, change, side)
+        name = f"{condition.name} {entry.identity.code} {draw}"
+        return raw_damage.by_name(item, change, name) if condition.level else item
+
+    found = {
+        v: replace(view, items=tuple(item and spoilt(item, view.encoder.side) for item in view.items))
+        for v, view in enumerate(views)
+        if view and view.encoder.kind == entry.modality
+    }
+    if not found:
+        raise Unmeetable(
+            f"the condition {condition.name} cannot be met: it damages {NOUNS[entry.modality or '']} before "
+            "their encoder, and no view holds any. For noise on features, use noise-L"
+        )
+    return found
+
+
+def spoil_content(condition: Damage[ConditionEntry], seed: list[int], side: int, content: Any) -> Any:
+    """One picture, recording or text, damaged."""
+    try:
+        return raw_damage.checked(
+            condition.entry.modality or "", _call(condition, condition.stream(*seed), content), side
+        )
+    except Unusable as fault:
+        raise Faulty(condition, f"returned an item that {fault}") from None
 
 
 def apply_scenario(
@@ -120,14 +195,14 @@ def _row_hashes(rows: Rows) -> set[bytes]:
     return {hashlib.sha256(row).digest() for row in np.hstack(rows.views)}
 
 
-def _call(damage: Damage, rng: np.random.Generator, *rows: Rows) -> Any:
+def _call(damage: Damage, rng: np.random.Generator, *given: Any) -> Any:
     entry = damage.entry
     try:
         if entry.built_in:
-            return entry.plugin(*rows, damage.level, rng)
+            return entry.plugin(*given, damage.level, rng)
         # It may change its arguments in place, and may draw from the global generators.
         with entry.running(), streams.predicting(_peek(rng), torch.device("cpu"), protect=True):
-            return entry.plugin(*copy.deepcopy(rows), damage.level, rng)
+            return entry.plugin(*copy.deepcopy(given), damage.level, rng)
     except BenchError as error:
         raise Unmeetable(f"the {entry.kind} {damage.name} cannot be met: {error}") from error
     except (Exception, SystemExit) as error:

@@ -137,6 +137,7 @@ class _Prepared:
             parts.known.tolist() if len(parts.known) < len(dataset.class_names) else None,
             parts.promise,
             dataset.groups is not None,
+            dataset.encoders,
         )
         observed = [shown & recipe.entry.cls.uses_mask for shown in rows.present[train].T]
         self.scalers = [

@@ -26,8 +26,8 @@ class Damage(Generic[E]):
     level: float
     rows: str = ""  # Once a user's has been tried on a dataset, a hash of the rows that it made.
 
-    def stream(self, seed: int) -> np.random.Generator:
-        return np.random.default_rng([seed, zlib.crc32(self.name.encode())])
+    def stream(self, *seed: int) -> np.random.Generator:
+        return np.random.default_rng([*seed, zlib.crc32(self.name.encode())])
 
 
 def select(kind: str, names: Sequence[str], files: Iterable[Path | str] = ()) -> list[Damage]:

@@ -137,6 +137,7 @@ class ConditionEntry(DamageEntry):
     kind = "condition"
 
     draws: int
+    modality: str | None  # The kind of raw view that it damages. None if it works on features.
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,6 +22,7 @@ from benchmark._plugins.entries import (
 
 Group = Literal["trusted", "non-trusted", "ours", "reference"]
 Fidelity = Literal["official", "paper", "reconstruction"]
+Modality = Literal["image", "audio", "text"]
 M = TypeVar("M", bound=type)
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -66,6 +67,7 @@ def register(
 def condition(
     name: str,
     *,
+    modality: Modality | None = None,
     default: float | None = None,
     draws: int = 1,
     at_least: float | None = None,
@@ -75,11 +77,16 @@ def condition(
 ) -> Callable[[F], F]:
     """Make `function(test, train, level, rng) -> Rows` a way to spoil test rows, used as `NAME-LEVEL`.
 
+    With a `modality` it is `function(item, level, rng)`, and damages one item before its encoder. It gets and
+    returns a PIL image, a str, or float32 samples at 16 kHz.
+
     `default` is the level that the bare name means. Scores are averaged over `draws` calls. The other
     arguments bound the level. Raise `BenchError` if a dataset cannot meet a level.
     """
     limits = configs.limits(at_least, above, at_most, below)
-    return _door(ConditionEntry, name, about="", default=default, limits=limits, draws=draws)
+    return _door(
+        ConditionEntry, name, about="", default=default, limits=limits, draws=draws, modality=modality
+    )
 
 
 def scenario(
@@ -180,12 +187,16 @@ def _check_name(entry: PluginEntry) -> None:
 
 
 def _check_function(entry: PluginEntry) -> None:
-    arguments = _ARGUMENTS[entry.kind]
+    arguments, kind = _ARGUMENTS[entry.kind], entry.kind
+    if isinstance(entry, ConditionEntry) and entry.modality is not None:
+        if entry.modality not in get_args(Modality):
+            raise TypeError(f"the modality {entry.modality!r} is not one of {', '.join(get_args(Modality))}")
+        arguments, kind = ("item", "level", "rng"), "condition with a modality"
     try:
         inspect.signature(entry.plugin).bind(*arguments)
         _ = entry.plugin.__name__
     except (TypeError, AttributeError):
-        raise TypeError(f"a {entry.kind} is a function of ({', '.join(arguments)})") from None
+        raise TypeError(f"a {kind} is a function of ({', '.join(arguments)})") from None
     if isinstance(entry, ConditionEntry) and entry.draws < 1:
         raise TypeError("draws must be at least 1")
 

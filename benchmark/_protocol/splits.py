@@ -61,8 +61,8 @@ def caveat(dataset: Dataset, protocol: Protocol) -> str:
     if not shared:
         return ""
     return (
-        f"its stored split divides groups: {' and '.join(shared)} have an ID, a group or all their values "
-        "in common with a row that the model was trained or selected on"
+        f"its stored split divides groups: {' and '.join(shared)} have an ID, a group, an item or all "
+        "their values in common with a row that the model was trained or selected on"
     )
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from benchmark._api.prediction import Prediction
 from benchmark._data import Dataset
 from benchmark._data.groups import identical_rows, joined
 from benchmark._data.infer.labels import as_text
+from benchmark._data.infer.raw_views import sharing
 from benchmark._engine import devices
 from benchmark._errors import BenchError
 from benchmark._pipeline.evaluation import evaluate
@@ -28,6 +30,7 @@ from benchmark._plugins import loading
 from benchmark._protocol.promise import ASSURANCE, RANKINGS, Promise
 from benchmark._protocol.protocol import SEEDS
 from benchmark._protocol.unit_space import presence
+from benchmark._python import raw
 from benchmark._python.opening import open_model
 from benchmark._python.views import check_rows, groups_in, model_views, training_views
 from benchmark._runner.settings import checked_seeds, variants
@@ -48,6 +51,10 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
     method's setting as `settings__NAME`. With `coverage` or `risk`, a fifth of the rows are not trained on,
     but set the thresholds of `predict_set` and `accept`.
 
+    A view may also be a list or series of texts, or of the paths of pictures or sound, with None where it is
+    absent. So may a column of a frame. `encoders` maps such a view's name to its encoder's name or folder, or
+    to a dict with the keys `encoder` and `layer`.
+
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True)
     >>> model = MultiViewClassifier("tmc", view_sizes=[2, 2], epochs=5).fit(X, y)
@@ -60,6 +67,7 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
         method: str = "tmur",
         *,
         view_sizes: Sequence[int] | None = None,
+        encoders: Mapping[str, Any] | None = None,
         epochs: int | None = None,
         settings: Mapping[str, Any] | None = None,
         calibrate: bool = False,
@@ -74,6 +82,7 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
     ) -> None:
         self.method = method
         self.view_sizes = view_sizes
+        self.encoders = encoders
         self.epochs = epochs
         self.settings = settings
         self.calibrate = calibrate
@@ -101,6 +110,11 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
         self = cls(about.method, view_sizes=about.view_dims, settings=about.config, seed=about.seed)
         self.set_params(calibrate=bool(fitted.calibrations), device=device, plugins=plugins)
         self.set_params(**{name: value for name, value in vars(about.promise).items() if value})
+        if about.encoders:
+            pairs = zip(about.view_names, about.encoders, strict=True)
+            chosen = {name: {"encoder": each.name, "layer": each.layer} for name, each in pairs if each}
+            sizes = [dim for dim, each in zip(about.view_dims, about.encoders, strict=True) if not each]
+            self.set_params(encoders=chosen, view_sizes=sizes or None)
         self._adopt(fitted, np.array(about.class_names), selection)
         return self
 
@@ -124,12 +138,14 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
         Without `groups`, a frame's index serves, if it is named like an ID or a patient. With
         `groups=False`, all samples are independent, even identical ones.
         """
-        check_rows(X, y=y, present=present, groups=groups)
         entry = loading.select_one(self.method, self.plugins, afresh=True)
         promise = Promise.of(self.coverage, self.per_class, self.risk, self.assurance, self.rank_by)
         check_promise(entry, promise)
         (variant,) = variants([entry], self.settings or {}, {}, self.epochs)
-        views, y = training_views(X, self.view_sizes, present), column_or_1d(y, warn=True)
+        device = devices.first(self.device)
+        X, items = raw.for_training(X, self.view_sizes, self.encoders or {}, device)
+        check_rows(X, y=y, present=present, groups=groups)
+        views, y = training_views(X, None if items else self.view_sizes, present), column_or_1d(y, warn=True)
         assert_all_finite(y, input_name="y")
         check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
@@ -138,7 +154,11 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
             raise BenchError(f"X has {samples} samples but y has {len(labels)}")
         if len(classes) < 2:
             raise BenchError("y has only one class, and a classifier needs two")
-        groupings = groups_in(X) if groups is None or groups is False else [_numbered(groups, samples)]
+        groupings: list[np.ndarray | None] = []
+        if groups is not False:
+            groupings += groups_in(X) if groups is None else [_numbered(groups, samples)]
+            groupings += [sharing(own.items, labels, f"{own.encoder.column} of X") for own in items if own]
+            groupings.append(identical_rows(values))
         dataset = Dataset(
             "data",
             "X",
@@ -146,13 +166,14 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
             labels.astype(np.int64),
             tuple(map(str, classes)),
             tuple(view.name for view in views),
-            feature_names=tuple(view.features for view in views),
-            groups=None if groups is False else joined(identical_rows(values), *groupings),
+            feature_names=tuple(None if own else view.features for view, own in zip_longest(views, items)),
+            groups=joined(*groupings),
+            raw=items,
         )
         (seed,) = checked_seeds([self.seed])
         entry.check_views(len(views), dataset.title)
         config = entry.config(None, variant.settings)
-        recipe = Recipe(entry, config, devices.first(self.device), calibrate=self.calibrate)
+        recipe = Recipe(entry, config, device, calibrate=self.calibrate)
         self._adopt(train_one(recipe, unsplit(dataset, seed, self.calibrate, promise)), classes, "last")
         return self
 
@@ -196,6 +217,7 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
 
     def _views(self, X: Any, present: Any) -> list[np.ndarray]:
         check_is_fitted(self, "classes_")
+        X = raw.for_prediction(X, self._fitted.description, self.encoders or {}, self._fitted.device)
         check_rows(X, present=present)
         return [view.values for view in model_views(X, self._fitted.description, present)]
 

@@ -163,7 +163,7 @@ def _check_widths(views: list[View], sizes: Sequence[int] | None) -> None:
     lengths, widths = ([view.values.shape[axis] for view in views] for axis in (0, 1))
     if len(set(lengths)) > 1:
         raise BenchError(f"the views have {lengths} rows, but each needs one row per sample")
-    if sizes is not None and widths != _resolved(sizes, sum(widths)):
+    if sizes is not None and widths != widths_of(sizes, sum(widths)):
         raise BenchError(f"the views have {widths} columns, not {list(sizes)}")
 
 
@@ -171,7 +171,7 @@ def _divided(whole: View, sizes: Sequence[int] | None, fitted: bool) -> list[Vie
     if sizes is None:
         raise BenchError("X is one matrix: give view_sizes to divide its columns, or pass a list of views")
     columns = whole.values.shape[1]
-    widths = _resolved(sizes, columns)
+    widths = widths_of(sizes, columns)
     if sum(widths) != columns or min(widths) < 1:
         problem = f"X has {columns} columns, which views of sizes {list(sizes)} do not divide"
         if fitted:  # In scikit-learn's words, which its checks look for.
@@ -186,7 +186,8 @@ def _divided(whole: View, sizes: Sequence[int] | None, fitted: bool) -> list[Vie
     ]
 
 
-def _resolved(sizes: Sequence[int], columns: int) -> list[int]:
+def widths_of(sizes: Sequence[int], columns: int) -> list[int]:
+    """A size of -1 stands for the remaining columns."""
     return [columns - sum(sizes) - 1 if size == -1 else size for size in sizes]
 
 

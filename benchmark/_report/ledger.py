@@ -163,8 +163,10 @@ class Ledger:
         return sentences(about, *self._provenance(lead, [self.rule]), *self.caveats(), *remarks)
 
     def caveats(self) -> list[str]:
-        """Those of the datasets shown."""
-        return [sentence for sentence, word in self._of_datasets.items() if word == "data caveat"]
+        """Those of the datasets shown, and their encoders."""
+        return [
+            sentence for sentence, word in self._of_datasets.items() if word in ("data caveat", "encoders")
+        ]
 
     def _shown(self, row: Row, cell: Cell, seeds: Seeds, marks: Sequence[Mark]) -> list[str]:
         self.cells[cell] = None

@@ -39,6 +39,8 @@ def explained(kind: str, name: str, varying: bool = False) -> str:
     about = entry.about.rstrip(".")
     if about[1:2].islower() or about[1:2] == " ":
         about = about[0].lower() + about[1:]
+    if getattr(entry, "modality", None):
+        about += ", before the encoder"
     if "LEVEL" not in about:
         return f"In the {kind} {family if varying else name}, {about}."
     if varying:

@@ -31,6 +31,7 @@ class Source:
     info: DatasetInfo
     protocol: Protocol  # What the command's options mean on it.
     ids: np.ndarray | None = None
+    has_absent_views: bool = False
 
     @classmethod
     def read(cls, location: str, options: DataOptions, protocol: Protocol) -> "Source":
@@ -55,8 +56,9 @@ class Source:
             caveat=splits.caveat(data, protocol),
             location=data.location,
             positive=data.positive,
+            encoders=data.encoders,
         )
-        return cls(location, info, protocol, data.ids)
+        return cls(location, info, protocol, data.ids, data.has_absent_views)
 
 
 @dataclass(frozen=True, eq=False)

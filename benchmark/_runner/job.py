@@ -61,7 +61,7 @@ class Job:
     def data(self) -> DataOptions:
         """Always offline: the command fetches datasets before it starts any worker."""
         folder = Path(self.data_dir) if self.data_dir else None
-        return DataOptions(folder, True, self.impute, self.drop_incomplete)
+        return DataOptions(folder, True, self.impute, self.drop_incomplete, keep_absent=True)
 
     @property
     def label(self) -> str:

@@ -1,7 +1,7 @@
 """What a command asks for, and how it wants that carried out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -44,3 +44,8 @@ class Execution:
     slurm: dict[str, str | bool] = field(default_factory=dict)  # sbatch options, without their dashes.
     slurm_setup: tuple[str, ...] = ()
     detach: bool = False
+
+    def loading(self, keep_absent: bool) -> DataOptions:
+        """How this process loads a dataset. A cluster's `device` need not be on the machine that submits."""
+        device = self.device if self.executor == "local" else "auto"
+        return replace(self.data, keep_absent=keep_absent, device=device)

@@ -1,13 +1,15 @@
 """One command's work: check the grid, then run what the results folder lacks."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from benchmark._data import DataOptions
 from benchmark._engine import devices
 from benchmark._errors import BenchError
+from benchmark._pipeline.parts import takes_absent
 from benchmark._pipeline.promising import check_promise
 from benchmark._plugins.damage import Damage
 from benchmark._protocol.protocol import Protocol
@@ -16,7 +18,7 @@ from benchmark._runner.cells import Cell, Source
 from benchmark._runner.job import Job
 from benchmark._runner.options import Execution
 from benchmark._runner.progress import ProgressDisplay
-from benchmark._runner.rehearsal import rehearse
+from benchmark._runner.rehearsal import encode_damaged, rehearse
 from benchmark._runner.settings import Variant
 from benchmark._runner.tuned import at_tuned_settings
 from benchmark._runner.work import execute
@@ -66,11 +68,13 @@ class Session:
         An `optional` dataset is skipped where it cannot meet a level.
         """
         pairs, refusals = [], []
+        promise = self.protocol.promise
+        options = self.execution.loading(any(takes_absent(variant.entry, promise) for variant, _ in wanted))
         for variant, locations in wanted:
-            for source in map(self._source, locations):
+            for source in (self._source(location, options) for location in locations):
                 try:
                     variant.entry.check_views(len(source.info.view_dims), source.info.title)
-                    check_promise(variant.entry, self.protocol.promise)
+                    check_promise(variant.entry, promise)
                     pairs.append((variant, source))
                 except BenchError as error:
                     refusals.append(error)
@@ -78,9 +82,10 @@ class Session:
             raise refusals[0]
         for refusal in refusals:
             log.warning("skipping: %s", refusal)
+        pairs = pairs if options.impute else self._without_unmasked(pairs)
         rehearsed = {
             source: [
-                rehearse(source, scenario, conditions, self.execution.data, source.location in optional)
+                rehearse(source, scenario, conditions, options, source.location in optional)
                 for scenario in scenarios
             ]
             for source in dict.fromkeys(source for _, source in pairs)
@@ -156,6 +161,7 @@ class Session:
                 expected = [each for job in jobs for each in job.with_next_jobs()]
                 seconds = local.seconds_on_cpu(expected, execution.jobs)
                 devices.refuse_long_work_beside_a_gpu(execution.device, "cpu", seconds)
+            encode_damaged(jobs, execution.loading(keep_absent=True))
             ticket = Ticket(self.folder, jobs) if ticketed else None
             with ProgressDisplay(jobs) as progress:
                 local.run_jobs(jobs, self._workers, execution.jobs, self._devices, progress, ticket)
@@ -172,9 +178,28 @@ class Session:
             return [devices.first(self.execution.device)]
         return devices.resolve(self.execution.device, self._workers.examine)
 
-    def _source(self, location: str) -> Source:
+    def _without_unmasked(self, pairs: list[tuple[Variant, Source]]) -> list[tuple[Variant, Source]]:
+        """Where views are absent, a method that takes no mask needs --impute."""
+        kept, skipped = [], defaultdict(list)
+        for variant, source in pairs:
+            if source.has_absent_views and not takes_absent(variant.entry, self.protocol.promise):
+                skipped[source.info.title].append(variant.entry.name)
+            else:
+                kept.append((variant, source))
+        for title, names in skipped.items():
+            log.warning(
+                "skipping: %s has absent views, and these methods take no mask: %s. With --impute they get "
+                "the training rows' mean instead",
+                title,
+                ", ".join(dict.fromkeys(names)),
+            )
+        if pairs and not kept:
+            raise BenchError("no method is left to run: see the notices above")
+        return kept
+
+    def _source(self, location: str, options: DataOptions) -> Source:
         if location not in self._sources:
-            self._sources[location] = Source.read(location, self.execution.data, self.protocol)
+            self._sources[location] = Source.read(location, options, self.protocol)
         return self._sources[location]
 
     def _announcement(self, variant: Variant, cell: Cell) -> Announcement:

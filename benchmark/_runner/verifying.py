@@ -83,7 +83,7 @@ def _jobs(stack: Sequence[Result], execution: Execution) -> list[Job]:
     except BenchError as error:
         raise BenchError(f"{error}. To verify a plugin's runs, give its file with --plugin") from None
     location = first.dataset.location or first.dataset.name
-    if _content_hash(location, execution.data) != first.dataset.content_hash:
+    if _content_hash(location, execution.loading(keep_absent=True)) != first.dataset.content_hash:
         raise BenchError(
             f"{location} is not the data that {entry.name} was run on: leave it out with --datasets"
         )

@@ -1,5 +1,6 @@
 """Carries out one job: train or load each run's model, score it, and store what comes of that."""
 
+import dataclasses
 import functools
 import importlib
 import logging
@@ -67,7 +68,8 @@ class _Work:
         scenario = damage.named("scenario", first.scenario) if first.scenario else None
         if scenario:
             self._unchanged(scenario.entry, first.scenario_code)
-        dataset, protocol = _dataset(job.source, job.data, first.dataset.content_hash), first.protocol
+        options = dataclasses.replace(job.data, device=device)
+        dataset, protocol = _dataset(job.source, options, first.dataset.content_hash), first.protocol
         self.parts = {
             run.key: split(dataset, protocol, run.seed, run.fold, run.trial, scenario) for run in job.runs
         }

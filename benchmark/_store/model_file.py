@@ -14,6 +14,7 @@ import numpy as np
 import safetensors
 from safetensors.numpy import save
 
+from benchmark._encode.encoders import Encoder
 from benchmark._errors import BenchError
 from benchmark._files import atomic, digest
 from benchmark._protocol.promise import Promise
@@ -40,6 +41,7 @@ class Description:
     known: list[int] | None = None  # In an open set, the classes that the method was built for.
     promise: Promise = field(default_factory=Promise)  # With one, the file holds the rows that keep it.
     grouped: bool = False
+    encoders: list[Encoder | None] = field(default_factory=list)  # One for each view, if any view is raw.
 
 
 @dataclass(frozen=True)

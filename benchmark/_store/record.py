@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
+from benchmark._encode.encoders import Encoder
 from benchmark._files import digest
 from benchmark._protocol.protocol import Protocol
 
@@ -43,6 +44,7 @@ class DatasetInfo:
     caveat: str = ""  # Words that every table must print about this dataset under this split.
     location: str = ""  # The path of a user's data. Empty for a built-in, or where it is unknown.
     positive: str = ""  # The class that its card calls positive.
+    encoders: list[Encoder | None] = field(default_factory=list)  # One for each view, if any view is raw.
 
 
 @dataclass(frozen=True, kw_only=True)

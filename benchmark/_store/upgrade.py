@@ -4,6 +4,7 @@ Each function is pure: it takes parsed JSON, and no file is ever rewritten. A fi
 lacked needs no step here if its default means what its absence meant.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,6 +14,9 @@ from benchmark._files import digest
 from benchmark._store.record import Record
 
 Json = dict[str, Any]
+
+# A user's condition on features could once have the name of one of these, and must not pass for it.
+_ON_RAW_VIEWS = r"(blur|salt-and-pepper-image|word-drop|audio-noise)(-[-+.e\d]+)?"
 
 # Formats 1 and 2 stored TMUR+'s first version under the name of the second: format 1 by its code alone,
 # and format 2 with a setting `version`.
@@ -53,7 +57,11 @@ def run(value: Json) -> Json:
 
 
 def evaluation(value: Json) -> Json:
-    return value | {"rows": digest(value["inputs"])} if value.get("inputs") else value
+    if value.get("inputs"):
+        value = value | {"rows": digest(value["inputs"])}
+    if value.get("rows") and re.fullmatch(_ON_RAW_VIEWS, value["condition"]):  # Only a user's has `rows`.
+        value = value | {"condition": f"own-{value['condition']}"}
+    return value
 
 
 def announcement(value: Json) -> Json:

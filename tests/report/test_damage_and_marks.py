@@ -14,9 +14,9 @@ def right(outcome):
 def lost(outcome):
     return None if outcome.clean is None else outcome.clean.correct.sum() - outcome.correct.sum()
 
-@bench.condition("blur")
-def blur(test, train, level, rng):
-    """Features are blurred by LEVEL."""
+@bench.condition("smear")
+def smear(test, train, level, rng):
+    """Features are smeared by LEVEL."""
 '''
 
 
@@ -73,13 +73,13 @@ def test_a_folder_of_scenarios_alone_shows_each_ones_metrics_and_marks(runs, rep
 def test_added_conditions_and_own_metrics_appear_with_no_further_code(runs, report, tmp_path):
     (tmp_path / "mine.py").write_text(PLUGIN)
     for record in runs.add("tmur", accuracy=[{"clean": 80, "conflict": 50}] * 2):
-        runs.evaluate(record, "blur-0.5", 41)
+        runs.evaluate(record, "smear-0.5", 41)
     report("conditions")
     assert "41.00" in runs.text("report.md")
     report("conditions", "claims", "metrics", "--plugin", tmp_path / "mine.py")
-    assert "In the condition blur-0.5, features are blurred by 0.5." in runs.text("report.md")
+    assert "In the condition smear-0.5, features are smeared by 0.5." in runs.text("report.md")
     assert "Verdict" in runs.table("claims")[0]
-    assert [runs.table(name)[0]["pie"] for name in ("claims_2", "blur-0p5-claims", "conflict-lost")] == [
+    assert [runs.table(name)[0]["pie"] for name in ("claims_2", "smear-0p5-claims", "conflict-lost")] == [
         *("80.0", "41.0", "30.0")
     ]
 

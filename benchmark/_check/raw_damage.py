@@ -1,0 +1,70 @@
+"""The checks of a condition on pictures, sound or text, at one level. No encoder is needed."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from benchmark._encode import media
+from benchmark._encode.damage import fingerprint
+from benchmark._errors import BenchError
+from benchmark._pipeline.spoiling import UNREPEATABLE, Unmeetable, spoil_content
+from benchmark._plugins.damage import Damage
+
+_SIDE = 256
+
+
+def _example(kind: str, form: str) -> Any:
+    """`form` is usual, small or plain."""
+    rng = np.random.default_rng(0)
+    if kind == "text":
+        usual = "Two grey owls, one of them young, called from the old barn at 10 o'clock. " * 3
+        return {"usual": usual.strip(), "small": "Owl", "plain": "?!"}[form]
+    if kind == "audio":
+        samples = rng.uniform(-0.5, 0.5, 5 if form == "small" else media.RATE).astype(np.float32)
+        return np.zeros_like(samples) if form == "plain" else samples
+    pixels = rng.integers(256, size=(3, 2, 3) if form == "small" else (_SIDE, 340, 3), dtype=np.uint8)
+    return media.library("PIL.Image").fromarray(np.zeros_like(pixels) if form == "plain" else pixels)
+
+
+def _spoilt(damage: Damage, form: str = "usual") -> list[str]:
+    example = _example(damage.entry.modality, form)
+    return [fingerprint(spoil_content(damage, [seed], _SIDE, example)) for seed in range(8)]
+
+
+def contract(damage: Damage) -> str:
+    _spoilt(damage)
+    return f"tried as {damage.name}"
+
+
+def repeatability(damage: Damage) -> None:
+    if _spoilt(damage) != _spoilt(damage):
+        raise BenchError(f"it {UNREPEATABLE}")
+
+
+def effect(damage: Damage) -> str | None:
+    if set(_spoilt(damage)) != {fingerprint(_example(damage.entry.modality, "usual"))}:
+        return None
+    if damage.level == 0:
+        return "at level 0, no"
+    raise BenchError("it changed nothing: return the changed item")
+
+
+def _copes(form: str) -> Callable[[Damage], str | None]:
+    def check(damage: Damage) -> str | None:
+        try:
+            _spoilt(damage, form)
+        except Unmeetable as refusal:
+            return f"it declines: {refusal.__cause__ or refusal}"
+        return None
+
+    return check
+
+
+CHECKS: dict[str, Callable[[Damage], str | None]] = {
+    "returns the same kind of item": contract,
+    "same seed, same item": repeatability,
+    "changes something": effect,
+    "a very small item": _copes("small"),
+    "a black, silent or wordless item": _copes("plain"),
+}

@@ -1,0 +1,51 @@
+"""Measures the peak memory of encoding, on some rows and on ten times as many, for docs/raw-data.md."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from PIL import Image
+
+from speed.commands import python
+from speed.tiny_encoders import write_encoder
+
+_WIDTH, _HEIGHT, _SECONDS = 640, 480, 2
+_LOAD = "import sys, benchmark; benchmark.load_dataset(sys.argv[1])"
+
+
+def write_files(folder: Path, rows: int) -> list[str]:
+    """A picture and a recording of noise for each row, and the lines of their table."""
+    rng, lines = np.random.default_rng(0), []
+    for row in range(rows):
+        blocks = Image.fromarray(rng.integers(256, size=(12, 16, 3), dtype=np.uint8))
+        blocks.resize((_WIDTH, _HEIGHT), Image.Resampling.NEAREST).save(folder / f"{row}.jpg")
+        soundfile.write(folder / f"{row}.wav", rng.uniform(-0.5, 0.5, _SECONDS * 16_000), 16_000)
+        lines.append(f"{row}.jpg,{row}.wav,{row % 2}\n")
+    return lines
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=300)
+    rows = parser.parse_args().rows
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        lines, card = write_files(folder, 10 * rows), 'path = "table.csv"\n'
+        for kind in ("image", "audio"):
+            write_encoder(kind, folder / kind)
+            card += f'[[views]]\n{kind} = "{kind}"\nencoder = "{kind}"\n'
+        (folder / "card.toml").write_text(card)
+        print("| Rows | Their items, decoded | Peak memory |\n|---:|---:|---:|")
+        for count in (rows, 10 * rows):
+            (folder / "table.csv").write_text("image,audio,label\n" + "".join(lines[:count]))
+            timing = python(["-c", _LOAD, folder / "card.toml"], BENCH_CACHE_DIR=folder / f"cache{count}")
+            if timing.code:
+                raise SystemExit(timing.err)
+            decoded = count * (3 * _WIDTH * _HEIGHT + 4 * 16_000 * _SECONDS) / 1e9
+            print(f"| {count:,} | {decoded:.2f} GB | {timing.peak:.3f} GB |")
+
+
+if __name__ == "__main__":
+    main()
