@@ -40,9 +40,7 @@ def comparable(
         elif codes.get(scenario, code) != code:
             reason, is_one_scenario = "your runs have another version of the scenario", True
         else:
-            reason = _split_conflict(
-                runs, own_on.get(dataset.name) or [r for r in own if r.splitting[0] != "given"]
-            )
+            reason = _split_conflict(runs, own_on[dataset.name], own)
         if reason:
             left_out[reason][dataset_label(dataset.title, scenario if is_one_scenario else "")] = None
         else:
@@ -52,12 +50,19 @@ def comparable(
     ]
 
 
-def _split_conflict(shipped: Sequence[Run], own: Sequence[Run]) -> str:
-    """Why runs of one dataset and one kind of split were not tested on the user's rows, if so."""
+def _split_conflict(shipped: Sequence[Run], own: Sequence[Run], elsewhere: Sequence[Run]) -> str:
+    """Why runs of one dataset and one kind of split were not tested on the user's rows, if so.
+
+    Where the user has no run, their drawn splits `elsewhere` decide. A stored split goes with random ones.
+    """
+    splitting = shipped[0].splitting
+    if not own:
+        own = [run for run in elsewhere if run.splitting[0] != "given"]
+        splitting = ("random", 1) if splitting[0] == "given" else splitting
     if not own:
         return ""
     first = shipped[0].record
-    alike = [run for run in own if run.splitting == shipped[0].splitting]
+    alike = [run for run in own if run.splitting == splitting]
     if not alike:
         return "your runs split the data in another way"
     if {run.record.seed for run in alike}.isdisjoint(run.record.seed for run in shipped):

@@ -97,6 +97,15 @@ def friedman(scores: np.ndarray) -> tuple[float, float] | None:
     return float(statistic), float(p)
 
 
+def spearman(first: np.ndarray, second: np.ndarray) -> tuple[float, float, float] | None:
+    """ρ and its interval by Bonett and Wright (Psychometrika 2000). It takes four pairs, and some spread."""
+    if len(first) < 4 or not (np.ptp(first) and np.ptp(second)):
+        return None
+    rho = float(scipy.stats.spearmanr(first, second).statistic)
+    margin = math.tanh(scipy.stats.norm.ppf(1 - ALPHA / 2) * math.sqrt((1 + rho**2 / 2) / (len(first) - 3)))
+    return rho, (rho - margin) / (1 - rho * margin), (rho + margin) / (1 + rho * margin)  # tanh(z ± m)
+
+
 def wilcoxon(differences: np.ndarray) -> float:
     """The exact two-sided p-value of the signed-rank test, also with ties. Zeros are dropped.
 

@@ -44,7 +44,9 @@ def _choice(*values: str) -> dict[str, Any]:
 def _grid_options(required: bool) -> Callable[..., Any]:
     return combine(
         click.option("--methods", required=required, help="Names with commas between, `paper` or `all`."),
-        click.option("--datasets", required=required, help="Names or paths with commas between, or `all`."),
+        click.option(
+            "--datasets", required=required, help="Names or paths with commas between, `all` or `multimodal`."
+        ),
         click.option("--seeds", default=",".join(map(str, SEEDS)), show_default=True),
         epochs_option,
     )

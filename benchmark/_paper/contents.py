@@ -71,6 +71,7 @@ def scopes(loaded: Loaded, options: ReportOptions, items: Sequence[str]) -> tupl
 def sections(scope: Scope, of_paper: PaperScope) -> list[Section]:
     """One for each item. It is empty if the results do not allow it."""
     makers = dict(default.SECTIONS)
+    makers[default.SUITE] = "The multimodal suite", default.of_suite
     if scope.metric in (None, "accuracy") and {"figure4", "figure5"} <= {*of_paper.items}:
         makers["sweeps"] = "Sweeps", partial(every_sweep, shown=sensitivity.sensitivity_sweep(of_paper))
     found = [
@@ -88,4 +89,4 @@ def _spelt_out(loaded: Loaded, items: Sequence[str]) -> list[str]:
         return list(items)
     if paper.METHOD in loaded.results.methods:
         return list(paper.ITEMS)
-    return [item for item in paper.ITEMS if item in (*items, *default.SECTIONS, "routing")]
+    return [item for item in paper.ITEMS if item in (*items, *default.SECTIONS, default.SUITE, "routing")]

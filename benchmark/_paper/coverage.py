@@ -41,7 +41,7 @@ class PaperScope(Scope):
             for row in self.results.rows
             if row.method == method
             and self.has_usual_split(row)
-            and not row.protocol.calibrated
+            and not (row.protocol.calibrated or row.protocol.promise)
             and bool(row.protocol.trials) == tuned
         }
 

@@ -141,6 +141,7 @@ ITEMS = {
     "routing": Item([METHOD], _EXAMPLES, "new", per_row=True),
     "metrics": _EVERYTHING,
     "sweeps": Item(),
+    "multimodal": Item(),
 }
 
 LINEUP = Lineup(

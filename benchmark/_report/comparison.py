@@ -1,7 +1,7 @@
 """Rows compared over datasets, for the table of ranks and its diagram."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +13,8 @@ from benchmark._analysis.numbers import counted, listed
 from benchmark._analysis.rows import Row
 from benchmark._analysis.standings import Score
 from benchmark._report.ledger import Ledger
+
+Scores = Mapping[Row, Mapping[str, Score]]
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,9 @@ def compare(
     scope, found = ledger.scope, ledger.standings(candidates, labels, [metric], [condition])
     scores = {row: {d: found.score(row, d, metric, condition) for d in labels} for row in candidates}
     rows = [row for row in candidates if any(score.competes for score in scores[row].values())]
-    datasets = [label for label in labels if all(scores[row][label].competes for row in rows)]
+    if not scope.for_paper:
+        rows = _widest(rows, scores)
+    datasets = _common(rows, labels, scores)
     if len(rows) < 2 or not datasets:
         return None
     shown, notes = [[scores[row][label] for label in datasets] for row in rows], []
@@ -79,6 +83,20 @@ def compare(
         for score in line:
             ledger.marks(score)
     return Comparison(rows, datasets, metric_named(metric), shown, notes)
+
+
+def _common(rows: Sequence[Row], labels: Iterable[str], scores: Scores) -> list[str]:
+    return [label for label in labels if all(scores[row][label].competes for row in rows)]
+
+
+def _widest(rows: list[Row], scores: Scores) -> list[Row]:
+    """Without the shipped rows that lack datasets, if more results are then ranked."""
+    shipped = [row for row in rows if all(s.cell.shipped for s in scores[row].values() if s.competes)]
+    covered = {label for row in shipped for label, score in scores[row].items() if score.competes}
+    wanted = _common([row for row in rows if row not in shipped], covered, scores)
+    whole = [row for row in rows if _common([row], wanted, scores) == wanted]
+    is_wider = len(whole) > 1 and len(whole) * len(wanted) > len(rows) * len(_common(rows, wanted, scores))
+    return whole if is_wider else rows
 
 
 def _units(scores: Sequence[Score]) -> list[list[int]]:

@@ -4,16 +4,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+from typing import TypeVar
 
 from benchmark._analysis.catalog import OF_ANSWERS, OF_SETS, OF_TWO_CLASSES
 from benchmark._analysis.numbers import counted, listed
+from benchmark._data import suites
 from benchmark._errors import BenchError
-from benchmark._report.document import Output, Section, Table
+from benchmark._report.document import Chart, Output, Section, Table
 from benchmark._report.scope import Scope
 from benchmark._report.spec.building import built
 from benchmark._report.spec.reading import read_spec
 from benchmark._report.spec.schema import Item
-from benchmark._report.tables import oracle, ranks, swept
+from benchmark._report.tables import agreement, oracle, ranks, swept
+
+Shown = TypeVar("Shown", Table, Chart)
 
 
 @cache
@@ -39,9 +43,28 @@ SECTIONS: dict[str, tuple[str, Callable[[Scope], Sequence[Output]]]] = {
 }
 
 
+SUITE = "multimodal"
+
+
+def of_suite(scope: Scope) -> list[Output]:
+    """Every section again, on the second suite: if the others leave it out, or if it is asked for."""
+    own = scope.on([name for name in scope.every_dataset if name in suites()[SUITE]])
+    if not (own.datasets and (scope.apart or SUITE in scope.options.items)):
+        return []
+    outputs: list[Output] = [*agreement.tables(scope, own)] if scope.apart else []
+    outputs += [output for _, make in SECTIONS.values() for output in make(own)]
+    return list(map(_named_for_suite, outputs))
+
+
+def _named_for_suite(output: Shown) -> Shown:
+    return replace(output, name=f"{SUITE}-{output.name}", title=f"The {SUITE} suite. {output.title}")
+
+
 def headlines(scope: Scope, sections: Sequence[Section]) -> list[Table]:
     """What a whole report prints: accuracy and U-ECE, and accuracy in each scenario that the user has run."""
     main = [output for each in sections if each.item in ("accuracy", "u-ece") for output in each.outputs]
+    of_both = {f"{SUITE}-{output.name}" for output in main}
+    main += [output for each in sections for output in each.outputs if output.name in of_both]
     own = {run.record.scenario for run in scope.results.runs if not run.shipped}
     if scenarios := [name for name in scope.results.scenarios if name in own]:
         table = next(item for item in _items() if item.section == "scenarios")
@@ -51,9 +74,9 @@ def headlines(scope: Scope, sections: Sequence[Section]) -> list[Table]:
 
 def chosen_tables(scope: Scope) -> list[Table]:
     """Those of `--metric`."""
-    for item in (item for item in _items() if item.section == "chosen"):
-        if tables := [output for output in built(item, scope) if isinstance(output, Table)]:
-            return tables
+    apart = _chosen(scope.on(scope.apart)) if scope.apart else []
+    if tables := [*_chosen(scope), *map(_named_for_suite, apart)]:
+        return tables
     fixes = {
         OF_SETS: "train with `bench run --coverage 0.9`",
         OF_ANSWERS: "train with `bench run --risk 0.05`",
@@ -61,6 +84,13 @@ def chosen_tables(scope: Scope) -> list[Table]:
     }
     fix = next((words for names, words in fixes.items() if scope.metric in names), "choose another")
     raise BenchError(f"none of these runs has the metric {scope.metric}: {fix}")
+
+
+def _chosen(scope: Scope) -> list[Table]:
+    for item in (item for item in _items() if item.section == "chosen"):
+        if tables := [output for output in built(item, scope) if isinstance(output, Table)]:
+            return tables
+    return []
 
 
 def including(sections: Sequence[Section], table: Table) -> list[Section]:
@@ -73,9 +103,15 @@ def including(sections: Sequence[Section], table: Table) -> list[Section]:
 def remarks(scope: Scope) -> list[str]:
     """What the report leaves out."""
     found = []
-    cells = (scope.cell(row, dataset) for row in scope.rows for dataset in scope.datasets)
+    cells = (
+        scope.cell(row, dataset)
+        for row in scope.on(scope.every_dataset).rows
+        for dataset in scope.every_dataset
+    )
     if failed := {run for cell in cells for run in cell.runs if run.failed}:
         found.append(f"{counted(len(failed), 'run')} failed: `bench status` gives the causes.")
+    if any(not run.shipped and run.record.dataset.name in scope.apart for run in scope.results.runs):
+        found.append(f"Your runs on the {SUITE} suite have tables of their own: `bench report {SUITE}`.")
     admitted = [row for row in scope.results.rows if scope.loaded.filters.admits(row)]
     if ruled_out := [row.name for row in admitted if not scope.present([row], scope.results.labels)]:
         found.append(f"Left out for lack of the selection rule {scope.rule}: {listed(ruled_out)}.")

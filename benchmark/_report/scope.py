@@ -16,7 +16,7 @@ from benchmark._analysis.loading import Loaded
 from benchmark._analysis.naming import dataset_and_scenario, dataset_label
 from benchmark._analysis.rows import STANDARD, Row, protocol_tags
 from benchmark._analysis.sweeps import Sweep
-from benchmark._data import cards
+from benchmark._data import cards, suites
 from benchmark._errors import BenchError, unknown
 from benchmark._report.choices import ReportOptions
 from benchmark._report.lineup import Lineup
@@ -48,6 +48,7 @@ class Scope:
         scope = copy.copy(self)
         if rule and rule != self.rule:
             scope = Scope(self.loaded, replace(self.options, selection=rule), self.lineup, self.for_paper)
+            scope.datasets = self.datasets
         scope.drawn, scope._titles = self.drawn, self._titles | dict(titles)
         return scope
 
@@ -86,6 +87,27 @@ class Scope:
 
     @cached_property
     def datasets(self) -> list[str]:
+        return [name for name in self.every_dataset if name not in self.apart]
+
+    @cached_property
+    def apart(self) -> list[str]:
+        """Those of the second suite, which enter no mean or rank with the first's unless they are named.
+
+        A manuscript keeps those on which the user has runs.
+        """
+        stored = self.every_dataset
+        if self.loaded.filters.datasets or {*stored}.isdisjoint(suites()["all"]):
+            return []
+        kept = {run.record.dataset.name for run in self.results.runs if self.for_paper and not run.shipped}
+        return [name for name, card in cards().items() if card.suite and name in stored and name not in kept]
+
+    def on(self, datasets: Sequence[str]) -> "Scope":
+        scope = Scope(self.loaded, self.options, self.lineup, self.for_paper)
+        scope.datasets, scope.drawn = list(datasets), self.drawn
+        return scope
+
+    @cached_property
+    def every_dataset(self) -> list[str]:
         """Those with a run: as they were named, or else the built-in ones and then the user's own."""
         stored = self.results.datasets
         order = dict.fromkeys([*self.loaded.filters.datasets, *cards(), *sorted(stored)])

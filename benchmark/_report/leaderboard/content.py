@@ -64,6 +64,8 @@ def content(scope: Scope, rows: Sequence[Row], usual: Collection[Row]) -> dict[s
         used = {dataset for _, under, dataset in keys if under == scenario}
         return [i for i, dataset in enumerate(datasets) if dataset in used]
 
+    opening = positions(own or list(cells), first)  # Those where the user's rows can be ranked.
+    apart = [datasets.index(name) for name in scope.apart]
     return {
         "rows": [
             {
@@ -91,6 +93,7 @@ def content(scope: Scope, rows: Sequence[Row], usual: Collection[Row]) -> dict[s
         "settings": [{"name": name, "title": title} for name, title in _SETTINGS.items()],
         "marks": [asdict(mark) for mark in entries.marks],
         "datasets": [{"name": name, "title": scope.dataset_title(name)} for name in datasets],
+        "apart": apart,
         "scenarios": [
             _damage("scenario", name or CLEAN) | {"datasets": positions(list(cells), name)}
             for name in scenarios
@@ -117,7 +120,7 @@ def content(scope: Scope, rows: Sequence[Row], usual: Collection[Row]) -> dict[s
             "rule": rules.index(rule),
             "settings": list(_SETTINGS).index(scope.options.settings or "best"),
             "scenario": scenarios.index(first),
-            "datasets": positions(own or list(cells), first),  # Those where the user's rows can be ranked.
+            "datasets": [i for i in opening if i not in apart] or opening,
         },
     }
 

@@ -44,6 +44,10 @@ function drawDatasets({ scenario, datasets }) {
     return element("label", {}, box, data.datasets[d].title);
   });
   const buttons = [button({ id: "board-all" }, () => show(all), "All"), button({ id: "board-none" }, () => show([]), "None")];
+  const [main, apart] = [false, true].map((isApart) => all.filter((d) => data.apart.includes(d) === isApart));
+  if (main.length && apart.length) {
+    buttons.unshift(button({ id: "board-main" }, () => show(main), "Main"), button({ id: "board-suite" }, () => show(apart), "Multimodal"));
+  }
   part("datasets").replaceChildren(element("legend", {}, "Datasets"), ...boxes, ...(all.length > 1 ? buttons : []));
 }
 

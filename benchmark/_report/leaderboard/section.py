@@ -26,6 +26,7 @@ class Leaderboard:
 
 def leaderboard(scope: Scope) -> Leaderboard | None:
     """None if there is no run to show."""
+    scope = scope.on(scope.every_dataset)
     scenarios = "", *scope.results.scenarios
     usual = [row for name in scenarios for row in scope.rows_under(name, "all")]
     rows = scope.ordered(

@@ -35,7 +35,7 @@ _MAIN_OPTIONS = """\
 
 
 def starter(file: Path, options: ReportOptions) -> str:
-    scope = Scope(read_results(options), options)
+    scope = Scope(read_results(options), options, for_paper=True)
     results = scope.results
     by_scenario = {name: rows for name in ("", *results.scenarios) if (rows := scope.rows_under(name))}
     if not by_scenario:
@@ -55,6 +55,8 @@ def starter(file: Path, options: ReportOptions) -> str:
             main + _MAIN_OPTIONS.format(row=_value(rows[-1].name)),
             *_clean_items(scope, rows, datasets),
         ]
+    if promising := scope.rows_under("", promising=True):
+        blocks.append(_promises(scope, promising))
     for scenario, found in by_scenario.items():
         if scenario:
             held = [d for d in scope.datasets if scope.present(found, [dataset_label(d, scenario)])]
@@ -64,6 +66,15 @@ def starter(file: Path, options: ReportOptions) -> str:
                 _item("table", name, caption, rows=_names(found), datasets=held, scenarios=[scenario])
             )
     return "\n".join(blocks)
+
+
+def _promises(scope: Scope, rows: Sequence[Row]) -> str:
+    promises = [row.protocol.promise for row in rows]
+    metrics = ["coverage", "set_size"] if any(promise.coverage for promise in promises) else []
+    if any(promise.risk for promise in promises):
+        metrics += ["accepted", "accepted_error"]
+    keys = {"rows": _names(rows), "datasets": scope.present(rows, scope.datasets), "metric": metrics}
+    return _item("table", "promises", "Promises on clean test rows", **keys)
 
 
 def _clean_items(scope: Scope, rows: Sequence[Row], datasets: Sequence[str]) -> Iterator[str]:

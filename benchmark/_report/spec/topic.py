@@ -9,6 +9,7 @@ from functools import cached_property
 
 from benchmark._analysis.catalog import CLEAN, OF_PROMISES, metric_named
 from benchmark._analysis.cells import in_protocol_order
+from benchmark._analysis.filters import with_suites_spelt_out
 from benchmark._analysis.naming import dataset_label, family_and_level
 from benchmark._analysis.numbers import listed
 from benchmark._analysis.rows import Row
@@ -65,7 +66,9 @@ class Topic:
         if cast.datasets is not None:
             datasets = [(name, None) for name in cast.datasets]
         elif item.datasets:
-            datasets = [lookup.dataset_named(name, self.results) for name in item.datasets]
+            datasets = [
+                lookup.dataset_named(name, self.results) for name in with_suites_spelt_out(item.datasets)
+            ]
         self._sought = self._sought_scenarios(datasets)
         self.rows = self._rows() if cast.rows is None else list(cast.rows)
         self.places = self._places(datasets)  # (dataset, scenario)
