@@ -200,6 +200,7 @@ def test_no_prediction_meets_the_test_rows_of_another(run):
     assert outputs("mine", "last/predicted") == outputs("honest", "last/predicted")
 
 
+@pytest.mark.whole_check
 def test_the_check_says_that_such_a_counter_must_not_be_traced(run, tmp_path, bench, monkeypatch):
     from benchmark._check import methods
 

@@ -104,20 +104,24 @@ class Workers:
         """A worker that is a fork of this process."""
         return self._adopt(launch.copy_of_this_process(), device)
 
-    def call(self, device: str, function: str, each: Sequence[Mapping[str, Any]]) -> list[Any]:
+    def call(
+        self, device: str, function: str, each: Sequence[Mapping[str, Any]], again: bool = False
+    ) -> list[Any]:
         """What `module:function` returns for each set of arguments, each in a fresh worker, side by side."""
         started = [self.take(device, fresh=True) for _ in each]
         for worker, arguments in zip(started, each, strict=True):
-            worker.send({"call": function, "arguments": arguments})
+            worker.send({"call": function, "arguments": arguments, "again": again})
         answers: dict[Worker, dict[str, Any]] = {}
         while not answers.keys() >= set(started):
             sender, event = self.events.get()
-            if event.keys() & {"answer", "died"}:
+            if event.keys() & {"answer", "again", "died"}:
                 answers.setdefault(sender, event)
         for worker in started:
             self.retire(worker)
         if death := next((answers[w]["died"] for w in started if "died" in answers[w]), None):
             raise ChildProcessError(death)
+        if any("again" in answers[worker] for worker in started):
+            return self.call(device, function, each, again=True)
         return [answers[worker]["answer"] for worker in started]
 
     def _adopt(self, link: launch.Link, device: str) -> Worker:

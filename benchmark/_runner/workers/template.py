@@ -25,6 +25,7 @@ from benchmark._runner.workers import worker
 from benchmark._runner.workers.descendants import children, kill_trees
 
 _PR_SET_CHILD_SUBREAPER = 36  # Orphans then pass to this process, even those that made themselves daemons.
+_MADV_COLLAPSE, _HUGE_PAGE = 25, 2**21
 _WATCH_SECONDS = 0.25
 _SWEEP_SECONDS = 5  # A process that cannot be killed must not hold up the command.
 
@@ -33,6 +34,7 @@ def main() -> NoReturn:
     """Fork a worker for each socket that arrives on stdin. The arguments are the command's older children."""
     command, older = os.getppid(), {os.getpid(), *map(int, sys.argv[1:])}
     worker.load()
+    _use_huge_pages()
     requests = socket.socket(fileno=0)
     strays: set[psutil.Process] = set()  # What a plugin started inside the command, on import, say.
     while os.getppid() == command:
@@ -52,6 +54,14 @@ def main() -> NoReturn:
         os.close(channels[0])
     kill_trees(strays)
     os._exit(0)
+
+
+def _use_huge_pages() -> None:
+    """Forks and exits then have far fewer pages to count. Linux before 6.1 refuses, which does no harm."""
+    for region in psutil.Process().memory_maps(grouped=False):
+        if region.path in ("[heap]", "[anon]") and region.rss >= _HUGE_PAGE and region.rss > region.size / 2:
+            start = int(region.addr.partition("-")[0], 16)
+            ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(region.size), _MADV_COLLAPSE)
 
 
 def fork(function: Callable[..., object], *arguments: int) -> int:

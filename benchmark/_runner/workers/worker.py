@@ -39,7 +39,7 @@ def load() -> None:
 def serve() -> None:
     import torch
 
-    from benchmark._engine import apart, devices
+    from benchmark._engine import apart, devices, short_cuts
 
     orders, send = _connect()
     apart.allow_forks()
@@ -48,13 +48,17 @@ def serve() -> None:
         order = json.loads(orders.get())
         os.chdir(order["folder"])
         sys.path.extend(place for place in order["path"] if place not in sys.path)
-        if "examine" in order:
-            send(health=devices.examine(order["device"]))
-        elif "call" in order:
-            send(answer=pkgutil.resolve_name(order["call"])(**order["arguments"]))
-        else:
-            _carry_out(order, send)
-            gc.collect()
+        try:
+            with short_cuts.starting_again(possible=not order.get("again")):
+                if "examine" in order:
+                    send(health=devices.examine(order["device"]))
+                elif "call" in order:
+                    send(answer=pkgutil.resolve_name(order["call"])(**order["arguments"]))
+                else:
+                    _carry_out(order, send)
+                    gc.collect()
+        except short_cuts.StartAgain:
+            send(again=True)
 
 
 def _connect() -> tuple[queue.SimpleQueue[str], Send]:
@@ -97,7 +101,6 @@ def _carry_out(order: dict[str, Any], send: Send) -> None:
     import torch
 
     from benchmark._engine import devices
-    from benchmark._engine.short_cuts import StartAgain, starting_again
     from benchmark._runner.job import Job
     from benchmark._runner.work import CannotStore, execute
     from benchmark._runner.workers.code_copy import Mirror
@@ -122,10 +125,7 @@ def _carry_out(order: dict[str, Any], send: Send) -> None:
     torch.set_num_threads(job.threads)
     devices.occupy(device)
     try:
-        with starting_again(possible=not order["again"]):
-            execute(job, device, on_progress)
-    except StartAgain:
-        send(again=True)
+        execute(job, device, on_progress)
     except CannotStore as error:
         send(fatal=str(error))
     sys.stdout.flush()
