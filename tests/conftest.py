@@ -71,7 +71,9 @@ def _shared_template(request, monkeypatch, _templates):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "own_template: its commands start and end their own worker template")
-    config.addinivalue_line("markers", "whole_check: `bench check` takes all the steps that it would for a user")
+    config.addinivalue_line(
+        "markers", "whole_check: `bench check` takes all the steps that it would for a user"
+    )
 
 
 def pytest_collection_finish():

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from benchmark._api.base import DataShape, Declarations, TrainingRows
 from benchmark._api.config import TrainConfig
-from benchmark._api.prediction import Prediction, joined
+from benchmark._api.prediction import Prediction, joined, without_features
 
 Views = Sequence[Tensor]  # One [rows, features] tensor per view.
 
@@ -138,18 +138,25 @@ class NeuralMethod(nn.Module, Declarations):
 
     def predict(self, views: Sequence[np.ndarray], present: np.ndarray | None = None) -> Prediction:
         """`forward` on NumPy views, in chunks, in evaluation mode and without gradient."""
-        like = next(itertools.chain(self.parameters(), self.buffers()))
-        chunks = []
-        with evaluating(self):
-            for start in range(0, len(views[0]), PREDICTION_ROWS):
-                rows = slice(start, start + PREDICTION_ROWS)
-                chunk = [torch.tensor(view[rows], dtype=like.dtype, device=like.device) for view in views]
-                mask = None if present is None else torch.tensor(present[rows], device=like.device)
-                chunks.append(call_forward(self, chunk, mask))
-        return joined(chunks)
+        return predict_in_chunks(self, views, present)
 
     def parameter_count(self) -> int:
         return sum(p.numel() for name, p in self.named_parameters() if not is_training_only(self, name))
+
+
+def predict_in_chunks(
+    model: NeuralMethod, views: Sequence[np.ndarray], present: np.ndarray | None, features: bool = True
+) -> Prediction:
+    like = next(itertools.chain(model.parameters(), model.buffers()))
+    chunks = []
+    with evaluating(model):
+        for start in range(0, len(views[0]), PREDICTION_ROWS):
+            rows = slice(start, start + PREDICTION_ROWS)
+            chunk = [torch.tensor(view[rows], dtype=like.dtype, device=like.device) for view in views]
+            mask = None if present is None else torch.tensor(present[rows], device=like.device)
+            prediction = call_forward(model, chunk, mask)
+            chunks.append(prediction if features else without_features(prediction))
+    return joined(chunks)
 
 
 def all_present(views: Views) -> Tensor:

@@ -79,6 +79,13 @@ def joined(parts: Sequence[Prediction]) -> Prediction:
     )
 
 
+def without_features(prediction: Any) -> Any:
+    """They can be larger than the rows themselves. What is no `Prediction` is left for `joined` to name."""
+    return (
+        dataclasses.replace(prediction, features=None) if isinstance(prediction, Prediction) else prediction
+    )
+
+
 def reordered(prediction: Prediction, order: np.ndarray) -> Prediction:
     """Row i of the result is row `order[i]` of the prediction."""
     return Prediction(

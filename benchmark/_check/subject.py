@@ -1,6 +1,7 @@
 """The method under check, trained and evaluated as a run's would be."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -61,4 +62,4 @@ def test_views(data: Dataset) -> list[np.ndarray]:
 
 
 def predict(model: TrainedModel, views: Sequence[np.ndarray]) -> Prediction:
-    return unchecked(model, views, ["last"])["last"]
+    return unchecked(replace(model, gives_features=True), views, ["last"])["last"]

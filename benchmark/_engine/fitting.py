@@ -34,13 +34,17 @@ from benchmark._engine.tensors import swapped
 log = logging.getLogger("benchmark")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Task:
     """One seed's training rows, and by selection rule the rows that score its epochs."""
 
     rows: TrainingRows
     judges: Mapping[str, Judge] = field(default_factory=dict)
     untouched: bool = False  # The method is known not to write to its rows.
+
+    def release(self) -> None:
+        """Once it is fitted, free the rows that its model does not hold."""
+        del self.rows, self.judges
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,8 +107,9 @@ class Fitter:
         size = plan.stack if neural and plan.path != "eager" else 1
         if plan.notice:
             log.info("%s", plan.notice)
-        for count in dict.fromkeys(len(task.rows.labels) for task in tasks):  # Groups make splits uneven.
-            alike = [task for task in tasks if len(task.rows.labels) == count]
+        counts = {task: len(task.rows.labels) for task in tasks}  # Groups make splits uneven.
+        for count in dict.fromkeys(counts.values()):
+            alike = [task for task in tasks if counts[task] == count]
             for start in range(0, len(alike), size):
                 yield from self._fit_stack(alike[start : start + size], plan, neural)
 
@@ -190,12 +195,17 @@ def rebuilt(cls: Any, shape: DataShape, config: Any, seed: int, device: str) -> 
 
 
 def predict(
-    model: Model, views: Sequence[np.ndarray], seed: int, device: str, present: np.ndarray | None = None
+    model: Model,
+    views: Sequence[np.ndarray],
+    seed: int,
+    device: str,
+    present: np.ndarray | None = None,
+    features: bool = False,
 ) -> Prediction:
     """A fitted model's prediction as arrays."""
     with streams.predicting(seed, torch.device(device)):
         with nullcontext() if isinstance(model, Method) else prediction_kernels(model):
-            prediction = predict_arrays(model, views, present)
+            prediction = predict_arrays(model, views, present, features)
         return copy.deepcopy(prediction)  # It may lie in memory that the model keeps.
 
 

@@ -112,18 +112,22 @@ class Training:
             epoch = self._train_epoch(index, self.finished - start + 1)
             self.finished += 1
             yield epoch
-        self.optimisers = []
+        self._end_stage()
 
     def resume(self, finished: int, optimiser_states: Sequence[Any]) -> None:
         """Between two epochs: continue after `finished` of them. The caller restores the models."""
         self.finished, self._resumed, self._stage = finished, optimiser_states, None
 
+    def _end_stage(self) -> None:
+        """Free its state now, and not when garbage is next collected."""
+        self.optimisers = []
+        if self.fast:
+            self.fast.begin_stage([], 0, None)
+
     def _begin_stage(self, index: int) -> None:
         self._stage = index
         stage, trained = self.stages[0][index], [step.trained for step in self.steps[index][0]]
-        self.optimisers = []  # Free the last stage's state first.
-        if self.fast:
-            self.fast.begin_stage([], 0, None)
+        self._end_stage()
         fused = None
         if isinstance(stage.optimiser, Adam | SGD):
             # Untraced code may give a parameter new storage, and the optimiser must follow it there.

@@ -13,9 +13,9 @@ import torch
 from torch import Tensor
 
 from benchmark._api.base import Method
-from benchmark._api.neural import PREDICTION_ROWS, NeuralMethod, call_forward, evaluating
+from benchmark._api.neural import PREDICTION_ROWS, NeuralMethod, call_forward, evaluating, predict_in_chunks
 from benchmark._api.outputs import checked
-from benchmark._api.prediction import Prediction, joined
+from benchmark._api.prediction import Prediction, joined, without_features
 from benchmark._engine import apart, streams
 from benchmark._engine.batches import Inputs
 from benchmark._engine.copies import Copied, Spool
@@ -29,12 +29,18 @@ Score = tuple[float, float]  # (accuracy, −log-loss), so that more is better.
 _PROBABILITY_FLOOR = 1e-12
 
 
-def predict_arrays(model: Model, views: Sequence[np.ndarray], present: np.ndarray | None) -> Prediction:
+def predict_arrays(
+    model: Model, views: Sequence[np.ndarray], present: np.ndarray | None, features: bool = False
+) -> Prediction:
     """`model.predict`, with the mask only for a method that declares `uses_mask`."""
-    arguments: list[Any] = [[view.copy() for view in views] if isinstance(model, Method) else views]
+    mask = None
     if model.uses_mask:
-        arguments.append(np.ones((len(views[0]), len(views)), bool) if present is None else present.copy())
-    return joined([model.predict(*arguments)])
+        mask = np.ones((len(views[0]), len(views)), bool) if present is None else present.copy()
+    if isinstance(model, NeuralMethod) and getattr(model.predict, "__func__", None) is NeuralMethod.predict:
+        return predict_in_chunks(model, views, mask, features)
+    own = [view.copy() for view in views] if isinstance(model, Method) else views
+    prediction = model.predict(own) if mask is None else model.predict(own, mask)  # type: ignore[call-arg]
+    return joined([prediction if features else without_features(prediction)])
 
 
 def totals(prediction: Prediction, labels: Tensor, break_ties: bool) -> Tensor:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ def unchecked(
     spoilt: bool = False,
     draw: int = 0,
     order: np.ndarray | slice = slice(None),
-    function: Callable[..., Any] = predict,
+    function: Callable[..., Any] | None = None,
 ) -> dict[str, Prediction]:
     """Just what the method returns for the rows in `order`, under rules that have a model of their own."""
     about = model.description
@@ -67,6 +68,7 @@ def unchecked(
     if not spoilt:
         check_range(scaled, views, about, np.arange(len(present)))
     shown = [view[order] for view in scaled], about.seed + draw, model.device, present[order]
+    function = function or partial(predict, features=model.gives_features)
     return {rule: model.call(rule, function, *shown) for rule in sorted(rules)}
 
 

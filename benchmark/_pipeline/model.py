@@ -30,6 +30,7 @@ class TrainedModel:
     device: str
     calibrations: Mapping[str, Calibration] = field(default_factory=dict)  # Likewise.
     reserved: Rows | None = None  # Raw rows that set the thresholds of a promise.
+    gives_features: bool = False  # In its predictions. No run stores them.
     thresholds: dict[bytes, Any] = field(default_factory=dict, init=False)  # For each pattern met so far.
 
     def call(self, rule: str, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -61,12 +61,15 @@ class Parts:
         rows = self.rows.take(drawn)
         return replace(rows, labels=np.where(np.isin(drawn, self.forfeited), reserving.NO_CLASS, rows.labels))
 
-    def spoiler(self) -> Spoiler:
-        """Holding rows out changes no condition. Training rows come in the dataset's order."""
+    def spoiler(self, test: Rows | None = None) -> Spoiler:
+        """Holding rows out changes no condition. Training rows come in the dataset's order.
+
+        A caller that has taken the `test` rows already can save a second copy.
+        """
         training = self.untested
         ordered = training[np.lexsort((training, self.numbers[training]))]
         items = self.dataset.raw_at(self.numbers[self.test])
-        return Spoiler(self.rows.take(ordered), self.rows.take(self.test), self.seed, items)
+        return Spoiler(self.rows, ordered, test or self.rows.take(self.test), self.seed, items)
 
 
 def takes_absent(entry: MethodEntry, promise: Promise) -> bool:

@@ -39,7 +39,7 @@ class Scorer:
 
     @cached_property
     def _spoiler(self) -> Spoiler:
-        return self.parts.spoiler()
+        return self.parts.spoiler(self._test)
 
     @cached_property
     def clean(self) -> dict[str, Prediction]:

@@ -3,6 +3,7 @@
 import functools
 import itertools
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from benchmark._api.prediction import Prediction
@@ -27,7 +28,7 @@ def replayed(path: Path, run: Request, rule: str, condition: str) -> list[Predic
     spoiling = None if condition == CLEAN else damage.named("condition", condition)
     dataset = _dataset(data.location or data.name, data.content_hash)
     parts = split(dataset, run.protocol, run.seed, run.fold, run.trial, scenario)
-    model = saving.load(model_file.read(path), registry.methods[name], "cpu")
+    model = replace(saving.load(model_file.read(path), registry.methods[name], "cpu"), gives_features=True)
     return [predictions[rule] for _, predictions in Scorer(model, parts, [rule]).draws(spoiling)]
 
 

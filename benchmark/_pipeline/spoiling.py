@@ -47,19 +47,13 @@ def standard(views: int) -> list[Damage[ConditionEntry]]:
 class Spoiler:
     """Makes one run's spoilt test sets, one at a time, so that only one is ever in memory."""
 
-    def __init__(self, train: Rows, test: Rows, seed: int, items: Sequence[RawView | None] = ()) -> None:
-        """`items` are those of the test rows, if any view is raw.
-
-        The views of `train` are overwritten, since a second copy would be the peak of a run's memory.
-        """
+    def __init__(
+        self, rows: Rows, train: np.ndarray, test: Rows, seed: int, items: Sequence[RawView | None] = ()
+    ) -> None:
+        """`train` are positions in `rows`. `items` are those of the test rows, if any view is raw."""
         self._items = items
-        self._space, self._raw, self._seed = UnitSpace(train), test, seed
-        for scaler, view in zip(self._space.scalers, train.views, strict=True):
-            view[:] = scaler.transform(view, np.float64)
-        self._train, self._test = (
-            replace(train, _origin=np.arange(len(train.labels))),
-            self._space.enter(test),
-        )
+        self._space, self._raw, self._seed = UnitSpace(view[train] for view in rows.views), test, seed
+        self._train, self._test = self._space.on_demand(rows, train), self._space.enter(test)
 
     def filled(self, rows: Rows) -> list[np.ndarray]:
         """Their views, with the training rows' mean wherever a condition has hidden one."""
@@ -154,7 +148,7 @@ def apply_scenario(
     scenario: Damage[ScenarioEntry], train: Rows, test: Rows, seed: int
 ) -> list[tuple[Rows, np.ndarray]]:
     """The new training and test rows in raw units, each with the positions that they had (−1 if new)."""
-    space = UnitSpace(train)
+    space = UnitSpace(train.views)
     given = space.enter(train), space.enter(test)
     returned = _call(scenario, scenario.stream(seed), *given)
     if not (isinstance(returned, tuple | list) and len(returned) == 2):

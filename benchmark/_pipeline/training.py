@@ -60,6 +60,7 @@ def train(
         about = prepared[tasks[0]].description
         for task, fitted in _fit(recipe, about, tasks, plan, checkpoints, on_epoch):
             done += 1
+            task.release()
             try:
                 model = fitted if isinstance(fitted, BaseException) else prepared[task].finish(fitted)
             except Exception as error:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 _ROUNDING = 10 * np.finfo(float).eps
+_BLOCK = 2**16  # Values that are scaled at once, so that no large view has a second copy.
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +45,12 @@ class ViewScaler:
         return np.where(at_mean, self.mean, view) if at_mean.any() else view
 
     def transform(self, view: np.ndarray, dtype: DTypeLike) -> np.ndarray:
-        scaled = self.filled(view) - self.offset
-        scaled /= self.scale
-        return np.ascontiguousarray(scaled, dtype)
+        scaled, step = np.empty(view.shape, dtype), max(1, _BLOCK // view.shape[1])
+        for start in range(0, len(view), step):
+            block = self.filled(view[start : start + step]) - self.offset
+            block /= self.scale
+            scaled[start : start + step] = block
+        return scaled
 
 
 def scale(

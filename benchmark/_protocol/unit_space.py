@@ -4,8 +4,9 @@ Rows go back to raw units afterwards, so every method sees the same rows whateve
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -27,8 +28,13 @@ def presence(views: Sequence[np.ndarray]) -> np.ndarray:
 
 
 class UnitSpace:
-    def __init__(self, train: Rows) -> None:
-        self.scalers = [ViewScaler.fit(view, "minmax") for view in train.views]
+    def __init__(self, training_views: Iterable[np.ndarray]) -> None:
+        self.scalers = [ViewScaler.fit(view, "minmax") for view in training_views]
+
+    def on_demand(self, raw: Rows, positions: np.ndarray) -> Rows:
+        """`enter(raw.take(positions))`, with views that can only be indexed by rows, or deeply copied."""
+        views: Any = tuple(_OnDemand(*pair, positions) for pair in zip(self.scalers, raw.views, strict=True))
+        return Rows(views, raw.labels[positions], raw.present[positions], _origin=np.arange(len(positions)))
 
     def enter(self, raw: Rows) -> Rows:
         views = tuple(s.transform(view, np.float64) for s, view in zip(self.scalers, raw.views, strict=True))
@@ -50,6 +56,21 @@ class UnitSpace:
                 restored = np.where(revealed[:, None], scaler.mean, restored)
             views.append(np.where(hidden[:, None], np.nan, restored) if hidden.any() else restored)
         return replace(changed, views=tuple(views), _origin=None)
+
+
+@dataclass(frozen=True, eq=False)
+class _OnDemand:
+    """Stands in for a scaled view of the training rows, which would be the peak of a run's memory."""
+
+    scaler: ViewScaler
+    raw: np.ndarray
+    positions: np.ndarray
+
+    def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:
+        return self.scaler.transform(self.raw[self.positions[rows]], np.float64)
+
+    def __deepcopy__(self, _: object) -> np.ndarray:
+        return self[:]
 
 
 def origins(changed: Rows, given: Rows) -> np.ndarray:

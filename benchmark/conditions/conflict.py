@@ -12,6 +12,13 @@ VERSION = 1
 NOISY_SHARE, NOISE = 0.1, 0.5
 
 
+def _donors(train: Rows, v: int) -> tuple[np.ndarray, np.ndarray]:
+    """The classes that have view `v` in training, and that view of each one's first such row."""
+    having = np.flatnonzero(train.present[:, v])
+    classes, first = np.unique(train.labels[having], return_index=True)
+    return classes, train.views[v][having[first]]
+
+
 @condition("conflict", default=0.4, at_least=0, at_most=1)
 def conflict(test: Rows, train: Rows, level: float, rng: np.random.Generator) -> Rows:
     """A tenth of the rows get noise, and in a share LEVEL of the rows one view is the next class's."""
@@ -21,14 +28,12 @@ def conflict(test: Rows, train: Rows, level: float, rng: np.random.Generator) ->
         for v in rng.choice(len(views), rng.integers(len(views)), replace=False):
             views[v][row] += rng.normal(0, NOISE, views[v].shape[1])
             corrupted[row] |= test.present[row, v]
+    donors = [_donors(train, v) for v in range(len(views))]
     for row in rng.choice(rows, int(exact(level) * rows), replace=False):
         v = rng.integers(len(views))
-        # A class's donor is its first training row with the view. The rival is the next class with a donor.
-        donors = np.flatnonzero(train.present[:, v])
-        classes, first = np.unique(train.labels[donors], return_index=True)
-        if test.present[row, v] and len(donors):
-            rival = np.searchsorted(classes, test.labels[row], side="right") % len(classes)
-            views[v][row] = train.views[v][donors[first[rival]]]
+        classes, values = donors[v]
+        if test.present[row, v] and len(classes):  # The rival is the next class with a donor.
+            views[v][row] = values[np.searchsorted(classes, test.labels[row], side="right") % len(classes)]
             corrupted[row] = True
     return replace(test, views=tuple(views), corrupted=corrupted)
 

@@ -13,7 +13,7 @@ TRAIN, TEST = np.arange(500, 1500)[::-1], np.arange(500)
 
 def conditions(seed=1, more=(), views=VIEWS):
     rows = raw_rows(views, LABELS)
-    spoiler = Spoiler(rows.take(np.sort(TRAIN)), rows.take(TEST), seed)
+    spoiler = Spoiler(rows, np.sort(TRAIN), rows.take(TEST), seed)
     return {each.name: list(spoiler.draws(each)) for each in [*standard(3), *select("condition", more)]}
 
 

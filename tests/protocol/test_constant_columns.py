@@ -24,7 +24,7 @@ def test_it_is_scaled_as_if_it_had_no_flaw(value, rows, flaw):
     for kind, expected in (("minmax", 0), ("standard", 0), ("none", np.nanmin(flawed[:, 0]))):
         assert set(ViewScaler.fit(flawed, kind).transform(flawed, float)[:, 0]) == {expected}
     raw = raw_rows([flawed], np.zeros(rows, int))
-    assert not UnitSpace(raw).enter(raw).views[0][:, 0].any()
+    assert not UnitSpace(raw.views).enter(raw).views[0][:, 0].any()
 
 
 @pytest.mark.parametrize("method", ["logreg", "svm", "uimc", "nlc"])  # Each looks for constant columns.
