@@ -8,11 +8,17 @@ import numpy as np
 import soundfile
 from PIL import Image
 
-from speed.commands import python
-from speed.tiny_encoders import write_encoder
+from speed.commands import Timing, python
+from speed.table import checked
 
 _WIDTH, _HEIGHT, _SECONDS = 640, 480, 2
 _LOAD = "import sys, benchmark; benchmark.load_dataset(sys.argv[1])"
+# In a process of its own, since a child's peak is at least its parent's size.
+_WRITE = "import sys, speed.tiny_encoders as tiny; tiny.write_encoder(*sys.argv[1:])"
+
+
+def _run(code: str, cache: Path, *arguments: object) -> Timing:
+    return checked(python(["-c", code, *arguments], BENCH_CACHE_DIR=cache))
 
 
 def write_files(folder: Path, rows: int) -> list[str]:
@@ -34,15 +40,13 @@ def main() -> None:
         folder = Path(name)
         lines, card = write_files(folder, 10 * rows), 'path = "table.csv"\n'
         for kind in ("image", "audio"):
-            write_encoder(kind, folder / kind)
+            _run(_WRITE, folder, kind, folder / kind)
             card += f'[[views]]\n{kind} = "{kind}"\nencoder = "{kind}"\n'
         (folder / "card.toml").write_text(card)
         print("| Rows | Their items, decoded | Peak memory |\n|---:|---:|---:|")
         for count in (rows, 10 * rows):
             (folder / "table.csv").write_text("image,audio,label\n" + "".join(lines[:count]))
-            timing = python(["-c", _LOAD, folder / "card.toml"], BENCH_CACHE_DIR=folder / f"cache{count}")
-            if timing.code:
-                raise SystemExit(timing.err)
+            timing = _run(_LOAD, folder / f"cache{count}", folder / "card.toml")
             decoded = count * (3 * _WIDTH * _HEIGHT + 4 * 16_000 * _SECONDS) / 1e9
             print(f"| {count:,} | {decoded:.2f} GB | {timing.peak:.3f} GB |")
 

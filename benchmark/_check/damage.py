@@ -33,9 +33,13 @@ def effect(damage: Damage) -> str | None:
 
 
 def _copes(make: Callable[[], Dataset]) -> Callable[[Damage], str | None]:
+    return may_decline(lambda damage: _spoilt(damage, make()))
+
+
+def may_decline(attempt: Callable[[Damage], object]) -> Callable[[Damage], str | None]:
     def check(damage: Damage) -> str | None:
         try:
-            _spoilt(damage, make())
+            attempt(damage)
         except Unmeetable as refusal:
             return f"it declines: {refusal.__cause__ or refusal}"
         return None

@@ -1,14 +1,16 @@
 """The checks of a condition on pictures, sound or text, at one level. No encoder is needed."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from benchmark._check.damage import may_decline
 from benchmark._encode import media
 from benchmark._encode.damage import fingerprint
 from benchmark._errors import BenchError
-from benchmark._pipeline.spoiling import UNREPEATABLE, Unmeetable, spoil_content
+from benchmark._pipeline.spoiling import UNREPEATABLE, spoil_content
 from benchmark._plugins.damage import Damage
 
 _SIDE = 256
@@ -50,21 +52,10 @@ def effect(damage: Damage) -> str | None:
     raise BenchError("it changed nothing: return the changed item")
 
 
-def _copes(form: str) -> Callable[[Damage], str | None]:
-    def check(damage: Damage) -> str | None:
-        try:
-            _spoilt(damage, form)
-        except Unmeetable as refusal:
-            return f"it declines: {refusal.__cause__ or refusal}"
-        return None
-
-    return check
-
-
 CHECKS: dict[str, Callable[[Damage], str | None]] = {
     "returns the same kind of item": contract,
     "same seed, same item": repeatability,
     "changes something": effect,
-    "a very small item": _copes("small"),
-    "a black, silent or wordless item": _copes("plain"),
+    "a very small item": may_decline(partial(_spoilt, form="small")),
+    "a black, silent or wordless item": may_decline(partial(_spoilt, form="plain")),
 }

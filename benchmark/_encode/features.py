@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from benchmark._encode import media, store
 from benchmark._encode.encoders import Encoder, folder_of
 from benchmark._encode.items import NOUNS, Item
 from benchmark._errors import BenchError
+from benchmark._files import digest
 
 log = logging.getLogger("benchmark")
 
@@ -26,21 +28,20 @@ class RawView:
 
 def features(view: RawView) -> np.ndarray:
     """float64 [items, width], with NaN for None. There must be an item."""
-    from filelock import FileLock
-
     encoder, items, device = view.encoder, view.items, view.device
     distinct = {item.digest: item for item in items if item}
     with store.opened(f"{encoder.kind}-{encoder.identity}") as kept:
 
         def lacking() -> list[Item]:
-            return [item for digest, item in distinct.items() if kept.get(digest) is None]
+            return [item for key, item in distinct.items() if kept.get(key) is None]
 
         if lacking():
             if device is None:
                 raise BenchError(
                     f"its {NOUNS[encoder.kind]} are not encoded; `bench datasets inspect` does that"
                 )
-            with FileLock(kept.path.with_suffix(".lock")):  # Whoever held it may have done the same work.
+            # Processes that want the same items take turns, and the later ones find them in the cache.
+            with _turn(kept.path.with_suffix(f".{digest(sorted(distinct), 2)}.lock"), encoder):
                 if left := lacking():
                     _compute(encoder, left, device, kept)
         values = np.full((len(items), len(kept.get(next(iter(distinct))) or b"") // 4), np.nan)
@@ -48,6 +49,17 @@ def features(view: RawView) -> np.ndarray:
             if item:
                 row[:] = np.frombuffer(kept.get(item.digest) or b"", "<f4")
     return values
+
+
+def _turn(path: Path, encoder: Encoder) -> Any:
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path)
+    try:
+        return lock.acquire(timeout=5)
+    except Timeout:
+        log.info("waiting for another process, which is encoding with %s", encoder.name)
+        return lock.acquire()
 
 
 def _compute(encoder: Encoder, items: list[Item], device: str, kept: store.Store) -> None:

@@ -96,7 +96,10 @@ class Network:
             positions = getattr(self._model.config, "max_position_embeddings", WINDOW_TOKENS)
             most = min(WINDOW_TOKENS, processor.model_max_length, positions)
             windows = processor(content, truncation=True, max_length=most, return_overflowing_tokens=True)
-            return [Piece({"input_ids": torch.tensor([ids])}, len(ids)) for ids in windows["input_ids"]]
+            tokens = [
+                ids or [processor.eos_token_id] for ids in windows["input_ids"]
+            ]  # A text may lose every word.
+            return [Piece({"input_ids": torch.tensor([ids])}, len(ids)) for ids in tokens]
         samples = np.pad(content, (0, max(_LEAST_SAMPLES - len(content), 0)))
         return [
             Piece(

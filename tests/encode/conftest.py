@@ -1,9 +1,15 @@
+import importlib.util
+import os
+
 import pytest
 from support import require
 
 from benchmark import BenchError
 from benchmark._encode import encoders
 from speed.tiny_encoders import write_encoder
+
+if not (importlib.util.find_spec("transformers") or os.environ.get("BENCH_REQUIRE_ALL")):
+    collect_ignore_glob = ["test_*.py"]  # As under `make test-oldest`, which leaves out the extra.
 
 
 @pytest.fixture(scope="session")

@@ -103,6 +103,10 @@ def test_features_do_not_depend_on_the_batch(models, monkeypatch):
     for kind, own in contents.items():
         alone = np.concatenate([through(kind, models[kind], [content]) for content in own])
         np.testing.assert_array_equal(through(kind, models[kind], own[::-1])[::-1], alone)
+        with monkeypatch.context() as patch:
+            patch.setattr(torch, "get_num_threads", lambda: 3)
+            patch.setattr(torch, "set_num_threads", int)
+            np.testing.assert_array_equal(through(kind, models[kind], own), alone)
         with monkeypatch.context() as patch:  # As on a GPU.
             patch.setattr(network.Network, "_apart", network.Network._stacked)
             np.testing.assert_allclose(through(kind, models[kind], own), alone, atol=1e-5)

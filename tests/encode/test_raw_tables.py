@@ -57,6 +57,7 @@ def test_a_table_as_people_save_it(birds, tmp_path, clean, change, options):
 
 def test_marks_in_sentences_neither_divide_nor_swallow_rows(birds, tmp_path):
     birds["words"] = birds.words.str.replace(",", " |")
+    birds.loc[4, "words"] = "an owl took my ID"
     assert loaded(birds, tmp_path).view_names == ("photo", "song", "words")
     lines = ["label\tphoto\twords", *("\t".join(row) for row in birds[["label", "photo", "words"]].values)]
     lines[3], lines[6] = lines[3].replace("\ta ", '\t"a '), lines[6].replace("wrens", '"wrens"')

@@ -45,16 +45,12 @@ def assemble_unlabelled(
 
 
 def from_dataset(dataset: Dataset, expected: Expected, options: DataOptions) -> Unlabelled:
-    made_by = dict(zip(dataset.view_names, dataset.encoders, strict=False))
-    for name, saved in zip(expected.names, expected.encoders, strict=True):
+    made_by, encoders = dict(zip(dataset.view_names, dataset.encoders, strict=False)), list(expected.encoders)
+    for i, (name, saved) in enumerate(zip(expected.names, expected.encoders, strict=True)):
         if saved and (found := made_by.get(name)):
             check_same(saved, found)
-    expected = replace(
-        expected,
-        encoders=tuple(
-            None if made_by.get(n) else e for n, e in zip(expected.names, expected.encoders, strict=True)
-        ),
-    )
+            encoders[i] = None  # Its items are encoded already.
+    expected = replace(expected, encoders=tuple(encoders))
     views = []
     features = dataset.feature_names or [None] * len(dataset.views)
     for name, values, held in zip(dataset.view_names, dataset.views, features, strict=True):

@@ -99,7 +99,7 @@ def sharing(items: Sequence[Item | None], classes: np.ndarray, place: str) -> np
             raise BenchError(
                 f"{place}: {len(rows)} of {len(items)} rows, of several classes, have {item.source} or a "
                 "copy. If it stands for a missing file, empty those cells to make the view absent; if the "
-                "rows are independent, say group = false in a card"
+                "rows are independent, say group = false in a card, or groups=False to a classifier"
             )
         first[rows] = rows[0]
     return grouping(first.tolist())

@@ -69,6 +69,8 @@ def parse_numbers(cells: np.ndarray, decimal: str, at: Callable[[int, int], str]
                     if is_number(cell)
                     else "correct it, or leave the column out with ignore = [...] in a card"
                 )
+                if len(cell.split()) > 2:
+                    fix += '. To make it a view of text, give a card [[views]] with text = "COLUMN"'
                 raise BenchError(f"{at(i, j)}: {cell[:60]!r} is not a number; {fix}")
             values[i, j] = number
     return values

@@ -11,6 +11,7 @@ from benchmark._data.infer.tables.raw_cells import is_blank, kind_of_paths
 from benchmark._data.layout import TextFormat
 from benchmark._data.readers.numbers import is_number
 from benchmark._data.readers.tabular import Record
+from benchmark._encode.items import kind_of
 from benchmark._errors import BenchError
 
 _TOP = 30  # A header is looked for in this many rows.
@@ -95,7 +96,8 @@ def _named_header(records: list[Record], width: int) -> int | None:
         ]
         # In a table with samples in columns, `label` starts a row of repeating values.
         varied = len(set(cells)) > 0.9 * len(cells) or (i == 0 and not _mostly_numbers(cells))
-        if headings and varied and record.filled >= width - 1 and (later or i == 0):
+        is_data = any(map(kind_of, cells[:_LEFT])) and best is not None  # A caption may end like `my ID`.
+        if headings and varied and not is_data and record.filled >= width - 1 and (later or i == 0):
             if best is None or (record.filled >= records[best].filled and not any(map(is_number, cells))):
                 best = i
         elif record.filled > 2 and record.filled >= width and _mostly_numbers(cells):
@@ -151,8 +153,7 @@ def _heads_paths(first: Record, rest: list[Record]) -> bool:
     """Whether a name stands over paths, in a row without a number."""
     cells = first.cells[:_LEFT].tolist()
     return not any(cell and is_number(cell) for cell in cells) and any(
-        not (is_blank(cell) or kind_of_paths([cell]))
-        and kind_of_paths(record.cell(j) for record in rest[:_TOP])
+        not (is_blank(cell) or kind_of(cell)) and kind_of_paths(record.cell(j) for record in rest[:_TOP])
         for j, cell in enumerate(cells)
     )
 
