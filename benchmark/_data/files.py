@@ -151,7 +151,7 @@ def _tables(
     else:
         members = {stem_of(path): Member(path.name, path)}
         if beside := _files_beside(path, layout):
-            members |= {stem_of(file): Member(name, file) for name, file in beside.items()}
+            members |= {file.name: Member(name, file) for name, file in beside.items()}
             layout = replace(layout, views=tuple(_placed(view, path, beside) for view in layout.views))
     typed = {member.place: FRAME_FORMAT for member in members.values() if member.suffix in PARQUET}
     layout = replace(layout, files={**layout.files, **typed})

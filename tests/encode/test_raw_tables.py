@@ -85,6 +85,14 @@ def test_text_alone_needs_a_card_and_mixes_with_a_file_of_numbers(birds, tmp_pat
         assert_views(load_dataset(write_card(tmp_path, f"{top}\n{views}")), NUMBERS, clean[2])
 
 
+def test_a_table_called_metadata(birds, tmp_path, clean):
+    (tmp_path / "birds.csv").rename(tmp_path / "metadata.csv")
+    assert_views(load_dataset(tmp_path), *clean)
+    np.save(tmp_path / "metadata.npy", NUMBERS)
+    views = "[[views]]\nimage = 'photo'\n[[views]]\nname = 'size'\nfrom = 'metadata.npy'"
+    assert_views(load_dataset(write_card(tmp_path, f"path = 'metadata.csv'\n{views}")), clean[0], NUMBERS)
+
+
 def test_paths_still_match_the_rows_of_a_folder(birds, tmp_path, clean):
     saved(birds[["photo", "label"]], tmp_path, "labels.csv")
     saved(birds[["photo"]].assign(**SIZES)[::-1], tmp_path, "size.csv")

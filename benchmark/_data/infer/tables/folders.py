@@ -64,7 +64,7 @@ class _Roles:
     def __init__(self, contents: Contents) -> None:
         self.read = contents
         self.layout, self.account, self.expected = contents.layout, contents.account, contents.expected
-        self.viewed = [view.source or view.name for view in self.layout.views if not view.kind]
+        self.viewed = [view.source or view.name for view in self.layout.views if view.source or not view.kind]
         self.trained_files: set[str] = set()
 
     @property
@@ -77,6 +77,8 @@ class _Roles:
         described = {base: file for base, file in {**unsplit, **files}.items() if names.is_description(base)}
         carded = [layout.labels, *self.viewed]
         rest = {base: f for base, f in files.items() if base not in described or _is_among(base, f, carded)}
+        # A folder of pictures or sound often has no other table than this.
+        rest = rest or {base: file for base, file in files.items() if names.key(base) == "metadata"}
         if len(rest) == 1 and (only := next(iter(rest.values()))).is_table and not self.is_one_view(*rest):
             table, trained = self.read.table(only), self.read.trained
             part = part_from_table(table, only.path.parent, layout, self.account, self.expected, trained)

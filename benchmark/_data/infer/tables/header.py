@@ -23,12 +23,10 @@ def find_header(
 ) -> tuple[Record | None, list[Record]]:
     """The header, if there is one, and the rows of data. Titles above them are dropped."""
     sample = records[len(records) // 2 :][-_TOP:]
-    for i, record in enumerate(records[:_TOP] if raw and form.header is not False else ()):
-        if record.filled >= median_high(each.filled for each in sample) and raw & set(
-            map(names.key, record.cells.tolist())
-        ):
-            return record, records[i + 1 :]
     width = median_high(record.filled for record in sample)
+    for i, record in enumerate(records[:_TOP] if raw and form.header is not False else ()):
+        if record.filled >= width and not raw.isdisjoint(map(names.key, record.cells.tolist())):
+            return record, records[i + 1 :]
     numeric = [j for j in range(min(width, _LEFT)) if _mostly_numbers([record.cell(j) for record in sample])]
     start = 0
     if form.skip_lines is None:
