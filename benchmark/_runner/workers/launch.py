@@ -27,6 +27,7 @@ _DEFAULTS = {
     # Keep freed blocks: glibc would return each step's temporaries to the kernel and fault them in again.
     "MALLOC_MMAP_THRESHOLD_": str(2**30),
     "MALLOC_TRIM_THRESHOLD_": str(2**30),
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # Huge pages, where Linux gives them only on request.
     "PYTHONHASHSEED": "0",  # A plugin that iterates over a set stays repeatable.
 }
 # This very copy of the package is imported, whichever other is installed. The command decides when to stop.
