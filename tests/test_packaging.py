@@ -16,29 +16,33 @@ def call(*command, **options):
     return done.stdout
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_runs_and_reports(tmp_path, source):
-    if source == "wheel":
-        call(
-            sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT
-        )  # By way of an sdist.
-        (package,) = tmp_path.glob("*.whl")
-    else:
-        require(shutil.which("git") and (ROOT / ".git").exists(), "this is not a git checkout")
-        package = f"git+{ROOT.as_uri()}"
-    target = tmp_path / "site"
-    call(
-        sys.executable,
-        "-m",
-        "pip",
-        "install",
-        "--no-deps",
-        "--no-index",
-        "--no-build-isolation",
-        "--target",
-        target,
-        package,
-    )
+def installed(package, target):
+    flags = ("--no-deps", "--no-index", "--no-build-isolation", "--no-compile")
+    call(sys.executable, "-m", "pip", "install", *flags, "--target", target, package)
+    return target
+
+
+def files_of(site):
+    return {path.relative_to(site) for path in site.glob("benchmark/**/*.*") if path.suffix != ".pyc"}
+
+
+@pytest.fixture(scope="module")
+def target(tmp_path_factory):
+    """An install of the wheel, which is built by way of an sdist."""
+    folder = tmp_path_factory.mktemp("wheel")
+    call(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT)
+    (package,) = folder.glob("*.whl")
+    return installed(package, folder / "site")
+
+
+def test_an_install_from_git_has_the_files_of_the_wheel(tmp_path, target):
+    require(shutil.which("git") and (ROOT / ".git").exists(), "this is not a git checkout")
+    if call("git", "-C", ROOT, "status", "--porcelain", "benchmark", "methods", "datasets", "reports"):
+        pytest.skip("the wheel has changes that git does not")
+    assert files_of(installed(f"git+{ROOT.as_uri()}", tmp_path)) == files_of(target)
+
+
+def test_an_installed_copy_runs_and_reports(tmp_path, target):
     assert {path.name for path in target.iterdir() if not path.name.endswith(".dist-info")} == {
         "benchmark",
         "bin",

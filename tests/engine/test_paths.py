@@ -62,11 +62,11 @@ def test_compiled_equals_eager(cls, config, stack):
     require(libraries.has_compiler(), "there is no C++ compiler")
     if cls is Busy:
         cls = type("OneStage", (Busy,), {"stages": lambda self: [bench.Stage(4, bench.SGD(0.01, 0.9))]})
-    rows = {"seeds": (1, 2), "count": 256, "dtype": np.float32}
+    rows = {"seeds": (1, 2), "count": 256, "dims": (5, 3), "dtype": np.float32}
     compiled = fit(cls, config, Plan("compiled", stack, compile="all"), **rows)
     assert [each.plan.path for each in compiled] == ["compiled"] * 2
     for ours, plain in zip(compiled, fit(cls, config, EAGER, **rows), strict=True):
-        views = make_rows(9, dtype=np.float32).views
+        views = make_rows(9, dims=(5, 3), dtype=np.float32).views
         np.testing.assert_allclose(
             ours.model.predict(views).probabilities, plain.model.predict(views).probabilities, atol=2e-5
         )

@@ -31,8 +31,11 @@ def shift(test, train, level, rng):
 """
 
 
+WITH_A_MODEL_FOR_EACH_RULE = pytest.mark.parametrize("run", [4], indirect=True)  # Epochs.
+
+
 @pytest.fixture
-def run(tmp_path, monkeypatch, bench):
+def run(tmp_path, monkeypatch, bench, request):
     """Runs the plugin's method, and counts the seeds that each command trains."""
     monkeypatch.chdir(tmp_path)
     log = tmp_path / "mine.py.log"
@@ -40,19 +43,9 @@ def run(tmp_path, monkeypatch, bench):
     def command(*more, code=PLUGIN + CONDITION):
         (tmp_path / "mine.py").write_text(code)
         log.write_text("")
-        grid = (
-            "--methods",
-            "mine",
-            *QUICK,
-            "--epochs",
-            4,
-            "--set",
-            "lr=0.5",
-            "--validation",
-            0.2,
-            "--calibrate",
-        )
-        outcome = bench("run", "--plugin", "mine.py", *grid, "--jobs", 1, "--trust", *more)
+        grid = ("--methods", "mine", *QUICK, "--epochs", getattr(request, "param", 1), "--set", "lr=0.5")
+        flags = ("--validation", 0.2, "--calibrate", "--jobs", 1, "--trust")
+        outcome = bench("run", "--plugin", "mine.py", *grid, *flags, *more)
         return outcome, len(log.read_text())
 
     return command
@@ -63,6 +56,7 @@ def values(condition, results="results"):
     return table.set_index(["seed", "selection"]).value
 
 
+@WITH_A_MODEL_FOR_EACH_RULE
 def test_a_new_or_edited_condition_trains_nothing_and_deleting_models_loses_nothing(run, bench):
     assert run(code=PLUGIN)[1] == 2
     outcome, trained = run(
@@ -135,6 +129,7 @@ def test_a_faulty_condition_is_named_and_costs_no_training(run):
     assert (outcome.code, trained, len(values("shift-1"))) == (0, 0, 4 * 3)
 
 
+@WITH_A_MODEL_FOR_EACH_RULE
 def test_a_kept_model_predicts_what_its_run_stored(run, tmp_path, bench):
     run()
     views = load("wdbc", DataOptions()).views

@@ -59,6 +59,7 @@ def test_after_an_interruption_the_same_command_does_only_the_rest(tmp_path, ben
     body = f"""
     def prepare(self, rows):
         while rows.seed == 7 and not Path({str(tmp_path / "go")!r}).exists():
+            Path({str(tmp_path / "stalled")!r}).touch()
             time.sleep(0.05)
     """
     command = (
@@ -80,6 +81,7 @@ def test_after_an_interruption_the_same_command_does_only_the_rest(tmp_path, ben
         *command, "--results", results, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     )
     try:
+        wait_for((tmp_path / "stalled").exists)
         wait_for(lambda: summary().startswith("1 finished, 1 running"))
         workers = psutil.Process(process.pid).children()
         process.send_signal(sent)
