@@ -4,7 +4,6 @@ import itertools
 
 import numpy as np
 import pytest
-from mapie.classification import SplitConformalClassifier
 from scipy.special import softmax
 from scipy.stats import binom
 from sklearn.datasets import load_digits
@@ -110,6 +109,8 @@ def test_a_row_of_a_new_group_is_covered():
 
 @pytest.mark.parametrize(("rows", "coverage"), [(495, 0.9), (500, 0.8), (1003, 0.95)])
 def test_on_complete_rows_the_sets_are_mapies(rows, coverage):
+    from mapie.classification import SplitConformalClassifier  # Which `make test-oldest` lacks.
+
     X, y = load_digits(return_X_y=True)
     model = MultiViewClassifier("tmc", view_sizes=[32, 32], epochs=10, coverage=coverage, seed=7)
     model.fit(X[:rows], y[:rows])
