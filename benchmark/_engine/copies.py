@@ -155,8 +155,8 @@ class _Copier(cloudpickle.Pickler):
             return _tensor, (x.detach().clone().numpy(), type(x) is nn.Parameter, x.requires_grad)
         if type(x) is OrderedDict or isinstance(x, FunctionType) or type(x) in self.dispatch_table:
             return super().reducer_override(x)
-        try:
-            reduced = x.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+        try:  # The end of a copy must not close or delete what the original still uses.
+            reduced = "" if hasattr(type(x), "__del__") else x.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
         except Exception:
             reduced = ""
         return (_itself, (_Shared(x),)) if isinstance(reduced, str) else reduced

@@ -80,10 +80,16 @@ class Replica:
             with suppress(Exception):
                 began = time.process_time()
                 copied = Copied(model, SmallFile(_MOST_COPY_BYTES), self._homes)
-                copied.shared = [id(x) if id(x) in self._known else x for x in copied.shared]
+                copied.shared = list(map(self._for_the_forks, copied.shared))
                 self._copy_seconds += time.process_time() - began
                 return {rule: fork.call(_score_copy, copied) for rule, fork in self._forks.items()}
         return None
+
+    def _for_the_forks(self, shared: Any) -> int | type | None:
+        """Of what has appeared since they were made, only a class can be sent."""
+        if id(shared) in self._known:
+            return id(shared)
+        return shared if isinstance(shared, type) else None
 
     def _checked(self, model: Any, found: dict[str, Any] | None) -> dict[str, Any]:
         true = {rule: apart.call(scorer, model, self._epochs == 1) for rule, scorer in self._scorers.items()}

@@ -198,6 +198,27 @@ def test_what_a_copy_misses_is_found_at_once_or_starts_the_training_again(forks,
             curve_of_a_switch("list", home, switch)
 
 
+@pytest.mark.parametrize("can_fork", [True, False])
+def test_a_copy_never_deletes_a_file_that_the_training_holds(forks, monkeypatch, tmp_path, can_fork):
+    class Scratch:
+        def __init__(self, name):
+            self.path = tmp_path / name
+            self.path.touch()
+
+        def __del__(self):
+            self.path.unlink()
+
+    class Keeps(Plain):
+        def weight(self, batch, progress):
+            if progress.epoch in (1, 6):
+                self.files = [*getattr(self, "files", []), Scratch(str(progress.epoch))]
+            return 1.0
+
+    monkeypatch.setattr(apart, "can_fork", lambda: can_fork)
+    (fitted,) = fit(Keeps, bench.TrainConfig(epochs=10), APART, [1], scored=True)
+    assert [each.path.exists() for each in fitted.model.files] == [True, True]
+
+
 def _total(seen, row):
     seen.append(row)
     return sum(seen)

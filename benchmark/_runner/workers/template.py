@@ -34,7 +34,8 @@ def main() -> NoReturn:
     """Fork a worker for each socket that arrives on stdin. The arguments are the command's older children."""
     command, older = os.getppid(), {os.getpid(), *map(int, sys.argv[1:])}
     worker.load()
-    _use_huge_pages()
+    with suppress(Exception):  # A sandbox may hide the map of its memory.
+        _use_huge_pages()
     requests = socket.socket(fileno=0)
     strays: set[psutil.Process] = set()  # What a plugin started inside the command, on import, say.
     while os.getppid() == command:
