@@ -8,7 +8,6 @@ import numpy as np
 
 from benchmark._check.damage import may_decline
 from benchmark._encode import media
-from benchmark._encode.damage import fingerprint
 from benchmark._errors import BenchError
 from benchmark._pipeline.spoiling import UNREPEATABLE, spoil_content
 from benchmark._plugins.damage import Damage
@@ -31,7 +30,7 @@ def _example(kind: str, form: str) -> Any:
 
 def _spoilt(damage: Damage, form: str = "usual") -> list[str]:
     example = _example(damage.entry.modality, form)
-    return [fingerprint(spoil_content(damage, [seed], _SIDE, example)) for seed in range(8)]
+    return [media.fingerprint(spoil_content(damage, [seed], _SIDE, example)) for seed in range(8)]
 
 
 def contract(damage: Damage) -> str:
@@ -45,7 +44,7 @@ def repeatability(damage: Damage) -> None:
 
 
 def effect(damage: Damage) -> str | None:
-    if set(_spoilt(damage)) != {fingerprint(_example(damage.entry.modality, "usual"))}:
+    if set(_spoilt(damage)) != {media.fingerprint(_example(damage.entry.modality, "usual"))}:
         return None
     if damage.level == 0:
         return "at level 0, no"

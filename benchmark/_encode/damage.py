@@ -1,6 +1,5 @@
 """Items with damage done to them, under keys by which their features can be cached."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -27,19 +26,14 @@ def by_result(item: Item, change: Callable[[Any], Any], side: int) -> Item:
     (content,) = contents([item], side)
     if item.kind == "text":
         return text_item(change(content))
-    before, after = fingerprint(content), fingerprint(change(content))
+    before, after = media.fingerprint(content), media.fingerprint(change(content))
 
     def repeated(content: Any) -> Any:
-        if fingerprint(changed := change(content)) != after:
+        if media.fingerprint(changed := change(content)) != after:
             raise Unsteady
         return changed
 
     return item if after == before else replace(item, digest=after, change=repeated)
-
-
-def fingerprint(content: Any) -> str:
-    values = np.asarray(content)
-    return hashlib.sha256(repr(values.shape).encode() + values.tobytes()).hexdigest()
 
 
 def checked(kind: str, content: Any, side: int) -> Any:

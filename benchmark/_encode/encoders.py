@@ -72,8 +72,12 @@ def find(kind: str, name: str | None, layer: int | None, offline: bool) -> Encod
     config = _json(folder / "config.json")
     if unsafe := {"quantization_config", "transformers_weights"} & config.keys():
         raise BenchError(f"the encoder {name} has {min(unsafe)} in its config; choose one with plain weights")
+    if (folder / "adapter_config.json").exists():  # No hash would cover an adapter's weights.
+        raise BenchError(f"the encoder {name} has an adapter; merge it into the weights, and save the model")
     tower = config.get(f"{TOWERS[kind]}_config") or config
     depth = next((tower[key] for key in DEPTH_KEYS if type(tower.get(key)) is int), 0)
+    if "depths" in tower:  # A model in stages, like Swin, runs whole whatever number of layers it is told.
+        depth = 0
     if layer is None:
         layer = (depth + 1) // 2 if kind == "audio" else depth
     elif not (1 <= layer <= depth or layer == depth):

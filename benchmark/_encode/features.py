@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from benchmark._encode import media, store
-from benchmark._encode.encoders import Encoder, folder_of
+from benchmark._encode.encoders import Encoder, find, folder_of
 from benchmark._encode.items import NOUNS, Item
 from benchmark._errors import BenchError
 from benchmark._files import digest
@@ -67,6 +67,8 @@ def _compute(encoder: Encoder, items: list[Item], device: str, kept: store.Store
 
     from benchmark._encode.network import Network
 
+    if find(encoder.kind, encoder.name, encoder.layer, offline=True).identity != encoder.identity:
+        raise BenchError(f"the encoder {encoder.name} changed after the data was loaded; repeat the command")
     network = Network(encoder, folder_of(encoder.kind, encoder.name, offline=True), device)
     noun, digests = NOUNS[encoder.kind], (item.digest for item in items)
     log.info("encoding %d %s with %s on %s", len(items), noun, encoder.name, network.device)
@@ -81,4 +83,4 @@ def contents(items: Iterable[Item], side: int) -> Iterator[Any]:
         try:
             yield item.read(side)
         except media.Unusable as fault:
-            raise BenchError(f"{item.source} changed after the command started, and {fault}") from None
+            raise BenchError(f"{item.source} was checked, but {fault}; repeat the command") from None

@@ -4,7 +4,7 @@ import hashlib
 import os
 import unicodedata
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -34,6 +34,8 @@ class Item:
     kind: str
     digest: str  # Of its content.
     source: Any  # The text, or a file: anything with the `open` of a `Path`.
+    file_hash: str = ""  # The SHA-256 that the file had when it was checked.
+    likeness: str = ""  # Shared by copies in another format or with other tags, and texts in another case.
     change: Callable[[Any], Any] | None = None  # Damage, which `digest` then covers.
 
     def read(self, side: int) -> Any:
@@ -42,6 +44,10 @@ class Item:
         if self.kind != "text":
             try:
                 with self.source.open("rb") as file:
+                    # Or the cache would keep one file's features under another's key.
+                    if hashlib.file_digest(file, "sha256").hexdigest() != self.file_hash:
+                        raise media.Unusable("has been written to meanwhile")
+                    file.seek(0)
                     content = (
                         media.read_sound(file) if self.kind == "audio" else media.read_picture(file, side)
                     )
@@ -54,14 +60,18 @@ def text_item(text: str) -> Item:
     if len(text) > media.MAX_CHARACTERS:
         raise media.Unusable(f"has {len(text):,} characters, past the limit of {media.MAX_CHARACTERS:,}")
     text = unicodedata.normalize("NFC", "\n".join(text.strip().splitlines()))
-    return Item("text", hashlib.sha256(text.encode(errors="replace")).hexdigest(), text)
+    return Item("text", _hash(text), text, likeness=_hash(" ".join(text.casefold().split())))
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
 def checked_items(kind: str, sources: Mapping[K, Path | str]) -> tuple[dict[K, Item], dict[K, str]]:
     """The items of these files or texts, and what is wrong with the others. A file is decoded once ever."""
     from tqdm import tqdm
 
-    items, faults, sound = {}, {}, {}
+    items, faults, decoded = {}, {}, dict[str, bytes]()
     with store.opened("files") as known:
         hashes = store.FileHashes(known)
         for key, source in tqdm(
@@ -73,15 +83,15 @@ def checked_items(kind: str, sources: Mapping[K, Path | str]) -> tuple[dict[K, I
                     continue
                 if not os.path.isfile(source):  # noqa: PTH113 (pathlib raises on a name that is too long)
                     raise media.Unusable("is missing")
-                item = Item(kind, hashes.of(source), source)
-                if (mark := f"{kind} {VERSION} {item.digest}") not in sound and not known.get(mark):
-                    item.read(_CHECK_SIDE)
-                    sound[mark] = b"sound"
-                items[key] = item
+                item = Item(kind, file_hash := hashes.of(source), source, file_hash)
+                mark = f"decoded {kind} {VERSION} {file_hash}"
+                if not (likeness := decoded.get(mark) or known.get(mark)):
+                    likeness = decoded[mark] = bytes.fromhex(media.fingerprint(item.read(_CHECK_SIDE)))
+                items[key] = replace(item, likeness=likeness.hex())
             except media.Unusable as fault:
                 faults[key] = str(fault)
             except OSError as error:
                 faults[key] = f"cannot be read ({error.strerror or error})"
         hashes.keep()
-        known.put(sound.items())
+        known.put(decoded.items())
     return items, faults

@@ -1,5 +1,6 @@
 """A picture or a recording from a file, in the one form that encoders and conditions get."""
 
+import hashlib
 import importlib
 import warnings
 from typing import IO, Any
@@ -30,6 +31,11 @@ def library(name: str) -> Any:
             f"pictures, sound and text need the extra [raw] ({error}); run `pip install 'tmur-bench[raw]'`, "
             "or in a clone `pip install '.[raw]'`"
         ) from None
+
+
+def fingerprint(content: Any) -> str:
+    values = np.asarray(content)
+    return hashlib.sha256(repr(values.shape).encode() + values.tobytes()).hexdigest()
 
 
 def read_picture(file: IO[bytes], side: int) -> Any:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from benchmark._data import DataOptions, names
 from benchmark._data.infer.raw_views import unusable
-from benchmark._data.infer.tables.raw_cells import are_sentences, is_blank, kind_of_paths
+from benchmark._data.infer.tables.raw_cells import are_file_names, holds_prose, is_blank, kind_of_paths
 from benchmark._data.readers.numbers import is_number
 from benchmark._data.readers.paths import Finder
 from benchmark._encode import encoders
@@ -64,7 +64,7 @@ def for_prediction(X: Any, model: Description, chosen: Choices, device: str) -> 
             continue
         name = held.get(names.key(view), "")
         found = _cells(parts[name]) if name else None
-        if found is None or (saved.kind == "text" and kind_of_paths(map(str, found))):
+        if found is None or (saved.kind == "text" and are_file_names(map(str, found))):
             raise BenchError(
                 f"the model's view {view} needs {NOUNS[saved.kind]}: a path, a text or None for each sample. "
                 f"Give X as a frame, or as a dict or list of the views {names.listing(model.view_names, 20)}"
@@ -107,8 +107,11 @@ def _cells(part: Any) -> list[Any] | None:
 
 def _kind(name: str, cells: list[Any]) -> str:
     kind = kind_of_paths(map(str, cells))
-    if not kind and any(isinstance(cell, os.PathLike) for cell in cells):
-        raise BenchError(f"the files in {name} of X do not end like pictures or sound, as .png and .wav do")
+    if not kind and (are_file_names(map(str, cells)) or any(isinstance(c, os.PathLike) for c in cells)):
+        raise BenchError(
+            f"the files in {name} of X do not end like pictures or sound, as .png and .wav do; for a view of "
+            "text, give the texts themselves"
+        )
     return kind or "text"
 
 
@@ -116,12 +119,7 @@ def _raw_columns(frame: pd.DataFrame) -> list[Any]:
     """Those of paths or of sentences."""
     worded = frame.select_dtypes(exclude=["number", "bool"])
     texts = {name: list(map(str, _cells(column) or ())) for name, column in worded.items()}
-    return [
-        name
-        for name, cells in texts.items()
-        if kind_of_paths(cells)
-        or (cells and not names.has_role(str(name)) and (names.is_prose(str(name)) or are_sentences(cells)))
-    ]
+    return [name for name, cells in texts.items() if kind_of_paths(cells) or holds_prose(str(name), cells)]
 
 
 def _as_views(frame: pd.DataFrame, model: Description) -> dict[str, Any]:

@@ -20,6 +20,9 @@ from support import real_data, require
 
 from benchmark import BenchError, load_dataset
 from benchmark._encode import encoders, network
+from benchmark._encode.features import features
+from benchmark._pipeline.spoiling import spoilt_items
+from benchmark._plugins import damage
 from speed.tiny_encoders import write_encoder
 
 
@@ -70,8 +73,8 @@ def test_the_default_encoders_on_real_files(tmp_path, real):
         states(real["image"], "AutoImageProcessor", image).pooler_output[0],
         states(real["text"], "AutoTokenizer", texts[0]).last_hidden_state[0].mean(0),
     ]
-    for view, features in zip(data.views, expected, strict=True):
-        np.testing.assert_allclose(view[0], features, atol=2e-4)
+    for view, wanted in zip(data.views, expected, strict=True):
+        np.testing.assert_allclose(view[0], wanted, atol=2e-4)
 
 
 def test_a_card_chooses_the_encoder_and_its_layer(tmp_path, models, monkeypatch):
@@ -169,6 +172,23 @@ def test_the_hash_covers_items_and_weights_but_not_rounding(tmp_path, models, em
     assert len({usual, hashed(models["image"]), *others}) == 5
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda folder: picture(99).save(folder / "media/0.png"),
+        lambda folder: write_encoder("image", folder / "model", seed=1),
+    ],
+)
+def test_a_change_after_loading_never_reaches_the_cache(tmp_path, models, empty_cache, change):
+    saved(write_birds(tmp_path), tmp_path)
+    folder = shutil.copytree(models["image"], tmp_path / "model")
+    data = read(card(tmp_path, {"image": folder}, [("image", "photo")]))
+    (blurred,) = spoilt_items(damage.select("condition", ["blur-1"])[0], data.raw, 0).values()
+    change(tmp_path)
+    with pytest.raises(BenchError, match="repeat the command"):
+        features(blurred)
+
+
 def edit(path, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
@@ -197,6 +217,8 @@ def with_a_weight_lost(folder):
         (lambda folder: (folder / "model.safetensors").write_text("cut"), "", "does not work as an encoder"),
         (lambda folder: (folder / "preprocessor_config.json").unlink(), "", "an encoder for image needs"),
         (shutil.rmtree, "", "neither a folder nor a name"),
+        (lambda folder: (folder / "adapter_config.json").touch(), "", "has an adapter"),
+        (lambda folder: edit(folder / "config.json", depths=[2, 2]), "layer = 1", "no numbered layers"),
         (str, "layer = 3", "has the layers 1 to 2"),
         (str, "text = 'words'", "just one of image, audio, text and columns"),
     ],

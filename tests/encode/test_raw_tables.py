@@ -5,10 +5,11 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 from data.builders import read, write_card
-from encode.samples import LABELS, N, caption, card, loaded, saved, write_birds
+from encode.samples import LABELS, N, caption, card, loaded, picture, saved, write_birds
 
-from benchmark import BenchError, load_dataset
+from benchmark import BenchError, MultiViewClassifier, load_dataset
 
 pytestmark = pytest.mark.usefixtures("tiny")
 
@@ -153,6 +154,46 @@ def test_one_file_under_two_names_stays_on_one_side(birds, tmp_path):
     birds.loc[10:, "words"] = "no caption was given for this one"
     groups = loaded(birds, tmp_path).groups
     assert groups[0] == groups[5] and groups[1] == groups[2] and len(set(groups)) == N - 2
+
+
+def test_a_copy_in_another_form_stays_on_one_side(birds, tmp_path):
+    picture(0).save(tmp_path / "media/copy.bmp")
+    picture(1).save(tmp_path / "media/tagged.png", dpi=(300, 300))
+    soundfile.write(tmp_path / "media/copy.flac", *soundfile.read(tmp_path / "media/2.wav", dtype="int16"))
+    birds.loc[[10, 11], "photo"] = ["media/copy.bmp", "media/tagged.png"]
+    birds.loc[12, "song"], birds.loc[13, "words"] = "media/copy.flac", caption(3).upper().replace(" ", "  ")
+    groups = loaded(birds, tmp_path).groups
+    assert groups[:4].tolist() == groups[10:14].tolist() and len(set(groups)) == N - 4
+
+
+def test_a_few_short_texts_that_tell_the_class_are_refused(birds, tmp_path):
+    kinds = [f"{['Great grey owl', 'Little brown wren'][row % 2]} {'AB'[row % 4 // 2]}" for row in range(N)]
+    with pytest.raises(BenchError, match=r"4 texts that each belong to one class.*gives the label away"):
+        loaded(birds.assign(description=kinds), tmp_path)
+    assert loaded(birds.assign(description=sorted(kinds)), tmp_path).view_names[-1] == "description"
+    assert loaded(birds.assign(words=[caption(row % 4) for row in range(N)]), tmp_path).groups.max() == 3
+
+
+@pytest.mark.parametrize("form", ["{}/{}.txt", "Great grey {}/take {}.MP4", "{}\\{}"])
+def test_the_names_of_other_files_are_never_encoded_as_text(birds, tmp_path, form):
+    paths = [form.format(label, row) for row, label in enumerate(LABELS)]
+    assert loaded(birds.assign(transcript=paths), tmp_path).view_names == ("photo", "song", "words")
+    with pytest.raises(BenchError, match="put the texts themselves"):
+        load_dataset(write_card(tmp_path, "path = 'birds.csv'\n[[views]]\ntext = 'transcript'"))
+    with pytest.raises(BenchError, match="give the texts themselves"):
+        MultiViewClassifier("logreg").fit({"clip": paths, "size": NUMBERS}, LABELS)
+
+
+def test_urls_beside_the_files_are_no_view(birds, tmp_path, clean):
+    data = read(saved(birds.assign(source="https://example.org/" + birds.photo), tmp_path))
+    assert_views(data, *clean)
+    assert any("(source) holds URLs" in note for note in data.notes)
+
+
+def test_texts_that_start_far_down_or_hold_a_number(birds, tmp_path):
+    birds = pd.concat([birds[["photo", "label"]]] * 11, ignore_index=True)
+    birds["words"] = [""] * 205 + ["4.5", *map(caption, range(14))]
+    assert loaded(birds, tmp_path).present.sum(0).tolist() == [220, 15]
 
 
 def test_a_placeholder_and_a_text_for_each_class_are_refused(birds, tmp_path):

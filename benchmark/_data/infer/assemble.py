@@ -40,7 +40,7 @@ def assemble(parts: list[Part], layout: Layout, options: DataOptions, account: A
         )
     items = raw_views.items_of(views, account)
     views = raw_views.by_content(views, items)
-    raw_views.check_no_labels(views, classes, layout)
+    raw_views.check_no_labels(views, items, classes, layout)
     groups = find_groups(pieces, views, items, classes, layout, account)
     if numbers := [view for view in views if not view.raw]:
         check_features(numbers, classes, groups, layout)

@@ -1,16 +1,20 @@
 """Whether cells are the paths of pictures or sound, or are sentences."""
 
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
+from benchmark._data import names
 from benchmark._data.draft import Block
 from benchmark._data.infer.labels import is_missing
+from benchmark._data.readers.numbers import is_word
 from benchmark._encode.items import kind_of
 
 _SAMPLE = 200
 _SENTENCE_WORDS = 3
+_FILE_NAME = re.compile(r"(?ai)\S\.(?!com$|net$|org$)[a-z][a-z0-9]{1,4}$|^[\w.:-]*[/\\][\w./\\-]+$")
 
 
 def is_blank(cell: str) -> bool:
@@ -21,6 +25,27 @@ def kind_of_paths(cells: Iterable[str]) -> str | None:
     """`image` or `audio`, if most of the cells end like such a file."""
     kinds = Counter(map(kind_of, _sample(cells)))
     return next((kind for kind, count in kinds.items() if count > kinds.total() / 2), None)
+
+
+def are_file_names(cells: Iterable[str]) -> bool:
+    """Whether most name a file of any kind. Such names are never text: a folder's often is the label.
+
+    >>> are_file_names(["Great grey owl/take 1.mp4", "wren/2", "3.txt"]), are_file_names(["See owls.org"] * 3)
+    (True, False)
+    """
+    sample = _sample(cells)
+    count = sum(bool(_FILE_NAME.search(cell)) for cell in sample if "://" not in cell)
+    return count > max(len(sample) / 2, 2) or bool(kind_of_paths(sample))
+
+
+def holds_prose(heading: str, cells: Sequence[str]) -> bool:
+    """Whether a column is text for an encoder, by its heading or by its cells."""
+    if names.has_role(heading):
+        return False
+    sample = _sample(cells)
+    if sum(map(is_word, sample)) <= len(sample) / 2 or are_file_names(sample):
+        return False
+    return names.is_prose(heading) or are_sentences(sample)
 
 
 def path_columns(table: Block) -> dict[int, str]:

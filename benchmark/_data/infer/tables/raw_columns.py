@@ -10,7 +10,13 @@ import numpy as np
 from benchmark._data import names
 from benchmark._data.draft import Account, Block, Mention, Part
 from benchmark._data.infer.tables.ids import take_ids
-from benchmark._data.infer.tables.raw_cells import are_sentences, is_blank, kind_of_paths, path_columns
+from benchmark._data.infer.tables.raw_cells import (
+    are_file_names,
+    holds_prose,
+    is_blank,
+    kind_of_paths,
+    path_columns,
+)
 from benchmark._data.infer.tables.sheet import Sheet
 from benchmark._data.layout import Expected, Layout, ViewSpec, raw_views
 from benchmark._data.readers.paths import Finder, missing_files
@@ -43,7 +49,10 @@ def take_raw_and_ids(
         spare = paths if known is None else {}
         views = [(j, view) for view in wanted if (j := _column_of(sheet, view, spare, wanted)) is not None]
     elif any(_exist(sheet, j, folder) for j in paths):
-        found = sorted((paths | dict.fromkeys(_sentences(sheet, reserved), "text")).items())
+        links = [j for j in paths if "://" in _filled(sheet, j)[0] and not _exist(sheet, j, folder)]
+        sheet.account.notes += [f"{sheet.place(j)} holds URLs, so it is no view" for j in links]
+        kinds = paths | dict.fromkeys(_sentences(sheet, reserved), "text")
+        found = sorted((j, kind) for j, kind in kinds.items() if j not in links)
         views = [(j, ViewSpec.of(kind, sheet.name(j), sheet.name(j))) for j, kind in found]
     else:
         views = []
@@ -75,14 +84,8 @@ def _may_match_rows(sheet: Sheet, j: int, known: Set[str]) -> bool:
 
 
 def _sentences(sheet: Sheet, reserved: Set[int | None]) -> list[int]:
-    return [
-        j
-        for j in sheet.find(lambda heading: not names.has_role(heading))
-        if j not in reserved
-        and sheet.is_text(j)
-        and not kind_of_paths(sheet.cells(j))
-        and (names.is_prose(sheet.headings[j]) or are_sentences(sheet.cells(j)))
-    ]
+    free = [j for j in sheet.rest if j not in reserved] if sheet.headings else []
+    return [j for j in free if holds_prose(sheet.headings[j], sheet.cells(j))]
 
 
 def _column_of(sheet: Sheet, view: ViewSpec, paths: dict[int, str], wanted: list[ViewSpec]) -> int | None:
@@ -111,6 +114,8 @@ def _block(sheet: Sheet, j: int, view: ViewSpec, folder: Path) -> Block:
             f"{sheet.place(j)} holds the paths of {NOUNS[kind]}, not text; "
             f'say {kind} = "{sheet.name(j)}" in the card'
         )
+    if view.kind == "text" and are_file_names(sheet.cells(j)):
+        raise BenchError(f"{sheet.place(j)} holds the names of files; put the texts themselves in its cells")
     return replace(
         sheet.block(view.name, [j]),
         place=sheet.place(j),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmark._data import names
 from benchmark._data.draft import Account, Block, Column
-from benchmark._data.infer.tables.raw_cells import are_sentences
+from benchmark._data.infer.tables.raw_cells import holds_prose
 from benchmark._data.layout import Expected, Layout
 from benchmark._data.readers.numbers import is_word, to_number
 from benchmark._errors import BenchError
@@ -104,7 +104,7 @@ class Sheet:
     def no_features(self) -> BenchError:
         if self.lost:
             return BenchError(". ".join(self.lost))
-        prose = [name for j, name in enumerate(self.headings) if are_sentences(self.table.values[:, j])]
+        prose = [name for j, name in enumerate(self.headings) if holds_prose(name, self.cells(j))]
         as_text = f'make a view of text in a card ([[views]] with text = "{prose[0]}"), ' if prose else ""
         return BenchError(
             f"{self.table.place} has no feature columns ({self.contents()}); add some, {as_text}"
