@@ -182,7 +182,7 @@ def predict(
     if "accepted" in kept:
         click.echo(f"{kept['accepted'].sum()} of {len(kept['accepted'])} samples are answered", err=True)
     if out is None:
-        write_predictions(sys.stdout, about, prediction, kept, rows.ids)
+        write_predictions(sys.stdout, about, prediction, kept, rows)
         return
     with atomic(out) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        write_predictions(file, about, prediction, kept, rows.ids)
+        write_predictions(file, about, prediction, kept, rows)

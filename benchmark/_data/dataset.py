@@ -117,6 +117,7 @@ class Unlabelled:
     """New samples for a saved model, with views and columns in the model's order."""
 
     views: tuple[np.ndarray, ...]
+    rows: np.ndarray  # Each one's position among the samples given, of which some may have been dropped.
     ids: np.ndarray | None = None
     notes: tuple[str, ...] = ()
     reading: tuple[str, ...] = ()

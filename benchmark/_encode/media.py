@@ -2,7 +2,9 @@
 
 import hashlib
 import importlib
+import re
 import warnings
+from contextlib import suppress
 from typing import IO, Any
 
 import numpy as np
@@ -47,7 +49,10 @@ def read_picture(file: IO[bytes], side: int) -> Any:
             if picture.width * picture.height > MAX_PIXELS:
                 raise Unusable(too_large)
             picture.draft(None, (2 * side, 2 * side))  # A large JPEG decodes quicker at a part of its size.
-            return as_picture(ImageOps.exif_transpose(picture), side)
+            picture.load()
+            with suppress(Exception):  # It turns the picture first, and may then fail to write back odd tags.
+                ImageOps.exif_transpose(picture, in_place=True)
+            return as_picture(picture, side)
     except Image.DecompressionBombError:
         raise Unusable(too_large) from None
     except Image.UnidentifiedImageError:
@@ -86,6 +91,7 @@ def read_sound(file: IO[bytes]) -> np.ndarray:
                 raise Unusable(f"has {rate:,} samples a second, past the limit of {MAX_RATE:,}")
             if sound.frames > MAX_SECONDS * rate:
                 raise Unusable(f"lasts {sound.frames / rate:,.0f} s, past the limit of {MAX_SECONDS} s")
+            _check_whole(sound.extra_info)
             blocks = [np.zeros(0, np.float32)]
             while len(block := sound.read(1 << 18, "float32", always_2d=True)):
                 blocks.append(block.mean(1))
@@ -97,6 +103,15 @@ def read_sound(file: IO[bytes]) -> np.ndarray:
     from scipy.signal import resample_poly
 
     return resample_poly(samples, RATE, rate).astype(np.float32)
+
+
+def _check_whole(log: str) -> None:
+    """libsndfile reads a WAV or an AIFF as far as it goes, and only logs that its header promised more."""
+    if sizes := re.search(r"(?m)^ *(?:data|SSND) : (\d+) \(should be (\d+)\)", log):
+        promised, held = map(int, sizes.groups())
+        # Some programs miscount a little, and one that writes to a pipe promises about 2 GB or 4 GB.
+        if held + 1024 < promised < 2 * 10**9:
+            raise Unusable(f"is cut short: it has {held:,} of {promised:,} bytes of sound")
 
 
 def as_sound(samples: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from benchmark._analysis.spreadsheet import set_texts, write_csv
 from benchmark._api.prediction import Prediction
+from benchmark._data.dataset import Unlabelled
 from benchmark._store.model_file import Description
 
 
@@ -15,11 +16,13 @@ def write_predictions(
     about: Description,
     prediction: Prediction,
     promised: Mapping[str, np.ndarray],
-    ids: np.ndarray | None,
+    samples: Unlabelled,
 ) -> None:
     """One line per row: its ID or number, label, promises, probabilities, uncertainty and routing weights."""
-    classes = prediction.classes
-    columns: list[tuple[str, Any]] = [("row", range(len(classes))) if ids is None else ("id", map(str, ids))]
+    classes, ids = prediction.classes, samples.ids
+    columns: list[tuple[str, Any]] = [
+        ("row", samples.rows.tolist()) if ids is None else ("id", map(str, ids))
+    ]
     columns.append(("label", [about.class_names[index] for index in classes]))
     if "accepted" in promised:
         columns.append(("accepted", promised["accepted"].astype(int).tolist()))

@@ -47,6 +47,7 @@ def turned(form, **options):
         stored(picture(0).convert("RGBA")),
         stored(picture(0).convert("CMYK"), "TIFF"),
         turned("PNG"),
+        turned("TIFF"),
     ],
     ids=len,
 )
@@ -56,6 +57,13 @@ def test_a_picture_in_any_form(data):
 
 def test_a_jpeg_that_is_turned_by_exif():
     assert np.abs(seen(turned("JPEG", quality=100, subsampling=0)) - COLOUR).max() <= 4
+
+
+def test_an_odd_tag_neither_spoils_a_picture_nor_leaves_it_on_its_side():
+    tags = struct.pack("<HHII", 0x0112, 3, 1, 6) + struct.pack("<HHI4s", 0x011A, 2, 3, b"72")
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + tags + bytes(4)
+    np.testing.assert_array_equal(seen(stored(Image.fromarray(np.rot90(COLOUR)), exif=exif)), COLOUR)
+    np.testing.assert_array_equal(seen(stored(picture(0), exif=b"Exif\0\0no tags at all")), COLOUR)
 
 
 @pytest.mark.parametrize(
@@ -107,6 +115,12 @@ def test_sound_at_any_rate_in_stereo(rate, form, subtype, error):
     )
 
 
+@pytest.mark.parametrize("size", [2**31 - 1, 2**32 - 1, 6444])
+def test_a_wav_whose_header_only_guesses_its_length(size):
+    data = recorded(tone(440))
+    assert len(media.read_sound(io.BytesIO(data[:40] + struct.pack("<I", size) + data[44:]))) == 3200
+
+
 def claiming(width, height):
     """A small PNG whose header claims that size."""
     data = stored(picture(0))
@@ -137,6 +151,8 @@ def test_an_unusable_picture(data, told):
     ("data", "told"),
     [
         (b"<html>not found</html>", "is damaged, or not WAV"),
+        (recorded(tone(440))[:3000], "is cut short"),
+        (recorded(tone(440), form="AIFF")[:3000], "is cut short"),
         (recorded(np.zeros(0)), "holds no sound"),
         (recorded(np.array([0, np.nan]), subtype="FLOAT"), "not finite"),
         (recorded(np.zeros(6010), rate=10), "lasts 601 s, past the limit of 600 s"),

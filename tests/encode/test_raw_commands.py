@@ -111,6 +111,8 @@ def test_a_saved_model_finds_its_columns_and_refuses_other_weights(birds, models
         predicted(new.assign(photo=""), "--impute").out
         == predicted(new.drop(columns="photo"), "--impute").out
     )
+    gappy = new.assign(photo=new.photo.mask(new.index == 1, ""))
+    assert predicted(gappy, "--drop-incomplete").out.splitlines() == usual[:2] + usual[3:]
     probabilities = pd.read_csv(io.StringIO("\n".join(usual))).filter(like="owl").to_numpy()[:, 0]
     np.testing.assert_allclose(
         MultiViewClassifier.load("m.safetensors").predict_proba(new)[:, 0], probabilities, atol=1e-4

@@ -156,6 +156,15 @@ def test_one_file_under_two_names_stays_on_one_side(birds, tmp_path):
     assert groups[0] == groups[5] and groups[1] == groups[2] and len(set(groups)) == N - 2
 
 
+def test_other_files_of_one_name_in_two_parts_are_no_group(birds, tmp_path):
+    for part, rows in (("train", birds[:14]), ("test", birds[14:])):
+        (folder := tmp_path / "parts" / part).mkdir(parents=True)
+        files = [shutil.copy(tmp_path / path, folder / f"{k}.png").name for k, path in enumerate(rows.photo)]
+        saved(rows.assign(file_name=files)[["file_name", "label"]], folder, "metadata.csv")
+    data = load_dataset(tmp_path / "parts")
+    assert data.groups is None and data.given_test.sum() == 6
+
+
 def test_a_copy_in_another_form_stays_on_one_side(birds, tmp_path):
     picture(0).save(tmp_path / "media/copy.bmp")
     picture(1).save(tmp_path / "media/tagged.png", dpi=(300, 300))

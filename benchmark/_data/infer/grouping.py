@@ -13,6 +13,7 @@ from benchmark._data.infer.joining import join_ids
 from benchmark._data.infer.raw_views import Items, sharing
 from benchmark._data.infer.samples import Samples
 from benchmark._data.layout import Layout
+from benchmark._encode.items import kind_of
 from benchmark._errors import BenchError
 
 Copies = list[list[Column]]  # For each part, the columns of one name: one from each file that has it.
@@ -33,10 +34,14 @@ def find_groups(
 ) -> np.ndarray | None:
     if layout.group is False:
         return None
+    # The contents of a view's files group the rows. Their names may repeat, as in train/1.png and test/1.png.
+    paths = {"", *(mention.text for mention in account.mentions if kind_of(mention.text))}
     ids = join_ids(pieces)
     by_name: dict[str, Copies] = {}
     for i, piece in enumerate(pieces):
         for column in piece.groups:
+            if items and not layout.group and paths.issuperset(column.values.tolist()):
+                continue
             name = "" if layout.group else names.key(column.name)
             by_name.setdefault(name, [[] for _ in pieces])[i].append(column)
     if layout.group and not all(by_name.get("", [[]])):
@@ -45,7 +50,8 @@ def find_groups(
         )
     named = [columns for columns in by_name.values() if _is_named(_first(columns), layout)]
     sources = _by_column(pieces, named, classes, layout)
-    sources["IDs that repeat"] = None if ids is None else grouping(ids.tolist())
+    if ids is not None and not (items and paths.issuperset(ids.tolist())):
+        sources["IDs that repeat"] = grouping(ids.tolist())
     sources["identical rows"] = identical_rows([view.values for view in views])
     for i, own in items.items():
         sources[f"items that repeat in {views[i].name}"] = sharing(own, classes, views[i].place)

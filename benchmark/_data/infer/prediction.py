@@ -39,8 +39,9 @@ def assemble_unlabelled(
     for i, (view, dim) in enumerate(zip(views, expected.dims, strict=True)):
         if view.raw and i not in items:
             views[i] = replace(view, values=np.full((len(view.values), dim), np.nan))
+    rows = np.flatnonzero(np.concatenate([piece.kept for piece in pieces]))
     return Unlabelled(
-        tuple(view.values for view in views), join_ids(pieces), tuple(dict.fromkeys(account.notes))
+        tuple(view.values for view in views), rows, join_ids(pieces), tuple(dict.fromkeys(account.notes))
     )
 
 

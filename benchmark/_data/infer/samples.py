@@ -28,6 +28,7 @@ class Samples:
     label_copies: list[Column]  # Here and below, a sample that a column lacks has an empty value.
     splits: list[Column]
     groups: list[Column]
+    kept: np.ndarray  # bool: which of the file's samples these are.
 
 
 def named_rows(rows: Axis, ids: Column | None, place: str) -> Axis:
@@ -97,6 +98,7 @@ def gather(
         [taken[column] for column in part.label_copies],
         [taken[column] for column in part.splits],
         [taken[column] for column in part.groups],
+        keep,
     )
 
 
