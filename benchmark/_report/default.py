@@ -10,14 +10,14 @@ from benchmark._analysis.catalog import OF_ANSWERS, OF_SETS, OF_TWO_CLASSES
 from benchmark._analysis.numbers import counted, listed
 from benchmark._data import suites
 from benchmark._errors import BenchError
-from benchmark._report.document import Chart, Output, Section, Table
+from benchmark._report.document import Output, Section, Table
 from benchmark._report.scope import Scope
 from benchmark._report.spec.building import built
 from benchmark._report.spec.reading import read_spec
 from benchmark._report.spec.schema import Item
 from benchmark._report.tables import agreement, oracle, ranks, swept
 
-Shown = TypeVar("Shown", Table, Chart)
+Shown = TypeVar("Shown", bound=Output)
 
 
 @cache
