@@ -272,8 +272,9 @@ def legend(cells: Sequence[Entry], has_mean: bool) -> list[str]:
 def varying_defaults(scope: Scope, records: Iterable[Record]) -> str:
     defaults = defaultdict(set)
     for record in records:
-        defaults[record.method.name, record.scenario].add(repr(sorted(record.defaults.items())))
-    varying = dict.fromkeys(method for (method, _), seen in defaults.items() if len(seen) > 1)
+        for name, value in record.defaults.items():  # An older record may lack a setting.
+            defaults[record.method.name, record.scenario, name].add(repr(value))
+    varying = dict.fromkeys(method for (method, *_), seen in defaults.items() if len(seen) > 1)
     return f"The defaults of {listed(map(scope.method_title, varying))} vary by dataset." if varying else ""
 
 
