@@ -87,9 +87,13 @@ def test_a_wide_table_becomes_floats_that_have_every_value_once(page):
 
 def test_every_metric_leads_to_values_and_back(page):
     metrics, scenarios = page.locator("#board-metric option").all_inner_texts(), {}
+    choose(page, metric="Sensitivity (%)")
+    assert "Tick ROSMAP" in page.inner_text("#board-verdict")
+    page.get_by_label("ROSMAP", exact=True).check()
     for metric in metrics:
         choose(page, metric=metric)
-        assert page.locator("#board-table tbody td:nth-child(2) .value:not(.gap)").count() > 1, metric
+        least = 1 if metric == "FLOPs" else 2  # Few shipped runs counted them.
+        assert page.locator("#board-table tbody td:nth-child(2) .value:not(.gap)").count() >= least, metric
         scenarios[metric] = page.inner_text("#board-scenario :checked")
     assert scenarios["Unknown-class AUROC (%)"] == "open-set-0.3"
     assert scenarios["Tail accuracy (%)"] == "long-tail-10"
