@@ -79,4 +79,5 @@ reference: install
 	$(BIN)/bench run --methods tmur,tmur-plus,tmc,etmc,rcml,mlp,qmf --scenarios $(SCENARIOS) $(SPOILT)
 	$(BIN)/bench run --methods tmnr,nlc --scenarios $(LABEL_NOISE) $(SPOILT)
 	$(BIN)/bench run --methods uimc --scenarios missing-0.3 $(SPOILT)
+	$(BIN)/bench run --methods tmur,tmur-plus,tmc,etmc,rcml,mlp --datasets scene,landuse,handwritten --coverage 0.9 --risk 0.05 $(REFERENCE)
 	$(BIN)/python -m benchmark._paper.reference $(REFERENCE_RESULTS)
