@@ -147,8 +147,13 @@ def _packed_card(inner: Path) -> Card | None:
 
 def _resolve(name: str) -> str:
     """A built-in's name wins over a file of that name, which `./name` reaches."""
-    if name.strip().lower() in cards():
-        return name.strip().lower()
+    if card := cards().get(name.strip().lower()):
+        if card.suite and name != card.name and name in os.listdir():  # noqa: PTH208 (in its exact spelling)
+            raise BenchError(
+                f"{name} could be the built-in dataset or your own here, and studies of that name differ: "
+                f"write {card.name} or ./{name}"
+            )
+        return card.name
     path = os.path.expanduser(name)  # noqa: PTH111 (pathlib raises on an unknown user)
     if os.path.exists(path):  # noqa: PTH110 (pathlib raises on a name that is too long)
         return os.path.abspath(path)  # noqa: PTH100 (a link keeps its own name)

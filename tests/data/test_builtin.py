@@ -224,3 +224,10 @@ def test_other_peoples_real_files():
     for entry in json.loads((folder / "expected.json").read_text()):
         wanted = (entry["n_samples"], entry["n_classes"], tuple(entry["view_dims"]))
         assert shape(read(folder / entry["file"])) == wanted
+
+
+def test_a_folder_named_like_a_study_of_the_second_suite_is_not_passed_over(tmp_path, monkeypatch, bench):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "BRCA").mkdir()
+    refused = bench("datasets", "inspect", "BRCA")
+    assert refused.code == 2 and "write brca or ./BRCA" in refused.err
