@@ -122,7 +122,6 @@ def _reserving(parts: Parts, promise: Promise, seed: int, shares: bool) -> Parts
     """
     if not promise:
         return parts
-    reserving.check_copies(parts.dataset)
     pool, end = parts.untested, len(parts.train)
     groups, drawn, needed = _units(parts, pool), np.arange(len(pool)) >= end, np.zeros(len(pool), bool)
     if len(np.unique(groups[end:])) < 2 or np.isin(groups[end:], groups[:end]).any():
@@ -168,6 +167,8 @@ def _under(scenario: Damage[ScenarioEntry], parts: Parts) -> Parts:
 
 def unsplit(dataset: Dataset, seed: int, calibrate: bool = False, promise: Promise | None = None) -> Parts:
     """Every row is for training, less those that calibrate or keep a promise."""
+    if promise:  # The runner does this once for all the splits of a dataset.
+        reserving.check_copies(dataset)
     numbers = np.arange(len(dataset.labels))
     train, held = numbers, numbers[:0]
     if (calibrate or promise) and (stored := dataset.given_validation) is not None:

@@ -12,6 +12,7 @@ from benchmark._pipeline.evaluation import evaluate
 from benchmark._pipeline.model import TrainedModel
 from benchmark._plugins.entries import MethodEntry
 from benchmark._protocol import thresholds
+from benchmark._protocol.calibration import own_doubt
 from benchmark._protocol.promise import RANKINGS, Promise
 from benchmark._protocol.reserving import NO_CLASS
 from benchmark._protocol.unit_space import presence
@@ -45,7 +46,7 @@ def promised(
     for rule, prediction in predictions.items():
         if promise.coverage:
             least = np.stack([each[rule].probability for each in by_pattern])
-            found[rule]["sets"] = _chances(prediction) >= least[of_row]
+            found[rule]["sets"] = chances(prediction) >= least[of_row]
         rankings = {"accepted": promise.rank_by, "accepted_by_confidence": "confidence"}
         for name, ranking in rankings.items() if promise.risk else ():
             limits = np.array([each[rule].doubt[ranking] for each in by_pattern])
@@ -122,7 +123,7 @@ def _thresholds(model: TrainedModel, pattern: np.ndarray, rules: Sequence[str]) 
 def _fitted(model: TrainedModel, prediction: Prediction, labels: np.ndarray) -> _Thresholds:
     """A row whose outputs are not finite counts as the least likely, and is never answered."""
     about, promise = model.description, model.description.promise
-    of_label = _chances(prediction)[np.arange(len(labels)), labels]
+    of_label = chances(prediction)[np.arange(len(labels)), labels]
     of_label[np.isnan(of_label) | (labels == NO_CLASS)] = -np.inf
     least = np.full(len(about.class_names), np.inf)  # No set holds a class that the model has never seen.
     for label in about.known or range(len(least)):
@@ -136,14 +137,15 @@ def _fitted(model: TrainedModel, prediction: Prediction, labels: np.ndarray) -> 
     return _Thresholds(least, limits)
 
 
-def _chances(prediction: Prediction) -> np.ndarray:
-    """As the classifier's `predict_proba` gives them."""
+def chances(prediction: Prediction) -> np.ndarray:
+    """Its probabilities, summing to 1 in float64, as scikit-learn's metrics expect."""
     probabilities = prediction.probabilities.astype(float)
     return probabilities / probabilities.sum(1, keepdims=True)
 
 
 def _doubt(prediction: Prediction, ranking: str) -> np.ndarray:
-    own = prediction.uncertainty if prediction.uncertainty_score is None else prediction.uncertainty_score
-    if ranking == "confidence" or own is None:
-        own = np.sort(_chances(prediction), 1)[:, :-1].sum(1)  # 1 − confidence, which would round to 0.
-    return np.where(np.isnan(own), np.inf, np.asarray(own, float))
+    if ranking == "confidence" or (prediction.uncertainty is None and prediction.uncertainty_score is None):
+        doubt = np.sort(chances(prediction), 1)[:, :-1].sum(1)  # 1 − confidence, which would round to 0.
+    else:
+        doubt = own_doubt(prediction)
+    return np.where(np.isnan(doubt), np.inf, doubt)

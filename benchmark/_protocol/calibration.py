@@ -49,7 +49,7 @@ class Calibration:
         if prediction.uncertainty is None:
             return cls(temperature, np.empty(0), np.empty(0), doubt)
         # Laplace's two extra rows: an error that is as sure as any, and a right answer as unsure as any.
-        ranking = _ranking(prediction)
+        ranking = own_doubt(prediction)
         curve = IsotonicRegression().fit(
             np.append(ranking, [ranking.min(), ranking.max()]),
             np.append(prediction.classes != labels, [1.0, 0.0]),
@@ -64,12 +64,12 @@ class Calibration:
         calibrated = dataclasses.replace(prediction, probabilities=tempered, decision=prediction.classes)
         if prediction.uncertainty is None:
             return calibrated
-        ranking = _ranking(prediction)
+        ranking = own_doubt(prediction)
         uncertainty = np.interp(ranking, self.knots, self.error_rates)
         return dataclasses.replace(calibrated, uncertainty=uncertainty, uncertainty_score=ranking)
 
 
-def _ranking(prediction: Prediction) -> np.ndarray:
+def own_doubt(prediction: Prediction) -> np.ndarray:
     score = prediction.uncertainty if prediction.uncertainty_score is None else prediction.uncertainty_score
     return np.asarray(score, float)
 

@@ -24,7 +24,7 @@ from benchmark._errors import BenchError
 from benchmark._pipeline.evaluation import evaluate
 from benchmark._pipeline.model import TrainedModel
 from benchmark._pipeline.parts import unsplit
-from benchmark._pipeline.promising import check_promise, promised, shortfalls
+from benchmark._pipeline.promising import chances, check_promise, promised, shortfalls
 from benchmark._pipeline.training import Recipe, train_one
 from benchmark._plugins import loading
 from benchmark._protocol.promise import ASSURANCE, RANKINGS, Promise
@@ -183,9 +183,7 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any, present: Any = None) -> np.ndarray:
         """[samples, classes], in the order of `classes_`."""
-        probabilities = self._predict(X, present).probabilities.astype(float)
-        # Metrics expect the sum to be 1 to float64's rounding.
-        return probabilities / probabilities.sum(1, keepdims=True)
+        return chances(self._predict(X, present))
 
     def predict_uncertainty(self, X: Any, present: Any = None) -> np.ndarray:
         """[samples], in [0, 1]."""
