@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from benchmark import _data
 from benchmark._analysis import own_data
 from benchmark._analysis.catalog import CLEAN
-from benchmark._analysis.naming import dataset_and_scenario, dataset_label, family_and_level
 from benchmark._analysis.own_data import DataFile
 from benchmark._analysis.results import Results
 from benchmark._analysis.rows import Row
 from benchmark._errors import BenchError, unknown
 from benchmark._plugins.built_in import method_set
+from benchmark._protocol.naming import dataset_and_scenario, dataset_label, family_and_level
 from benchmark._protocol.protocol import SEEDS
 from benchmark._store.record import Record
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from benchmark._analysis.naming import dataset_label
 from benchmark._analysis.packed import ShippedRun
 from benchmark._analysis.runs import Run
+from benchmark._protocol.naming import dataset_label
 
 
 def comparable(

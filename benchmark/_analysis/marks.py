@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from benchmark._analysis.catalog import CLEAN, OF_PROMISES, OF_TWO_CLASSES
 from benchmark._analysis.cells import Cell, Outdated, in_protocol_order
-from benchmark._analysis.naming import family_and_level
 from benchmark._analysis.rows import Row, value_text
 from benchmark._analysis.runs import Fault, Run
+from benchmark._protocol.naming import family_and_level
 from benchmark._store.record import DatasetInfo
 
 BLANK = "–"

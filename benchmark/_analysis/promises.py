@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from benchmark._analysis.catalog import CLEAN, OF_PROMISES, OF_SETS
+from benchmark._analysis.catalog import OF_PROMISES, OF_SETS
 from benchmark._analysis.cells import Cell
 from benchmark._analysis.marks import Mark
-from benchmark._analysis.naming import family_and_level
+from benchmark._protocol.promise import why_void
 
 _OTHER = Mark("other promise", "Under another promise than the rest, and not ranked.")
 _VOID = Mark("no promise", "No promise holds under this damage or selection rule, so nothing is ranked.")
-_ONLY_HIDING = ("", CLEAN, "missing-view", "missing")  # Conditions and scenarios.
 
 
 def usual(cells: Sequence[Cell], metric: str) -> str:
@@ -42,8 +41,7 @@ def marks(cell: Cell, rule: str, metric: str, condition: str) -> list[Mark]:
 
 
 def _holds(cell: Cell, rule: str, condition: str) -> bool:
-    families = (family_and_level(name)[0] for name in (condition, cell.runs[0].record.scenario))
-    return rule != "oracle" and all(family in _ONLY_HIDING for family in families)
+    return not why_void(rule, cell.runs[0].record.scenario, condition)
 
 
 def _made(cell: Cell, metric: str) -> str:

@@ -11,12 +11,12 @@ from typing import Any
 from benchmark import _data
 from benchmark._analysis.catalog import Metric
 from benchmark._analysis.cells import Cell
-from benchmark._analysis.naming import by_family, dataset_label
 from benchmark._analysis.rows import OWN_SPLIT, Row
 from benchmark._analysis.runs import Run
 from benchmark._analysis.sweeps import Sweep, sweeps_of
 from benchmark._analysis.versions import Versions
 from benchmark._errors import BenchError
+from benchmark._protocol.naming import by_family, dataset_label
 from benchmark._protocol.protocol import HELD_OUT_FRACTION, Protocol
 from benchmark._store.record import Announcement, Request
 

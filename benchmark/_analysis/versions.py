@@ -9,8 +9,8 @@ from typing import Any
 
 from benchmark._analysis.catalog import CLEAN
 from benchmark._analysis.cells import Cell, Outdated
-from benchmark._analysis.naming import family_and_level
 from benchmark._analysis.runs import Run
+from benchmark._protocol.naming import family_and_level
 from benchmark._store.record import CALIBRATION, Announcement, Record
 
 Date = tuple[bool, str]

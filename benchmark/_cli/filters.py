@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import click
 
 from benchmark._analysis.catalog import DEFAULT_BINS
-from benchmark._analysis.naming import split_names
 from benchmark._cli.options import combine, results_option
 from benchmark._errors import BenchError
+from benchmark._protocol.naming import split_names
 
 if TYPE_CHECKING:
     from benchmark._analysis.filters import Filters

@@ -139,9 +139,9 @@ def predict(
     from benchmark._engine.failures import cause_of
     from benchmark._pipeline.evaluation import evaluate
     from benchmark._pipeline.parts import takes_absent
-    from benchmark._pipeline.promising import promised, shortfalls
+    from benchmark._pipeline.promising import caveats, promised
     from benchmark._plugins.ownership import place_of
-    from benchmark._protocol.unit_space import presence
+    from benchmark._protocol.promise import why_void
     from benchmark._python.opening import open_model
     from benchmark._python.table import write_predictions
 
@@ -174,10 +174,9 @@ def predict(
         raise BenchError(
             f"{about.method} cannot predict {new_data}: {cause_of(error)}{place_of(error)}"
         ) from error
-    if about.promise:
-        void = "warning: test rows chose the oracle epoch, so nothing is promised"
-        click.echo(void if selection == "oracle" else about.promise.sentence(about.grouped), err=True)
-    for sentence in shortfalls(fitted, presence(rows.views)):
+    if about.promise and not why_void(selection, about.scenario):
+        click.echo(about.promise.sentence(about.grouped), err=True)
+    for sentence in caveats(fitted, selection, rows.views):
         click.echo(f"warning: {sentence}", err=True)
     if "accepted" in kept:
         click.echo(f"{kept['accepted'].sum()} of {len(kept['accepted'])} samples are answered", err=True)

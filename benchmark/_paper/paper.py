@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from benchmark._analysis.naming import split_names
 from benchmark._paper import published
+from benchmark._protocol.naming import split_names
 from benchmark._report.lineup import Lineup
 
 SPEC = Path(__file__).with_name("tmur.toml")

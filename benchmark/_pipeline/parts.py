@@ -38,6 +38,7 @@ class Parts:
     promise: Promise = field(default_factory=Promise)
     reserved: np.ndarray = field(default_factory=_no_rows)  # For its thresholds, and nothing else.
     forfeited: np.ndarray = field(default_factory=_no_rows)  # Drawn for them too, but given back to training.
+    scenario: str = ""
 
     @property
     def untested(self) -> np.ndarray:
@@ -162,7 +163,9 @@ def _under(scenario: Damage[ScenarioEntry], parts: Parts) -> Parts:
         raise Unmeetable(f"the scenario {scenario.name} leaves no test row of a known class")
     if len(parts.held_out) and not len(held_out):
         raise Unmeetable(f"the scenario {scenario.name} leaves no validation row of a known class")
-    return Parts(parts.dataset, rows, numbers, train, held_out, test, parts.seed, known)
+    return Parts(
+        parts.dataset, rows, numbers, train, held_out, test, parts.seed, known, scenario=scenario.name
+    )
 
 
 def unsplit(dataset: Dataset, seed: int, calibrate: bool = False, promise: Promise | None = None) -> Parts:

@@ -13,7 +13,7 @@ from benchmark._pipeline.model import TrainedModel
 from benchmark._plugins.entries import MethodEntry
 from benchmark._protocol import thresholds
 from benchmark._protocol.calibration import own_doubt
-from benchmark._protocol.promise import RANKINGS, Promise
+from benchmark._protocol.promise import RANKINGS, Promise, why_void
 from benchmark._protocol.reserving import NO_CLASS
 from benchmark._protocol.unit_space import presence
 
@@ -52,6 +52,13 @@ def promised(
             limits = np.array([each[rule].doubt[ranking] for each in by_pattern])
             found[rule][name] = _doubt(prediction, ranking) < limits[of_row]
     return found
+
+
+def caveats(model: TrainedModel, rule: str, views: Sequence[np.ndarray]) -> list[str]:
+    """What whoever predicts raw `views` must hear of the model's promise."""
+    about = model.description
+    void = about.promise and why_void(rule, about.scenario)
+    return [void] if void else shortfalls(model, presence(views))
 
 
 def shortfalls(model: TrainedModel, present: np.ndarray) -> list[str]:

@@ -139,6 +139,7 @@ class _Prepared:
             parts.promise,
             dataset.groups is not None,
             dataset.encoders,
+            parts.scenario,
         )
         observed = [shown & recipe.entry.cls.uses_mask for shown in rows.present[train].T]
         self.scalers = [

@@ -5,9 +5,11 @@ from numbers import Real
 from typing import Any
 
 from benchmark._errors import BenchError, unknown
+from benchmark._protocol.naming import family_and_level
 
 ASSURANCE = 0.9
 RANKINGS = ("uncertainty", "confidence")
+_ONLY_HIDING = ("", "clean", "missing-view", "missing")  # Conditions and scenarios.
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,14 @@ class Promise:
         ]
         whom = ", and one random row of a new group" if grouped else ""
         return f"Promised for each pattern of absent views{whom}: {'; '.join(parts)}."
+
+
+def why_void(rule: str, *damage: str) -> str:
+    """Why nothing is promised under a selection rule and these scenarios or conditions. "" if it is."""
+    if rule == "oracle":
+        return "test rows chose the oracle epoch, so nothing is promised"
+    breaking = [name for name in damage if family_and_level(name)[0] not in _ONLY_HIDING]
+    return f"the rows were spoilt by {breaking[0]}, so nothing is promised" if breaking else ""
 
 
 def _share(name: str, value: Any, example: float) -> float:

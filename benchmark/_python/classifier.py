@@ -24,12 +24,11 @@ from benchmark._errors import BenchError
 from benchmark._pipeline.evaluation import evaluate
 from benchmark._pipeline.model import TrainedModel
 from benchmark._pipeline.parts import unsplit
-from benchmark._pipeline.promising import chances, check_promise, promised, shortfalls
+from benchmark._pipeline.promising import caveats, chances, check_promise, promised
 from benchmark._pipeline.training import Recipe, train_one
 from benchmark._plugins import loading
 from benchmark._protocol.promise import ASSURANCE, RANKINGS, Promise
 from benchmark._protocol.protocol import SEEDS
-from benchmark._protocol.unit_space import presence
 from benchmark._python import raw
 from benchmark._python.opening import open_model
 from benchmark._python.views import check_rows, groups_in, model_views, training_views
@@ -228,7 +227,7 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):
         found = promised(self._fitted, views, evaluate(self._fitted, views, [self._rule]))[self._rule]
         if name not in found:
             raise BenchError(f"this model made no such promise: fit it with {example}")
-        for sentence in shortfalls(self._fitted, presence(views)):
+        for sentence in caveats(self._fitted, self._rule, views):
             log.warning("warning: %s", sentence)
         return found[name]
 

@@ -10,12 +10,12 @@ from benchmark._analysis.catalog import CLEAN
 from benchmark._analysis.export import labelled_cells
 from benchmark._analysis.filters import Filters
 from benchmark._analysis.loading import load
-from benchmark._analysis.naming import split_names
 from benchmark._analysis.runs import Fault
 from benchmark._analysis.stored import StoredRun
 from benchmark._api.outcome import Outcome
 from benchmark._errors import BenchError, unknown
 from benchmark._plugins.loading import select_one
+from benchmark._protocol.naming import split_names
 
 if TYPE_CHECKING:
     import pandas

@@ -8,10 +8,10 @@ from itertools import takewhile
 from pathlib import Path
 
 from benchmark._analysis.catalog import CLEAN
-from benchmark._analysis.naming import family_and_level
 from benchmark._analysis.rows import STANDARD, Row, protocol_tags, value_text
 from benchmark._data import cards
 from benchmark._plugins import built_in
+from benchmark._protocol.naming import family_and_level
 from benchmark._protocol.protocol import HELD_OUT_FRACTION, SEEDS
 from benchmark._report.choices import ReportOptions
 from benchmark._report.scope import Scope

@@ -13,11 +13,11 @@ from benchmark._analysis.catalog import metric_named
 from benchmark._analysis.cells import Cell
 from benchmark._analysis.filters import resolve_dataset, resolve_row
 from benchmark._analysis.loading import Loaded
-from benchmark._analysis.naming import dataset_and_scenario, dataset_label
 from benchmark._analysis.rows import STANDARD, Row, protocol_tags
 from benchmark._analysis.sweeps import Sweep
 from benchmark._data import cards, suites
 from benchmark._errors import BenchError, unknown
+from benchmark._protocol.naming import dataset_and_scenario, dataset_label
 from benchmark._report.choices import ReportOptions
 from benchmark._report.lineup import Lineup
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from benchmark._analysis.catalog import CLEAN, metric_named
-from benchmark._analysis.naming import family_and_level
 from benchmark._analysis.numbers import listed
 from benchmark._analysis.rows import Row, value_text
 from benchmark._plugins import registry
+from benchmark._protocol.naming import family_and_level
 from benchmark._protocol.protocol import standard_conditions
 from benchmark._report.scope import Scope
 

@@ -42,6 +42,7 @@ class Description:
     promise: Promise = field(default_factory=Promise)  # With one, the file holds the rows that keep it.
     grouped: bool = False
     encoders: list[Encoder | None] = field(default_factory=list)  # One for each view, if any view is raw.
+    scenario: str = ""  # What spoilt the training rows of a run's kept model.
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import logging
 
 import numpy as np
 import pandas as pd
@@ -147,3 +148,21 @@ def test_only_equal_promises_compete_and_shipped_ones_keep_to_their_own_tables(t
         choose(page, metric="Set size")
         ranks = {name: cells[2] for name, cells in table(page).items()}
         assert ranks == {"tmc[coverage=0.9]": "1.00", "mine[coverage=0.9]": "2.00", "lax[coverage=0.5]": "–"}
+
+
+@pytest.mark.parametrize(
+    ("scenario", "rule", "holds"),
+    [("missing-0.3", "last", True), ("label-noise-0.4", "last", False), ("clean", "oracle", False)],
+)
+def test_a_kept_model_states_no_promise_that_its_run_voids(tmp_path, bench, caplog, scenario, rule, holds):
+    trained = "--methods", "tmc", "--datasets", "wdbc", "--seeds", 7, "--epochs", 2, "--coverage", 0.9
+    assert bench("run", *trained, "--scenarios", scenario, "--results", tmp_path).code == 0
+    (model,) = tmp_path.glob("models/**/*.safetensors")
+    said = bench("predict", model, "wdbc", "--selection", rule).err
+    assert ("Promised for" in said, "nothing is promised" in said) == (holds, not holds)
+    logging.getLogger("benchmark").addHandler(caplog.handler)
+    caplog.clear()
+    benchmark.MultiViewClassifier.load(model, selection=rule).predict_set(
+        benchmark.load_dataset("wdbc").views
+    )
+    assert ("nothing is promised" in caplog.text) != holds

@@ -13,11 +13,11 @@ from typing import Any, Generic, TypeVar
 from benchmark._analysis import marks, tuned_rows
 from benchmark._analysis.catalog import CLEAN, OF_PROMISES, Metric
 from benchmark._analysis.cells import Cell
-from benchmark._analysis.naming import dataset_label
 from benchmark._analysis.numbers import printed
 from benchmark._analysis.results import Results
 from benchmark._analysis.rows import Row
 from benchmark._analysis.standings import Score, Standings
+from benchmark._protocol.naming import dataset_label
 from benchmark._report.leaderboard import descriptions
 from benchmark._report.scope import Scope
 

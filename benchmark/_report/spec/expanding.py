@@ -5,9 +5,9 @@ from fnmatch import fnmatchcase
 from itertools import product
 
 from benchmark._analysis.catalog import CLEAN, OF_PROMISES, metric_named
-from benchmark._analysis.naming import family_and_level
 from benchmark._errors import BenchError, unknown
 from benchmark._files import safe_name
+from benchmark._protocol.naming import family_and_level
 from benchmark._report.scope import Scope
 from benchmark._report.spec.schema import PLACEHOLDERS, FigureSpec, Item
 from benchmark._report.wording import is_standard

@@ -7,11 +7,11 @@ from functools import partial
 from typing import Any
 
 from benchmark._analysis.catalog import CLEAN, metric_named
-from benchmark._analysis.naming import dataset_label, family_and_level
 from benchmark._analysis.numbers import listed
 from benchmark._analysis.rows import Row, value_text
 from benchmark._errors import BenchError, unknown
 from benchmark._plugins import registry
+from benchmark._protocol.naming import dataset_label, family_and_level
 from benchmark._report.document import Chart, Entry
 from benchmark._report.figures.lines import LinePanel, Steps, draw_lines
 from benchmark._report.ledger import average

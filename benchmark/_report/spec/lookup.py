@@ -12,11 +12,11 @@ from typing import Any
 
 from benchmark._analysis.catalog import CLEAN
 from benchmark._analysis.filters import resolve_dataset, resolve_row
-from benchmark._analysis.naming import dataset_and_scenario, family_and_level
 from benchmark._analysis.results import Results
 from benchmark._analysis.rows import STANDARD, Row
 from benchmark._errors import BenchError, unknown
 from benchmark._plugins import built_in, damage, registry
+from benchmark._protocol.naming import dataset_and_scenario, family_and_level
 from benchmark._protocol.promise import Promise
 from benchmark._protocol.protocol import HELD_OUT_FRACTION, Protocol
 

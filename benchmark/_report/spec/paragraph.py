@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 from benchmark._analysis.catalog import CLEAN
 from benchmark._analysis.marks import RULES
-from benchmark._analysis.naming import by_family, family_and_level
 from benchmark._analysis.numbers import counted, listed, seeds_in_words
+from benchmark._protocol.naming import by_family, family_and_level
 from benchmark._report.ledger import Ledger, splits_in_words, varying_defaults
 from benchmark._report.render.latex import escaped
 from benchmark._report.scope import Scope

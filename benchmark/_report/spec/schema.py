@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
-from benchmark._analysis.naming import split_names
+from benchmark._protocol.naming import split_names
 
 PROTOCOL, BIBLIOGRAPHY = "protocol", "bench"  # The stems of the files that every spec gives.
 PLACEHOLDERS = {

@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 from benchmark._analysis.catalog import CLEAN
-from benchmark._analysis.naming import dataset_label
 from benchmark._analysis.rows import Row
 from benchmark._analysis.runs import Run
+from benchmark._protocol.naming import dataset_label
 from benchmark._report import filling
 from benchmark._report.figures import style
 from benchmark._report.spec.schema import FigureSpec

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from benchmark._analysis.catalog import CLEAN
-from benchmark._analysis.naming import dataset_label, family_and_level
 from benchmark._analysis.rows import Row
 from benchmark._errors import BenchError
 from benchmark._files import safe_name
+from benchmark._protocol.naming import dataset_label, family_and_level
 from benchmark._report import filling
 from benchmark._report.choices import ReportOptions
 from benchmark._report.render.plain_text import one_line

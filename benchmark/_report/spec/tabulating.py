@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from benchmark._analysis.catalog import CLEAN, metric_named
 from benchmark._analysis.marks import BLANK, NOT_RUN
-from benchmark._analysis.naming import dataset_label
 from benchmark._analysis.numbers import listed
 from benchmark._analysis.rows import Row
 from benchmark._analysis.standings import Score
 from benchmark._errors import BenchError, unknown
+from benchmark._protocol.naming import dataset_label
 from benchmark._report.document import Entry, Line, Table, Typesetting, with_places
 from benchmark._report.ledger import average, legend
 from benchmark._report.render.latex import escaped

@@ -10,13 +10,13 @@ from functools import cached_property
 from benchmark._analysis.catalog import CLEAN, OF_PROMISES, metric_named
 from benchmark._analysis.cells import in_protocol_order
 from benchmark._analysis.filters import with_suites_spelt_out
-from benchmark._analysis.naming import dataset_label, family_and_level
 from benchmark._analysis.numbers import listed
 from benchmark._analysis.rows import Row
 from benchmark._analysis.runs import Fault
 from benchmark._analysis.standings import Score, Standings
 from benchmark._errors import BenchError, unknown
 from benchmark._plugins import built_in, registry
+from benchmark._protocol.naming import dataset_label, family_and_level
 from benchmark._protocol.protocol import SEEDS
 from benchmark._report import filling
 from benchmark._report.ledger import Ledger
