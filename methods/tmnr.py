@@ -42,9 +42,8 @@ def diagonal_loss(matrices: Tensor, evidence: Tensor, one_hot: Tensor) -> Tensor
     return (target - matrices.diagonal(dim1=-2, dim2=-1)).square().sum(-1)
 
 
-def neighbour_loss(matrices: Tensor, of_neighbours: Tensor, affinity: Tensor) -> Tensor:
+def neighbour_loss(matrices: Tensor, of_neighbours: Tensor, affinity: Tensor, off_diagonal: Tensor) -> Tensor:
     """O [views, rows]: off the diagonal, a row's matrix stays near those of its neighbours."""
-    off_diagonal = 1 - torch.eye(matrices.shape[-1], dtype=matrices.dtype, device=matrices.device)
     gaps = off_diagonal * (matrices.unsqueeze(2) - of_neighbours) + 1e-10  # It sets the slope at equality.
     return (affinity * torch.linalg.vector_norm(gaps.flatten(-2), dim=-1)).mean(-1)
 
@@ -78,10 +77,11 @@ class TMNR(TMC):
 
     per_dataset = {"pie": {"batch_size": 64}, "caltech": {"gamma": 1e3}}
     search_space = {"hidden": (0, 256), "epochs": (100, 300), "lr": (3e-3, 1e-2, 1e-3)}
-    training_only = ("transition", "neighbours", "affinity")
+    training_only = ("transition", "neighbours", "affinity", "off_diagonal")
 
     neighbours: Tensor  # int64 [views, training rows, k]
     affinity: Tensor  # [views, training rows, k]
+    off_diagonal: Tensor  # [K, K]. Made inside a compiled step, it would be made again for every matrix.
 
     def __init__(self, shape: DataShape, config: Config) -> None:
         super().__init__(shape, config)
@@ -89,6 +89,7 @@ class TMNR(TMC):
         self.transition = nn.Parameter(torch.eye(shape.classes).repeat(*cells, 1, 1))  # T
         self.register_buffer("neighbours", torch.zeros(*cells, config.neighbours, dtype=torch.int64))
         self.register_buffer("affinity", torch.zeros(*cells, config.neighbours))
+        self.register_buffer("off_diagonal", 1 - torch.eye(shape.classes))
 
     def prepare(self, rows: TrainingRows) -> None:
         labels = torch.tensor(rows.labels)
@@ -115,12 +116,13 @@ class TMNR(TMC):
         anneal = config.kl_weight * ((progress.epoch - 1) / config.anneal_epochs).clamp(max=1)
         losses = dirichlet_loss(torch.cat([noisy, dempster(noisy)[None]]), one_hot, anneal).mean(1)
         affinity = self.affinity.index_select(1, batch.rows)
+        apart = neighbour_loss(matrices, of_neighbours, affinity, self.off_diagonal)
         warmed_up = progress.epoch > config.warmup_epochs
         return {
             "views": losses[:-1].sum(),
             "fused": losses[-1],
             "diagonal": config.beta * diagonal_loss(matrices, noisy, one_hot).sum(0).mean(),
-            "neighbours": config.beta * neighbour_loss(matrices, of_neighbours, affinity).sum(0).mean(),
+            "neighbours": config.beta * apart.sum(0).mean(),
             "consistency": config.gamma * (warmed_up * consistency_loss(matrices).mean()),
         }
 
