@@ -36,7 +36,8 @@ _EXPECTED_SHARE = 0.25  # Of the steps planned for a `Trainer`, since its caller
 _LARGE_TENSOR = 2**16
 _FILLS = {Tensor.uniform_, Tensor.normal_, nn.init.uniform_, nn.init.normal_, nn.init.kaiming_uniform_}
 
-_may_trace = [True]  # For each method that is training, the innermost last.
+# What a `Trainer` may do, for each method that is training. The innermost is last.
+_allowed = [Plan("traced")]
 
 
 class Estimate(NamedTuple):
@@ -71,12 +72,22 @@ def plan_for(
         plan = plain(entry) if plan.path == "eager" else plan
         return Estimate(plan, steps * (_STEP_SECONDS[plan.path] + work), parameters)
     seconds = getattr(config, "epochs", 30) * shape.rows * (5e-5 + 5e-8 * sum(shape.dims))
-    return Estimate(plain(entry), seconds, 0)
+    return Estimate(plain(entry, "all" if engine == "compiled" and has_compiler() else "none"), seconds, 0)
 
 
-def plain(entry: MethodEntry) -> Plan:
-    """The plan that trains as a script would. Tests show that a built-in's predictions change nothing."""
-    return Plan("eager" if entry.neural else "own", apart=not entry.built_in)
+def plain(entry: MethodEntry, compile_: str = "none") -> Plan:
+    """The plan that trains as a script would. Tests show that a built-in's predictions change nothing.
+
+    `compile_` is for the networks that a method which trains itself gives to a `Trainer`.
+    """
+    if entry.neural:
+        return Plan("eager", apart=not entry.built_in)
+    return Plan("own", compile=compile_ if _has_promised(entry) else "none", apart=not entry.built_in)
+
+
+def _has_promised(entry: MethodEntry) -> bool:
+    """A method that has not may change a network that it gives a `Trainer`."""
+    return entry.built_in or entry.cls.traceable
 
 
 def choose_plan(
@@ -108,17 +119,19 @@ def choose_plan(
 def plan_in_place(model: NeuralMethod) -> Plan:
     """How a `Trainer` trains a model that is already built."""
     pays = _EXPECTED_SHARE * count_steps(model, model.stages()) >= TRACE_FROM_STEPS
-    return Plan("traced" if pays and model.traceable and _may_trace[-1] else "eager")
+    allowed = _allowed[-1]
+    return allowed if model.traceable and (pays or allowed.compile == "all") else Plan("eager")
 
 
 @contextmanager
-def training(entry: MethodEntry) -> Iterator[None]:
-    """While a method trains. One that has promised nothing may change a network that it gives a `Trainer`."""
-    _may_trace.append(entry.built_in or entry.cls.traceable)
+def training(entry: MethodEntry, plan: Plan) -> Iterator[None]:
+    """While a method trains by `plan`."""
+    compile_ = plan.compile if plan.path == "own" else "none"
+    _allowed.append(Plan("traced", compile=compile_) if _has_promised(entry) else Plan("eager"))
     try:
         yield
     finally:
-        _may_trace.pop()
+        _allowed.pop()
 
 
 class _Unfilled(TorchFunctionMode):

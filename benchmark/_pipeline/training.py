@@ -110,7 +110,7 @@ def _fit(
     while True:  # The caller's own work between two models is none of the plugin's.
         with (
             entry.running(),
-            planning.training(entry),
+            planning.training(entry, plan),
             streams.borrowed_generators(torch.device(recipe.device)),
         ):
             result = next(results, None)

@@ -53,7 +53,7 @@ def repeating(
     """The job that trains stored runs of one stack again, just as they were trained, and compares."""
     first, stored = results[0], {result.replicate: result.recast(Request) for result in results}
     was, replicates = first.plan, [first.replicate]
-    plan = plain(entry)
+    plan = plain(entry, was.get("compile", "none"))
     if entry.cls.traceable and was.get("path") not in (None, "eager", "own"):
         if was["stack"] > 1:  # A seed's companions change its rounding.
             replicates = list(zip(was["seeds"], was["folds"], strict=True))

@@ -10,9 +10,10 @@ from engine_support import assert_same_models
 from runner_support import QUICK, assert_same_bits, stored
 from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import train_test_split
-from support import real_data, run_bench, write_plugin
+from support import real_data, require, run_bench, write_plugin
 
 from benchmark._data import DataOptions, load
+from benchmark._engine.fast.libraries import has_compiler
 from benchmark._engine.plan import Plan
 from benchmark._pipeline.parts import split
 from benchmark._pipeline.recording import Scorer
@@ -159,3 +160,19 @@ def test_reports_follow_the_data_back_when_an_edit_is_undone(tmp_path, bench):
     (_, original), (_, edited), (summary, restored) = map(run_and_export, (False, True, False))
     assert summary.startswith("0 runs finished, 2 reused")
     assert restored == original != edited
+
+
+def test_the_compiled_engine_reaches_a_method_that_trains_itself(tmp_path, bench, monkeypatch):
+    require(has_compiler(), "there is no C++ compiler")
+    monkeypatch.setenv("BENCH_CACHE_DIR", str(tmp_path / "cache"))
+
+    def run(engine):
+        grid = ("--methods", "uimc", *QUICK, "--set", "batch_size=91", "--jobs", 1, "--engine", engine)
+        assert bench("run", *grid, "--results", tmp_path / engine).code == 0
+        return [arrays["last/probabilities"] for _, (_, arrays) in sorted(stored(tmp_path / engine).items())]
+
+    plain = run("auto")
+    assert not list(tmp_path.glob("cache/compiled/*.so"))
+    np.testing.assert_allclose(run("compiled"), plain, atol=1e-5)
+    assert list(tmp_path.glob("cache/compiled/*.so"))
+    assert bench("verify", "--results", tmp_path / "compiled").out == "2 runs repeat, 0 differ\n"
