@@ -151,12 +151,7 @@ class Fitter:
             observer.observe(model, {}, total - done)
             if self.on_epoch:
                 self.on_epoch([task], done, total)
-        return Fitted(
-            model,
-            observer.finish(model),
-            Plan("own", compile=plan.compile, apart=plan.apart),
-            clock() - began,
-        )
+        return Fitted(model, observer.finish(model), dataclasses.replace(plan, path="own"), clock() - began)
 
     def _train(self, tasks: Sequence[Task], plan: Plan) -> list[Fitted | BaseException]:
         rows = list(map(_own_rows, tasks))
