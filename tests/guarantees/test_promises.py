@@ -1,5 +1,6 @@
 """The promises of a fitted classifier, against simulations and another library."""
 
+import dataclasses
 import itertools
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.datasets import load_digits
 
 import benchmark
 from benchmark import BenchError, MultiViewClassifier
+from benchmark._pipeline import planning
 from benchmark._protocol.reserving import fair_sample
 
 SHARES = np.array([0.6, 0.33, 0.07])
@@ -44,10 +46,8 @@ def fitted(views, labels, present=None, groups=None, **options):
 @pytest.fixture(autouse=True)
 def _predict_in_this_process(monkeypatch):
     """A fork for each prediction would take most of the time."""
-    from benchmark._engine.plan import Plan
-    from benchmark._pipeline import planning
-
-    monkeypatch.setattr(planning, "plain", lambda entry: Plan("eager" if entry.neural else "own"))
+    plain = planning.plain
+    monkeypatch.setattr(planning, "plain", lambda *asked: dataclasses.replace(plain(*asked), apart=False))
 
 
 def simulated(**options):
