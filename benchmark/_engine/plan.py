@@ -18,6 +18,7 @@ class Plan:
     seeds: int = 1  # In the whole cell: they all share its compiled code.
     compile: str = "none"  # Which graphs: none, worthwhile or all. Once traced, `path` says if any was.
     apart: bool = False  # The method is a user's, and has promised nothing: it predicts through `apart`.
+    engine: str = "auto"  # The user's flag, for the networks that a method gives to a `Trainer`.
     notice: str = ""  # Why a faster path is not taken.
 
 

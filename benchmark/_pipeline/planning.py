@@ -7,6 +7,7 @@ compiler: never on timing, free memory or a warm cache. The thresholds were meas
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import torch
@@ -36,8 +37,7 @@ _EXPECTED_SHARE = 0.25  # Of the steps planned for a `Trainer`, since its caller
 _LARGE_TENSOR = 2**16
 _FILLS = {Tensor.uniform_, Tensor.normal_, nn.init.uniform_, nn.init.normal_, nn.init.kaiming_uniform_}
 
-# What a `Trainer` may do, for each method that is training. The innermost is last.
-_allowed = [Plan("traced")]
+_engines = ["auto"]  # Of the `Trainer`s of each method that is training. The innermost is last.
 
 
 class Estimate(NamedTuple):
@@ -69,25 +69,15 @@ def plan_for(
         parameters = sum(parameter.numel() for parameter in model.parameters())
         rows = shape.rows / math.ceil(shape.rows / config.batch_size)  # In the mean batch.
         work = _PRODUCT_SECONDS * parameters * (rows + _UPDATE_ROWS) + _INPUT_SECONDS * rows * sum(shape.dims)
-        plan = plain(entry) if plan.path == "eager" else plan
+        plan = replace(plain(entry) if plan.path == "eager" else plan, engine=engine)
         return Estimate(plan, steps * (_STEP_SECONDS[plan.path] + work), parameters)
     seconds = getattr(config, "epochs", 30) * shape.rows * (5e-5 + 5e-8 * sum(shape.dims))
-    return Estimate(plain(entry, "all" if engine == "compiled" and has_compiler() else "none"), seconds, 0)
+    return Estimate(replace(plain(entry), engine=engine), seconds, 0)
 
 
-def plain(entry: MethodEntry, compile_: str = "none") -> Plan:
-    """The plan that trains as a script would. Tests show that a built-in's predictions change nothing.
-
-    `compile_` is for the networks that a method which trains itself gives to a `Trainer`.
-    """
-    if entry.neural:
-        return Plan("eager", apart=not entry.built_in)
-    return Plan("own", compile=compile_ if _has_promised(entry) else "none", apart=not entry.built_in)
-
-
-def _has_promised(entry: MethodEntry) -> bool:
-    """A method that has not may change a network that it gives a `Trainer`."""
-    return entry.built_in or entry.cls.traceable
+def plain(entry: MethodEntry) -> Plan:
+    """The plan that trains as a script would. Tests show that a built-in's predictions change nothing."""
+    return Plan("eager" if entry.neural else "own", apart=not entry.built_in)
 
 
 def choose_plan(
@@ -119,19 +109,20 @@ def choose_plan(
 def plan_in_place(model: NeuralMethod) -> Plan:
     """How a `Trainer` trains a model that is already built."""
     pays = _EXPECTED_SHARE * count_steps(model, model.stages()) >= TRACE_FROM_STEPS
-    allowed = _allowed[-1]
-    return allowed if model.traceable and (pays or allowed.compile == "all") else Plan("eager")
+    engine = _engines[-1]
+    if not model.traceable or engine == "eager" or (engine == "auto" and not pays):
+        return Plan("eager")
+    return Plan("traced", compile="all" if engine == "compiled" and has_compiler() else "none")
 
 
 @contextmanager
 def training(entry: MethodEntry, plan: Plan) -> Iterator[None]:
-    """While a method trains by `plan`."""
-    compile_ = plan.compile if plan.path == "own" else "none"
-    _allowed.append(Plan("traced", compile=compile_) if _has_promised(entry) else Plan("eager"))
+    """While a method trains. One that has promised nothing may change a network that it gives a `Trainer`."""
+    _engines.append(plan.engine if entry.built_in or entry.cls.traceable else "eager")
     try:
         yield
     finally:
-        _allowed.pop()
+        _engines.pop()
 
 
 class _Unfilled(TorchFunctionMode):

@@ -53,7 +53,7 @@ def repeating(
     """The job that trains stored runs of one stack again, just as they were trained, and compares."""
     first, stored = results[0], {result.replicate: result.recast(Request) for result in results}
     was, replicates = first.plan, [first.replicate]
-    plan = plain(entry, was.get("compile", "none"))
+    plan = plain(entry)
     if entry.cls.traceable and was.get("path") not in (None, "eager", "own"):
         if was["stack"] > 1:  # A seed's companions change its rounding.
             replicates = list(zip(was["seeds"], was["folds"], strict=True))
@@ -62,6 +62,7 @@ def repeating(
         stored.get((seed, fold)) or first.recast(Request, key=f"{seed}-{fold}", seed=seed, fold=fold)
         for seed, fold in replicates
     ]
+    plan = dataclasses.replace(plan, engine=was.get("engine", "auto"))
     estimate = Estimate(plan, first.seconds, first.parameters or 0)
     job = _job(runs, entry, [scenario] if scenario else [], location, estimate, execution)
     todo: dict[str, list[str]] = {result.key: [] for result in results}

@@ -162,6 +162,7 @@ class _Work:
                 "path": fitted.plan.path,
                 "stack": fitted.plan.stack,
                 "compile": fitted.plan.compile,
+                "engine": self.job.plan["engine"],
                 "cell": fitted.plan.seeds,
                 "seeds": [each.seed for each in self.job.runs],
                 "folds": [each.fold for each in self.job.runs],

@@ -47,7 +47,7 @@ def fitted(views, labels, present=None, groups=None, **options):
 def _predict_in_this_process(monkeypatch):
     """A fork for each prediction would take most of the time."""
     plain = planning.plain
-    monkeypatch.setattr(planning, "plain", lambda *asked: dataclasses.replace(plain(*asked), apart=False))
+    monkeypatch.setattr(planning, "plain", lambda entry: dataclasses.replace(plain(entry), apart=False))
 
 
 def simulated(**options):

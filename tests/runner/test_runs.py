@@ -176,3 +176,39 @@ def test_the_compiled_engine_reaches_a_method_that_trains_itself(tmp_path, bench
     np.testing.assert_allclose(run("compiled"), plain, atol=1e-5)
     assert list(tmp_path.glob("cache/compiled/*.so"))
     assert bench("verify", "--results", tmp_path / "compiled").out == "2 runs repeat, 0 differ\n"
+
+
+STOPS_EARLY = """
+traceable = True
+
+def fit(self, rows):
+    class Counts(TMC):
+        traceable = True
+
+        def loss(self, *arguments):
+            with open(os.environ["CALLS"], "a") as calls:
+                calls.write(".")
+            return super().loss(*arguments)
+
+    self.network = Counts(self.shape, TMC.Config(epochs=10_000, batch_size=91))
+    for epoch in bench.Trainer(self.network, rows).epochs():
+        if epoch == 20:
+            break
+
+def predict(self, views):
+    return self.network.predict(views)
+"""
+
+
+def test_the_eager_engine_runs_a_trainers_own_code_at_each_step(tmp_path, bench, monkeypatch):
+    plugin, steps = write_plugin(tmp_path, "mine", STOPS_EARLY, "bench.Method"), 20 * 455 // 91
+
+    def calls(name, *command):
+        monkeypatch.setenv("CALLS", str(tmp_path / name))
+        assert bench(*command, "--plugin", plugin, "--jobs", 1).code == 0
+        return len((tmp_path / name).read_text())
+
+    grid = ("run", "--methods", "mine", "--datasets", "wdbc", "--seeds", 7)
+    assert 0 < calls("traced", *grid, "--results", tmp_path / "auto") < steps / 2
+    assert calls("plain", *grid, "--results", tmp_path / "eager", "--engine", "eager") == steps
+    assert calls("again", "verify", "--results", tmp_path / "eager") == steps
